@@ -1,0 +1,3 @@
+from cvaudit.cli import main
+
+main()

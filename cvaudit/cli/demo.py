@@ -1,0 +1,15 @@
+"""`cvaudit demo`."""
+
+import click
+
+from cvaudit.cli.reporting import deliver
+
+REPORT_FILE = "cvaudit-demo.html"
+
+
+@click.command()
+def demo() -> int:
+    """Audit an embedded example, and write its HTML report here."""
+    from cvaudit.demo import audit_patients
+
+    return deliver(audit_patients(), "text", REPORT_FILE, fail_on="never")

@@ -1,0 +1,65 @@
+"""The options that `check` and `run` have in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+structure_options = _together(
+    click.option(
+        "--groups",
+        metavar="COL[+COL]",
+        multiple=True,
+        help="These entities must be new at validation. + joins a composite key; repeat for several kinds.",
+    ),
+    click.option(
+        "--time",
+        metavar="COL[+COL]",
+        help="Validation must come later than training. Parts go from most to least significant.",
+    ),
+    click.option(
+        "--gap", metavar="SPAN", help="By at least this span: a duration such as 7D, or a count of times."
+    ),
+    click.option("--no-groups", is_flag=True, help="Entities do not matter here: do not look for them."),
+    click.option("--no-time", is_flag=True, help="Time does not matter here: do not look for it."),
+)
+
+measure_options = _together(
+    click.option("--measure", is_flag=True, help="Fit models to find how far off the score is."),
+    click.option(
+        "--budget",
+        metavar="SECONDS",
+        type=click.FloatRange(min=0, min_open=True),
+        default=60,
+        help="The time that --measure may take. Default: 60.",
+    ),
+    click.option("--jobs", metavar="N", type=int, help="Fits to run at once, through joblib; -1: all cores."),
+)
+
+report_options = _together(
+    click.option("--html", metavar="FILE", help="Also write the HTML report."),
+    click.option(
+        "--output-format",
+        type=click.Choice(["text", "concise", "json", "sarif", "github"]),
+        help="What goes to standard output. Default: text.",
+    ),
+    click.option("--select", metavar="RULE[,RULE]", multiple=True, help="Apply only these rules."),
+    click.option("--ignore", metavar="RULE[,RULE]", multiple=True, help="Do not apply these rules."),
+    click.option(
+        "--fail-on",
+        type=click.Choice(["error", "warning", "never"]),
+        help="The least severity that gives status 1. Default: warning.",
+    ),
+)

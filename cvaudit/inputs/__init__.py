@@ -1,0 +1,1 @@
+"""The ways in: a table, Python objects, source code and a run."""

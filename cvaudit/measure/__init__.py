@@ -1,0 +1,1 @@
+"""Fits models to say how far off a score is."""

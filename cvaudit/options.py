@@ -1,0 +1,61 @@
+"""What a table audit is asked to do. The command line and the configuration both fill this in."""
+
+from dataclasses import dataclass
+
+DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat")
+JSON_SUFFIXES = (".jsonl", ".ndjson")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+FEATHER_SUFFIXES = (".feather", ".arrow", ".ipc")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+TABLE_SUFFIXES = (
+    *DELIMITED_SUFFIXES,
+    *JSON_SUFFIXES,
+    *PARQUET_SUFFIXES,
+    *FEATHER_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+    *COMPRESSED_SUFFIXES,
+)
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """Each field is the option of `cvaudit check` that has its name."""
+
+    data: str
+    target: tuple[str, ...] = ()
+    cv: str | None = None
+    folds: str | None = None
+    holdout: str | None = None
+    pipeline: str | None = None
+    groups: tuple[str, ...] = ()
+    time: str | None = None
+    gap: str | None = None
+    no_groups: bool = False
+    no_time: bool = False
+    test: str | None = None
+    drop: tuple[str, ...] = ()
+    task: str | None = None
+    scoring: str | None = None
+    measure: bool = False
+    budget: float = 60
+    jobs: int | None = None
+    write_folds: str | None = None
+    sheet: str | None = None
+    date_order: str | None = None
+    decimal: str | None = None
+
+    @property
+    def cv_is_reference(self) -> bool:
+        """Whether `cv` names an object in the user's code, as FILE.py:NAME does."""
+        return self.cv is not None and ":" in self.cv and self.cv.rpartition(":")[2].isidentifier()
+
+    @property
+    def imports_code(self) -> bool:
+        return self.pipeline is not None or self.cv_is_reference
+
+    @property
+    def input_files(self) -> list[str]:
+        code = [self.pipeline, self.cv if self.cv_is_reference else None]
+        modules = [reference.rpartition(":")[0] for reference in code if reference]
+        return [path for path in (self.data, self.holdout, self.test, *modules) if path]

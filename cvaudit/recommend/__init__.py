@@ -1,0 +1,1 @@
+"""Finds a splitter that passes the same rules on the same data."""

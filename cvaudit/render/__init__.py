@@ -1,0 +1,16 @@
+"""One module a format. Each has `render(report)`, and sees only the Report."""
+
+from importlib import import_module
+from os import PathLike
+
+from cvaudit.model import Report
+from cvaudit.output import refuse_to_overwrite, write_whole
+
+
+def render(report: Report, output_format: str, path: str | PathLike[str] | None = None) -> str:
+    """Return the report in a format, and write it to `path` if one is given."""
+    text: str = import_module(f"cvaudit.render.{output_format}").render(report)
+    if path is not None:
+        refuse_to_overwrite(path, (outcome.path for outcome in report.outcomes))
+        write_whole(path, text)
+    return text

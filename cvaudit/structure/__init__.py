@@ -1,0 +1,1 @@
+"""What the rows are: their target, entities, time and order."""

@@ -1,0 +1,29 @@
+"""Numbers and lists, as messages spell them."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """Round a share, but never to 0% or 100% unless it is exactly that."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    shown = [str(item) for item in items]
+    if len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
+
+
+def numbered(noun: str, numbers: Iterable[int]) -> str:
+    """Spell "fold 2" or "folds 1, 2 and 4"."""
+    listed = list(numbers)
+    return f"{noun if len(listed) == 1 else noun + 's'} {listing(listed)}"

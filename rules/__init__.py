@@ -1,0 +1,1 @@
+"""The rule pages and the tables of library knowledge."""

@@ -1,0 +1,81 @@
+"""Rewrites IPython and Python 2 as plain Python 3. Every statement stays on its line."""
+
+import re
+import textwrap
+
+# These magics run the Python that follows them. Any other holds shell commands, HTML and so on.
+PYTHON_MAGICS = ("time", "timeit", "capture", "prun", "memit", "px", "debug", "python", "python3")
+
+_CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*%%(\w+).*")
+_PROMPT = re.compile(r"^(?:>>>|\.\.\.)(?: |$)", re.MULTILINE)
+_TIMING = re.compile(
+    rf"([ \t]*+(?:\w+ *= *)?)%%?(?:{'|'.join(PYTHON_MAGICS)}) +(?:-[nrp] ?\d+ +|-\w +)*+(?=\w)"
+)
+_IPYTHON_LINE = re.compile(
+    r"""([ \t]*+)(?:
+        (?:[\w, ]++=[ ]*+)?[%!](?:\\\n|.)*+                         # a magic or a shell command
+      | \?.* | [\w.*()\[\]'"]++[ ]*+\?\??[ \t]*+(?:\#.*)?$          # a request for help
+      | (?:pip|conda|ls|cd|cat|mkdir|rm|cp|mv|run|matplotlib|pylab|load_ext)[ ]++(?:[\w/~"']|[-.][\w./-]).*
+    )""",
+    re.VERBOSE | re.MULTILINE,
+)
+_TOKEN = re.compile(
+    r"""(?P<skip>\#.* | \\\n
+          | \"\"\"(?:[^"\\]|\\[\s\S]|"(?!""))*+(?:\"\"\")? | '''(?:[^'\\]|\\[\s\S]|'(?!''))*+(?:''')?
+          | "(?:[^"\\\n]|\\[\s\S])*+"? | '(?:[^'\\\n]|\\[\s\S])*+'?)
+      | (?P<open>[(\[{]) | (?P<close>[)\]}]) | (?P<end>\n)
+      | (?<![\w.])(?:
+            (?P<statement>print|exec)(?=[ \t]*+(?:[\w"'\[{`~-]|\\\n))
+          | (?P<handler>except[ ]++(?:[\w.]++|\([\w., ]*+\))[ ]*+),
+          | (?P<raise>raise[ ]++[\w.]++[ ]*+),
+          | (?P<long>\d++)L\b | 0(?P<octal>\d++)\b | u(?P<raw>r)(?=["']))
+      | (?P<unequal><>) | (?P<backtick>`)""",
+    re.VERBOSE,
+)
+_PYTHON_2 = {
+    "statement": "{},",  # a tuple, which needs no closing bracket
+    "handler": "{} as ",
+    "raise": "{} from ",
+    "long": "{}",
+    "octal": "{}",
+    "raw": "{}",
+    "unequal": "!=",
+    "backtick": " ",
+}
+
+
+def plain_python(text: str) -> str:
+    if (magic := _CELL_MAGIC.match(text)) and magic[1] not in PYTHON_MAGICS:
+        return ""
+    if magic:
+        text = "\n" * magic[0].count("\n") + text[magic.end() :]
+    if text.lstrip().startswith(">>>"):
+        text = _PROMPT.sub("", text)
+    text = textwrap.dedent(text.replace("\xa0", " ").expandtabs()) + "\n"
+    pieces: list[str] = []
+    position = 0
+    while position < len(text):
+        if timing := _TIMING.match(text, position):
+            pieces.append(timing[1])
+            position = timing.end()
+        elif line := _IPYTHON_LINE.match(text, position):
+            pieces.append(f"{line[1]}pass" + "\n" * line[0].count("\n"))
+            position = line.end()
+        position = _copy_statement(text, position, pieces)
+    return "".join(pieces)
+
+
+def _copy_statement(text: str, position: int, pieces: list[str]) -> int:
+    """Copy one logical line, and return where the next starts."""
+    depth, end = 0, len(text)
+    for token in _TOKEN.finditer(text, position):
+        kind = token.lastgroup or ""
+        depth += (kind == "open") - (kind == "close")
+        if kind == "end" and depth <= 0:
+            end = token.end()
+            break
+        if kind in _PYTHON_2 and not (kind == "statement" and depth):
+            pieces += [text[position : token.start()], _PYTHON_2[kind].format(token[kind])]
+            position = token.end()
+    pieces.append(text[position:end])
+    return end

@@ -1,0 +1,126 @@
+"""Reads a script or a notebook into parsed cells, without running it."""
+
+import ast
+import re
+import warnings
+from typing import NamedTuple
+
+from cvaudit.errors import InputError
+from cvaudit.inputs.source.text import MEGABYTE, read_text
+from cvaudit.model import Location
+
+CODE_SUFFIXES = (".py", ".pyw", ".ipy", ".ipynb")
+MOST_CODE = 5 * MEGABYTE
+MOST_NOTEBOOK = 500 * MEGABYTE  # nearly all of a large notebook is outputs
+_LONGEST_QUOTE = 200
+
+
+class Cell(NamedTuple):
+    """A code cell. A script is one cell with no number."""
+
+    number: int | None  # the position among all cells, Markdown included, from 1
+    text: str  # as written, magics and all
+    statements: list[ast.stmt]
+
+
+class Source:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.cells: list[Cell] = []
+        self.skipped: list[str] = []  # a sentence for each part that could not be parsed
+        self.ran_out_of_order = False
+        self._lines: dict[int | None, list[str]] = {}
+
+    def lines(self, cell: int | None) -> list[str]:
+        if not self._lines:
+            self._lines = {each.number: each.text.split("\n") for each in self.cells}
+        return self._lines.get(cell, [])
+
+    def location(self, line: int, cell: int | None = None, label: str = "") -> Location:
+        quote = "".join(self.lines(cell)[line - 1 : line]).strip()
+        if len(quote) > _LONGEST_QUOTE:
+            quote = quote[:_LONGEST_QUOTE] + "..."
+        return Location(self.path, line, cell, quote, label)
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def read_source(path: str) -> Source:
+    """Raises InputError, with a message that leaves out the path, if the file cannot be read at all."""
+    if is_notebook(path):
+        return notebook_source(path, read_text(path, MOST_NOTEBOOK))
+    return script_source(path, read_text(path, MOST_CODE))
+
+
+def notebook_source(path: str, text: str) -> Source:
+    from cvaudit.inputs.source.notebook import parse_notebook
+
+    notebook = parse_notebook(text)
+    source = Source(path)
+    source.ran_out_of_order = notebook.ran_out_of_order
+    if "python" not in notebook.language.lower():
+        source.skipped.append(f"The notebook is in {notebook.language[:30]}, not Python.")
+        return source
+    if sum(map(len, notebook.code.values())) > MOST_CODE:
+        raise InputError(f"Its code is over the limit of {MOST_CODE // MEGABYTE} MB.")
+    for number, code in notebook.code.items():
+        code, statements = _tidy(code), []
+        try:
+            statements = parse(code)
+        except SyntaxError as error:
+            source.skipped.append(f"Cell {number} was skipped: {_fault(error)}.")
+        source.cells.append(Cell(number, code, statements))
+    return source
+
+
+def script_source(path: str, text: str) -> Source:
+    source = Source(path)
+    text = _tidy(text)
+    try:
+        statements = parse(text)
+    except SyntaxError as error:
+        statements = _parse_marked_cells(text, source.skipped)
+        if not statements:
+            raise InputError(f"It cannot be parsed: {_fault(error)}.") from None
+    source.cells.append(Cell(None, text, statements))
+    return source
+
+
+def parse(code: str) -> list[ast.stmt]:
+    """Parse Python 3, IPython or Python 2. Every failure is a SyntaxError."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            try:
+                return ast.parse(code).body
+            except SyntaxError:
+                from cvaudit.inputs.source.dialect import plain_python
+
+                return ast.parse(plain_python(code)).body
+        except (RecursionError, MemoryError):  # how Python's parser reports its own depth limits
+            raise SyntaxError("it is nested more deeply than Python allows") from None
+        except ValueError:
+            raise SyntaxError("it holds binary data") from None
+
+
+def _parse_marked_cells(text: str, skipped: list[str]) -> list[ast.stmt]:
+    """Parse a notebook that was exported as a script, in which one broken cell need not spoil the rest."""
+    parts = re.split(r"^(?=# ?(?:%%|In ?\[[ \d*]*\]))", text, flags=re.MULTILINE)
+    statements, offset = [], 0
+    for part in parts if len(parts) > 1 else ():
+        try:
+            statements += [ast.increment_lineno(statement, offset) for statement in parse(part)]
+        except SyntaxError as error:
+            skipped.append(f"The cell at line {offset + 1} was skipped: {_fault(error, offset)}.")
+        offset += part.count("\n")
+    return statements
+
+
+def _tidy(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff")
+
+
+def _fault(error: SyntaxError, offset: int = 0) -> str:
+    return error.msg.rstrip(".") + (f", on line {error.lineno + offset}" if error.lineno else "")

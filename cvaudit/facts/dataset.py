@@ -1,0 +1,164 @@
+"""What is known about the rows, whatever the folds."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.facts.table import Array, Table, literal
+from cvaudit.model import Statement
+from cvaudit.words import listing
+
+T = TypeVar("T")
+TargetKind = Literal["binary", "multiclass", "multilabel", "continuous"]
+
+
+@dataclass(eq=False)
+class Target:
+    columns: list[str]
+    kind: TargetKind
+    # Class codes, one a row. Multilabel: one column a label. Continuous: numbers, one column an output.
+    values: Array
+    classes: list[str] = field(default_factory=list)  # the name of each class code
+
+    @property
+    def is_classes(self) -> bool:
+        return self.kind != "continuous"
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.is_classes else "regression"
+
+    @cached_property
+    def totals(self) -> Array:
+        return self.counts(slice(None))
+
+    def counts(self, rows: Array | slice) -> Array:
+        """Return how many of these rows are in each class."""
+        return np.bincount(self.values[rows].ravel(), minlength=len(self.classes))
+
+    def name_classes(self, codes: Array) -> str:
+        return f"{'class' if len(codes) == 1 else 'classes'} {listing(self.classes[c] for c in codes)}"
+
+
+@dataclass(eq=False)
+class Entity:
+    """One kind of thing whose rows belong together."""
+
+    name: str
+    columns: list[str]
+    codes: Array  # from 0, in sorted order; rows with no value have codes too
+    code: str  # the expression that gives the groups in a snippet
+    known: Array | None = None  # which rows name their entity; None when all do
+    declared: bool = True
+    evidence: str = ""  # why it was inferred
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes)
+
+    @property
+    def count(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def repeats(self) -> bool:
+        sizes = self.sizes if self.known is None else np.bincount(self.codes[self.known])
+        return bool((sizes > 1).any())
+
+
+@dataclass(eq=False)
+class TimeAxis:
+    name: str
+    columns: list[str]
+    values: Array  # numbers in time order; arbitrary where not `known`
+    code: str  # the expression that gives, in a snippet, a Series in that same order
+    parts: list[pd.Series]  # the times as a reader knows them
+    known: Array | None = None
+    dates: pd.Series | None = None  # where a duration can be measured
+    dates_code: str = ""
+    gap: pd.Timedelta | int | None = None
+    declared: bool = True
+    evidence: str = ""
+
+    @cached_property
+    def ranks(self) -> Array:
+        """Each row's position among the distinct times."""
+        ranks: Array = np.unique(self.values, return_inverse=True)[1]
+        return ranks
+
+    @cached_property
+    def in_file_order(self) -> bool:
+        """Whether the rows run from oldest to newest, or the reverse."""
+        values = self.values if self.known is None else self.values[self.known]
+        return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+
+    def dated(self, rows: Array) -> Array:
+        return rows if self.known is None else rows[self.known[rows]]
+
+    def at(self, row: int) -> str:
+        times = (part.iloc[row] for part in self.parts)
+        return " / ".join(str(time).removesuffix("+00:00").removesuffix(" 00:00:00") for time in times)
+
+
+@dataclass(eq=False)
+class Dataset:
+    path: str
+    origin: Literal["table", "python", "run"]
+    table: Table  # features and the other columns; empty for a sparse matrix
+    features: list[str]
+    X: Any  # as the user's splitter gets it
+    y: Any
+    target: Target | None
+    entities: list[Entity] = field(default_factory=list)
+    given_groups: Any = None  # the first declared entity, as the user's splitter gets it
+    time: TimeAxis | None = None
+    find_groups: bool = False  # nothing was said about groups, so they are looked for
+    find_time: bool = False
+    gap: str | None = None  # as given, for a time axis that is yet to be found
+    date_order: str | None = None
+    test: Table | None = None  # the rows that the model will finally be scored on
+    withheld: list[Any] = field(default_factory=list)  # columns of X that the estimator does not get
+    row_numbers: Array | None = None  # positions in the file, when rows were left out
+    load: str | None = None
+    statements: list[Statement] = field(default_factory=list)
+    _memo: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def rows(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def model_input(self) -> Any:
+        """X as the estimator gets it."""
+        if not self.withheld:
+            return self.X
+        is_pandas = isinstance(self.X, pd.DataFrame)
+        return self.X.drop(columns=self.withheld) if is_pandas else self.X.drop(self.withheld)
+
+    def once(self, compute: Callable[["Dataset"], T]) -> T:
+        """Return `compute(self)`, computed once however many candidate splitters are audited."""
+        if compute not in self._memo:
+            self._memo[compute] = compute(self)
+        result: T = self._memo[compute]
+        return result
+
+    def name_rows(self, rows: Array) -> str:
+        """Spell sorted positions as "rows 0-2 and 7"."""
+        numbers = rows if self.row_numbers is None else self.row_numbers[rows]
+        breaks = np.flatnonzero(np.diff(numbers) != 1)[:4]
+        starts, ends = numbers[np.r_[0, breaks + 1]], numbers[np.r_[breaks, len(numbers) - 1]]
+        spans = [str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True)]
+        if len(spans) > 4:
+            spans[4] = f"{len(numbers) - breaks[3] - 1:,} more"
+        return f"{'row' if len(numbers) == 1 else 'rows'} {listing(spans)}"
+
+    def option(self, name: str, value: str | None = None) -> str:
+        """Spell an option as this user would type it. No value means its `no-` form."""
+        if self.origin == "python":
+            return f"{name}={False if value is None else literal(value)}"
+        return f"--no-{name}" if value is None else f"--{name} {shlex.quote(value)}"

@@ -1,0 +1,147 @@
+"""Columns as integer codes, each encoded at most once."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cvaudit.errors import unknown
+
+Array = NDArray[Any]
+
+
+def literal(value: object) -> str:
+    """Spell a name as Python source, so that users' text stays text in a snippet."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, str) and value.isprintable():
+        return json.dumps(value, ensure_ascii=False)
+    return ascii(value) if isinstance(value, int) else ascii(str(value))
+
+
+def spread_rows(rows: int, most: int) -> Array:
+    """Return at most `most` row positions, in order, spread over the table without a fixed period."""
+    if rows <= most:
+        return np.arange(rows)
+    edges = np.arange(most + 1) * rows // most
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+def join_codes(parts: Sequence[Array]) -> Array:
+    """Number the distinct combinations of several non-negative codes, in sorted order."""
+    codes = parts[0]
+    for part in parts[1:]:
+        codes = pd.factorize(codes.astype(np.int64) * (int(part.max()) + 1) + part, sort=True)[0]
+    return codes
+
+
+class Column:
+    def __init__(self, name: str, values: pd.Series, code: str) -> None:
+        self.name = name
+        self.values = values
+        self.code = code  # the expression that gives these values in a snippet
+
+    @cached_property
+    def _encoded(self) -> tuple[Array, pd.Index]:
+        # Only sorted codes give the same folds as the values themselves.
+        values = self.values
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            values = values.cat.reorder_categories(values.cat.categories.sort_values(key=_sortable))
+        try:
+            codes, labels = pd.factorize(values, sort=True)
+        except TypeError:  # lists, or values that cannot be compared
+            codes, labels = pd.factorize(values.map(str, na_action="ignore"), sort=True)
+        return codes, labels
+
+    @property
+    def codes(self) -> Array:
+        """Each row's position in `labels`; -1 where the value is missing."""
+        return self._encoded[0]
+
+    @property
+    def labels(self) -> pd.Index:
+        return self._encoded[1]
+
+    @cached_property
+    def known(self) -> Array | None:
+        """Which rows have a value; None when all do."""
+        return self.values.notna().to_numpy() if self.values.hasnans else None
+
+    @cached_property
+    def filled_codes(self) -> Array:
+        """The codes, with the missing values as one last level."""
+        return self.codes if self.known is None else np.where(self.known, self.codes, len(self.labels))
+
+    @property
+    def is_number(self) -> bool:
+        return self.values.dtype.kind in "iufb"
+
+    @cached_property
+    def numbers(self) -> Array:
+        numbers: Array = self.values.to_numpy(dtype=float, na_value=np.nan)
+        return numbers
+
+
+def _sortable(categories: pd.Index) -> pd.Index:
+    return categories.astype(str) if "mixed" in categories.inferred_type else categories
+
+
+class Table:
+    """A frame with distinct text column names and rows numbered from 0."""
+
+    def __init__(self, frame: pd.DataFrame, codes: dict[str, str] | None = None) -> None:
+        self.frame = frame
+        self.codes = codes or {}  # expressions for the columns that `df[name]` does not give
+        self._columns: dict[str, Column] = {}
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            code = self.codes.get(name, f"df[{literal(name)}]")
+            self._columns[name] = Column(name, self.frame[name], code)
+        return self._columns[name]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    @cached_property
+    def number_names(self) -> set[str]:
+        return {name for name, dtype in self.frame.dtypes.items() if dtype.kind in "iufb"}
+
+    def take(self, rows: Array) -> "Table":
+        return Table(self.frame.take(rows).reset_index(drop=True), self.codes)
+
+    def numbers(self, names: Sequence[str]) -> Array:
+        """Return numeric columns as one matrix, which wide tables need to be fast."""
+        matrix: Array = self.frame[list(names)].to_numpy(dtype=float, na_value=np.nan)
+        return matrix
+
+    def find(self, name: str) -> str:
+        return find_column(name, self.names)
+
+    def find_key(self, key: str) -> list[str]:
+        """Resolve COL[+COL]. A column whose own name holds a plus sign comes first."""
+        if _alike(key, self.names):
+            return [self.find(key)]
+        return [self.find(part) for part in key.split("+")]
+
+
+def _alike(name: str, names: Sequence[str]) -> list[str]:
+    folded = name.strip().casefold()
+    return [other for other in names if other.strip().casefold() == folded]
+
+
+def find_column(name: str, names: Sequence[str]) -> str:
+    """Return the column that a user means: letter case and surrounding spaces need not match."""
+    if name in names:
+        return name
+    if len(alike := _alike(name, names)) == 1:
+        return alike[0]
+    raise unknown("column", name, names)

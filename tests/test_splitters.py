@@ -1,0 +1,121 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
+from support import goes_forward, keeps_whole, panel, split_off
+
+from cvaudit.splitters import (
+    ContinuousStratifiedGroupKFold,
+    ContinuousStratifiedKFold,
+    ForwardSplit,
+    RepeatedContinuousStratifiedGroupKFold,
+    RepeatedContinuousStratifiedKFold,
+)
+
+DF = panel(12, 40).sample(frac=1, random_state=0)
+X, y = split_off(DF, "y")
+PLAIN = [
+    ContinuousStratifiedKFold(4, "quantile", 3),
+    RepeatedContinuousStratifiedKFold(2, n_splits=3, n_repeats=2, random_state=0),
+    ForwardSplit(2, time="date", gap="1D", window=20),
+    ForwardSplit(2, time=DF.date),
+]
+GROUPED = [
+    ContinuousStratifiedGroupKFold(4, "quantile", 3, shuffle=True, random_state=0),
+    RepeatedContinuousStratifiedGroupKFold(4, "quantile", 3, n_repeats=2, random_state=0),
+    ForwardSplit(2, time="date", hold_out_groups=True),
+]
+
+
+def listed(folds):
+    return [(train.tolist(), test.tolist()) for train, test in folds]
+
+
+@pytest.mark.parametrize("cv", PLAIN + GROUPED, ids=repr)
+def test_contract(cv):
+    folds = listed(cv.split(X, y, X.store))
+    assert len(folds) == cv.get_n_splits()
+    assert folds == listed(pickle.loads(pickle.dumps(cv)).split(X, y, X.store))
+    assert all(train and test and not set(train) & set(test) for train, test in folds)
+    assert keeps_whole(folds, X.store) == (cv in GROUPED)
+    with pytest.raises(ValueError, match="inconsistent"):
+        next(cv.split(X, y[:-1], X.store))
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("cv", PLAIN + GROUPED, ids=repr)
+def test_nested_in_a_search(cv, routing):
+    model = make_pipeline(make_column_transformer(("passthrough", ["x0", "x1"])), Ridge())
+    search = GridSearchCV(model, {"ridge__alpha": [1]}, cv=cv, error_score="raise")
+    groups = {"params": {"groups": X.store}, "groups": None if routing else X.store} if cv in GROUPED else {}
+    with sklearn.config_context(enable_metadata_routing=routing):
+        scores = cross_val_score(search, X, y, cv=cv, error_score="raise", **groups)
+    assert len(scores) == cv.get_n_splits() and np.isfinite(scores).all()
+
+
+@pytest.mark.parametrize(
+    ("method", "values", "bins"),
+    [
+        ("binning", [0, 1, 2, 3, 4, 8], [0, 0, 1, 1, 2, 3]),
+        ("quantile", [0, 0, 0, 0, 0, 0, 5, 9], [2, 2, 2, 2, 2, 2, 3, 3]),
+    ],
+)
+def test_edges_go_up_and_tied_quantiles_merge(method, values, bins):
+    values, bins = np.tile(values, 3), np.tile(bins, 3)
+    ours = ContinuousStratifiedKFold(4, method, 3, shuffle=True, random_state=1).split(values, values)
+    assert listed(ours) == listed(StratifiedKFold(3, shuffle=True, random_state=1).split(values, bins))
+
+
+@given(st.integers(0, 10**6), st.integers(2, 5), st.integers(2, 6))
+def test_quantile_folds_share_each_bin_evenly(seed, folds, bins):
+    values = np.random.default_rng(seed).lognormal(size=90)
+    cv = RepeatedContinuousStratifiedKFold(bins, "quantile", folds, 2, random_state=seed)
+    tests = [test for _, test in cv.split(values, values)]
+    assert sorted(np.concatenate(tests[:folds])) == list(range(90))
+    top = values >= np.quantile(values, np.linspace(0, 1, bins + 1)[-2])
+    assert np.ptp([top[test].sum() for test in tests]) <= 1
+    assert not np.array_equal(tests[0], tests[folds])
+
+
+@given(st.integers(0, 10**6), st.integers(1, 4), st.integers(0, 3), st.none() | st.integers(5, 20))
+def test_forward_folds_respect_the_gap_and_the_window(seed, splits, gap, window):
+    days = np.random.default_rng(seed).integers(60, size=300)
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D")
+    cv = ForwardSplit(splits, gap=f"{gap}D", window=window and f"{window}D")
+    folds = list(cv.split(days, groups=dates))
+    assert len(folds) == splits and goes_forward(folds, days, gap + 1)
+    assert days[folds[-1][1]].max() == days.max()
+    assert all(np.ptp(days[train]) < (window or 60) for train, _ in folds)
+
+
+def test_on_sorted_distinct_times_it_is_time_series_split():
+    rows = np.arange(103)
+    ours = ForwardSplit(4, time=rows, gap=2, window=30).split(rows)
+    assert listed(ours) == listed(TimeSeriesSplit(4, gap=2, max_train_size=30).split(rows))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: ContinuousStratifiedKFold(4, "quantiles"), "method must be"),
+        (lambda: ContinuousStratifiedKFold(1), "n_bins must be"),
+        (lambda: ContinuousStratifiedGroupKFold(2), "needs groups"),
+        (lambda: ForwardSplit(), "needs times"),
+        (lambda: ForwardSplit(time="day"), "not a column"),
+        (lambda: ForwardSplit(50, time="date"), "needs 51 distinct times"),
+        (lambda: ForwardSplit(time="date", gap="30D"), "nothing to train on"),
+        (lambda: ForwardSplit(time="x0", gap="1D"), "needs dates"),
+        (lambda: ForwardSplit(time=["01/02/2024"] * len(X)), "not guessed"),
+    ],
+)
+def test_errors_name_the_way_out(make, message):
+    with pytest.raises(ValueError, match=message):
+        next(make().split(X, y))

@@ -11,14 +11,14 @@ def refuse_to_overwrite(path: str | os.PathLike[str], inputs: Iterable[str]) -> 
         raise InputError(f"{os.fspath(path)} is one of the inputs. Choose another file to write to.")
 
 
-def write_whole(path: str | os.PathLike[str], text: str) -> None:
+def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     target = os.path.realpath(path)
     # A device or a pipe, such as /dev/stdout, must not be replaced by a file.
     in_place = os.path.exists(path) and not os.path.isfile(path)
     draft = os.fspath(path) if in_place else f"{target}.{os.getpid()}.tmp"
     try:
-        with open(draft, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
+        with open(draft, "wb") as file:
+            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
         if not in_place:
             if os.path.exists(target):
                 os.chmod(draft, os.stat(target).st_mode)

@@ -1,1 +1,147 @@
 """Finds a splitter that passes the same rules on the same data."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cvaudit.engine import Rules, run_checks
+from cvaudit.facts import Facts
+from cvaudit.inputs.folds import take_folds, undisturbed
+from cvaudit.model import Finding, Outcome, Recommendation
+from cvaudit.recommend.forward import forward_candidates
+from cvaudit.recommend.grouped import group_candidates, outermost
+from cvaudit.recommend.mixed import mixed_candidates, quantile_strata
+from cvaudit.recommend.snippet import Candidate, complete
+
+_DEFAULT_FOLDS = 5
+# Notes that another candidate may well avoid.
+_AVOIDABLE = ("class-missing", "class-thin", "rare-class", "undefined-metric")
+_MOST_AFTER_A_VALID_ONE = 3
+
+
+class Advice(NamedTuple):
+    recommendation: Recommendation
+    facts: Facts | None  # the set-up under the recommended folds
+
+
+def recommend(facts: Facts, outcome: Outcome, rules: Rules) -> Advice:
+    uneven = any(finding.rule == "uneven-target" for finding in outcome.findings)
+    if _blockers(outcome):
+        return _search(facts, rules, uneven)
+    advice = _unchanged(facts, outcome)
+    plain = not (facts.differs_by_design or facts.data.entities or facts.data.time)
+    if uneven and plain and facts.data.rows >= 2 * _wanted_folds(facts):
+        strata, _ = _best(facts, [quantile_strata(facts.data, _wanted_folds(facts))], rules)
+        advice.recommendation.alternatives += [strata.recommendation] if strata else []
+    return advice
+
+
+def _blockers(outcome: Outcome) -> list[Finding]:
+    """Return the warnings and errors that another splitter could remove."""
+    return [finding for finding in outcome.findings if finding.is_alarm and not finding.stays]
+
+
+def _audited(facts: Facts, outcome: Outcome, name: str, code: str, reason: str) -> Advice:
+    recommendation = Recommendation(
+        reason,
+        name,
+        code,
+        facts.data.load,
+        verified=bool(facts.folds.usable) and not any(entry.crashed for entry in outcome.not_checked),
+        remaining=sorted({finding.rule for finding in outcome.findings if finding.is_alarm}),
+        cv=facts.folds.cv,
+        groups=facts.folds.groups,
+    )
+    return Advice(recommendation, facts)
+
+
+def _unchanged(facts: Facts, outcome: Outcome) -> Advice:
+    folds, entities = facts.folds, facts.data.entities
+    reads_groups = folds.groups is not None and (
+        folds.traits.get("groups") or (not folds.traits and hasattr(folds.cv, "split"))
+    )
+    lines = f"groups = {entities[0].code}\n{folds.code}" if reads_groups and entities else folds.code
+    code = complete(lines.replace("cv = cv", "cv = cv  # as you passed it"))
+    advice = _audited(facts, outcome, folds.name, code, "These folds are sound: keep them.")
+    advice.recommendation.unchanged = True
+    if not reads_groups:
+        advice.recommendation.groups = None
+    elif entities and entities[0].known is not None:
+        advice.recommendation.groups = entities[0].codes
+    return advice
+
+
+def _wanted_folds(facts: Facts) -> int:
+    folds = facts.folds
+    asked = getattr(folds.cv, "n_splits", folds.total)
+    return asked if isinstance(asked, int) and 3 <= asked <= 10 else _DEFAULT_FOLDS
+
+
+def _search(facts: Facts, rules: Rules, uneven: bool) -> Advice:
+    data, wanted = facts.data, _wanted_folds(facts)
+    entities = outermost(data.entities)
+    if reason := _impossible(facts):
+        return Advice(Recommendation(f"No valid split exists, because {reason}", load=data.load), None)
+    if data.time is not None:
+        candidates = forward_candidates(data.time, entities, wanted)
+    elif entities:
+        candidates = group_candidates(data, entities, wanted)
+    else:
+        candidates = mixed_candidates(data, wanted, uneven)
+    advice, failure = _best(facts, candidates, rules)
+    reason = f"No valid split exists, because every candidate fails. {failure}"
+    return advice or Advice(Recommendation(reason, load=data.load), None)
+
+
+def _impossible(facts: Facts) -> str:
+    data = facts.data
+    if lone := [entity.name for entity in data.entities if entity.count == 1]:
+        return f"every row has the same {lone[0]}, so none can be new at validation. Collect more of them."
+    if (time := data.time) is None:
+        return ""
+    if not np.ptp(time.values[time.dated(np.arange(data.rows))]):
+        return f"every row has the same {time.name}, so validation cannot come later."
+    if facts.needs_partition:
+        return (
+            "this call needs every row validated once, and forward folds never validate the earliest rows."
+            " Collect the predictions in a loop over forward folds instead."
+        )
+    return ""
+
+
+def _best(facts: Facts, candidates: Iterable[Candidate], rules: Rules) -> tuple[Advice | None, str]:
+    """Return the first candidate that passes, preferring one with no avoidable note, and why others fail."""
+    first_valid, failure, spare = None, "", _MOST_AFTER_A_VALID_ONE
+    for candidate in candidates:
+        if first_valid and (spare := spare - 1) < 0:
+            break
+        if (trial := _try(facts, candidate)) is None:
+            continue
+        outcome = run_checks("data", trial, facts.data.path, rules)
+        if blockers := _blockers(outcome):
+            if not failure or blockers[0].rule != "broken-folds":
+                failure = f"With {candidate.name}: {blockers[0].message} {blockers[0].fix}"
+            continue
+        advice = _audited(trial, outcome, candidate.name, candidate.code, candidate.reason)
+        # Forward folds cannot choose their classes, so fewer of them would only be noisier.
+        if trial.is_forward or not any(finding.cause in _AVOIDABLE for finding in outcome.findings):
+            return advice, ""
+        first_valid = first_valid or advice
+    return first_valid, failure or "The data has too few rows or distinct times."
+
+
+def _try(facts: Facts, candidate: Candidate) -> Facts | None:
+    """Return the set-up under a candidate's folds; None when it cannot split these rows."""
+    data = facts.data
+    try:
+        with undisturbed():
+            cv, groups = candidate.run(np.empty((data.rows, 0)), data.y)
+    except (ValueError, IndexError):  # too few rows or times for this many folds
+        return None
+    folds = take_folds(data, cv, groups)
+    folds.name = candidate.name
+    if not folds.taken or len(folds.usable) < len(folds.taken):
+        return None
+    return replace(facts, folds=folds)

@@ -1,0 +1,56 @@
+"""The Python entry point."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from cvaudit.auditor import run_audit
+from cvaudit.engine import select_rules
+from cvaudit.facts import Facts
+from cvaudit.inputs.declared import check_scoring
+from cvaudit.inputs.folds import take_folds
+from cvaudit.inputs.objects import dataset_from_objects
+from cvaudit.inputs.pipeline import walk_pipeline
+from cvaudit.model import Report
+
+
+def audit(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    scoring: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    error_score: float | str = float("nan"),
+    time: Any = None,
+    gap: Any = None,
+    test: Any = None,
+    task: str | None = None,
+    date_order: str | None = None,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+) -> Report:
+    """Audit the validation that `cross_val_score` would run with the same arguments.
+
+    `estimator` may be None. `groups` and `time` take an array, a column name of X ("a+b" joins
+    several), None to look for that structure, or False when it does not matter. `gap` is a duration
+    such as "7D", or a count of distinct times. `test` holds the rows that will finally be scored.
+
+    Raises InputError when the audit cannot be done as asked. No argument is changed.
+    """
+    rules = select_rules(select, ignore)
+    check_scoring(scoring)
+    params = dict(params or {})
+    if groups is None:
+        groups = params.get("groups")
+    data = dataset_from_objects(
+        estimator, X, y, groups=groups, time=time, gap=gap, task=task, test=test, date_order=date_order
+    )
+    steps = walk_pipeline(estimator, data)
+    folds = take_folds(data, cv, data.given_groups, estimator)
+    facts = Facts(data, folds, estimator, steps, scoring, params)
+    return Report(audits=[run_audit(facts, rules)], command="cvaudit.audit(...)")

@@ -1,0 +1,50 @@
+"""Takes one set-up through the checks, the recommendation and the pictures."""
+
+import numpy as np
+
+from cvaudit.engine import Rules, out_of_reach, run_checks
+from cvaudit.facts import Facts
+from cvaudit.model import Audit, Statement
+from cvaudit.pictures import draw
+from cvaudit.recommend import recommend
+from cvaudit.words import count
+
+
+def run_audit(facts: Facts, rules: Rules) -> Audit:
+    data, folds = facts.data, facts.folds
+    outcome = run_checks("data", facts, data.path, rules)
+    advice = recommend(facts, outcome, rules)
+    return Audit(
+        path=data.path,
+        findings=outcome.findings,
+        not_checked=outcome.not_checked + out_of_reach("data", rules, data.path),
+        passed=outcome.passed,
+        statements=[*data.statements, *_about_folds(facts), *outcome.statements],
+        rows=data.rows,
+        task=data.target.task if data.target else None,
+        target=data.target.columns if data.target else [],
+        metric=facts.metric,
+        splitter=folds.name,
+        splitter_assumed=folds.assumed,
+        folds=folds.total,
+        groups=[name for entity in data.entities for name in entity.columns],
+        time=data.time.columns if data.time else [],
+        recommendation=advice.recommendation,
+        pictures=draw(facts, advice.facts, outcome.findings),
+    )
+
+
+def _about_folds(facts: Facts) -> list[Statement]:
+    folds, statements = facts.folds, []
+    if folds.given_as:
+        text = f"{folds.given_as} resolves to {folds.name}, which does not shuffle."
+        statements.append(Statement("assumed" if folds.assumed else "folds", text))
+    if facts.scoring is None and facts.metric:
+        statements.append(Statement("assumed", f"The metric is {facts.metric}, scikit-learn's default."))
+    if folds.is_sample:
+        text = f"A sample of {len(folds.taken):,} of the {count(folds.total, 'fold')} was audited."
+        statements.append(Statement("sampled", text))
+    elif len(folds.usable) > 1 and len(never := np.flatnonzero(folds.validated_in < 0)):
+        text = f"Never validated: {facts.data.name_rows(never)} ({len(never):,} of {folds.rows:,})."
+        statements.append(Statement("folds", text))
+    return statements

@@ -1,0 +1,33 @@
+from cvaudit.checks.data import Results
+from cvaudit.facts import Facts
+from cvaudit.model import Finding, NotChecked
+
+
+def check(facts: Facts) -> Results:
+    folds = facts.folds
+    declared = [entity for entity in facts.data.entities if entity.declared]
+    if not declared:
+        yield NotChecked("No groups were given.")
+    for entity in declared:
+        if not entity.repeats:
+            yield Finding(
+                "groups-ignored",
+                "note",
+                f"Every row has its own {entity.name}, so grouping by it does nothing.",
+                "Give the column that several rows share, such as the patient or the customer.",
+                entity.columns,
+                stays=True,
+            )
+    repeated = [entity for entity in declared if entity.repeats]
+    if not repeated or folds.groups is None or not folds.traits or folds.traits.get("groups"):
+        return
+    whole = all(facts.keeps_whole(entity) for entity in repeated)
+    yield Finding(
+        "groups-ignored",
+        "note" if whole else "error",
+        f"{folds.name} does not use the groups that it is given"
+        + ("; these folds only happen to keep them whole." if whole else ", and its folds split them."),
+        "Use a group splitter, such as GroupKFold or StratifiedGroupKFold.",
+        repeated[0].columns,
+        cause="groups-unused",
+    )

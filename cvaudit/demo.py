@@ -1,0 +1,28 @@
+"""The embedded example: patients with ten rows each, and a label that belongs to the patient."""
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+from sklearn.neighbors import KNeighborsClassifier
+
+from cvaudit.api import audit
+from cvaudit.model import Report
+
+
+def patients(seed: int = 0, count: int = 100, visits: int = 10) -> pd.DataFrame:
+    """Return a made-up table with the columns patient, x0 to x4 and label."""
+    generator = np.random.default_rng(seed)
+    labels = generator.permutation(count) % 2
+    profiles = generator.standard_normal((count, 5))
+    profiles[:, 0] += 3 * labels
+    patient = np.repeat(np.arange(count), visits)
+    values = profiles[patient] + generator.normal(scale=0.3, size=(len(patient), 5))
+    features = {f"x{position}": column for position, column in enumerate(values.T)}
+    return pd.DataFrame({"patient": patient, **features, "label": labels[patient]})
+
+
+def audit_patients() -> Report:
+    table = patients()
+    cv = KFold(5, shuffle=True, random_state=0)
+    X, y = table.drop(columns="label"), table["label"]
+    return audit(KNeighborsClassifier(), X, y, cv=cv, groups="patient")

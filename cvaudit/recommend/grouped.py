@@ -1,0 +1,91 @@
+"""Candidates that keep every entity on one side."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvaudit.facts import Array, Dataset, Entity
+from cvaudit.recommend.snippet import Candidate
+from cvaudit.structure.classes import class_support
+from cvaudit.words import count, listing
+
+# Past this many groups, scikit-learn's balancing loops in Python for long, and chance balances well.
+_MANY_GROUPS = 10_000
+_LINKED = """\
+links = OneHotEncoder().fit_transform(entities)
+graph = sparse.bmat([[None, links], [links.T, None]])
+groups = connected_components(graph)[1][: len(entities)]  # rows that share any entity"""
+_CROSSED = """\
+side = entities % {folds}
+cv = [
+    (np.flatnonzero((side != fold).all(axis=1)), np.flatnonzero((side == fold).all(axis=1)))
+    for fold in range({folds})
+]"""
+
+
+def outermost(entities: list[Entity]) -> list[Entity]:
+    """Leave out each entity that lies within another, as pupils do in schools."""
+    kept: list[Entity] = []
+    for entity in sorted((e for e in entities if e.repeats), key=lambda entity: entity.count):
+        if not any(_lies_within(entity, outer) for outer in kept):
+            kept.append(entity)
+    return kept
+
+
+def _lies_within(inner: Entity, outer: Entity) -> bool:
+    home = np.empty(inner.count, dtype=outer.codes.dtype)
+    home[inner.codes] = outer.codes
+    return bool((home[inner.codes] == outer.codes).all())
+
+
+def entity_matrix(entities: list[Entity]) -> tuple[str, Array]:
+    """Return the entities' numbers, one column a kind, with the expression that gives them."""
+    parts = ", ".join(f"pd.factorize({entity.code}, sort=True)[0]" for entity in entities)
+    return f"np.column_stack([{parts}])", np.column_stack([entity.codes for entity in entities])
+
+
+def group_candidates(data: Dataset, entities: list[Entity], wanted: int) -> Iterator[Candidate]:
+    names = listing(entity.name for entity in entities)
+    if len(entities) == 1:
+        (entity,) = entities
+        yield from _by_group(data, entity.codes, wanted, names, {"groups": (entity.code, entity.codes)})
+        return
+    given = {"entities": entity_matrix(entities)}
+    _, linked = Candidate("", "", f"{_LINKED}\ncv = None", given).run(None, None)
+    if np.bincount(linked).max() <= data.rows / 2:
+        for candidate in _by_group(data, linked, wanted, names, given):
+            yield replace(candidate, body=f"{_LINKED}\n{candidate.body}")
+    for folds in range(min(wanted, entities[0].count), 1, -1):
+        yield Candidate(
+            f"{folds} folds that hold out {names} together",
+            f"Each fold validates where {names} are all new, and leaves out rows that mix old and new.",
+            _CROSSED.format(folds=folds),
+            given,
+        )
+
+
+def _by_group(
+    data: Dataset, groups: Array, wanted: int, names: str, given: dict[str, tuple[str, Any]]
+) -> Iterator[Candidate]:
+    target, total = data.target, int(groups.max()) + 1
+    reason = f"Each {names} stays on one side, so the score is about new ones."
+    if total <= wanted:
+        call = "LeaveOneGroupOut()"
+        yield Candidate(
+            call, f"{reason} There are only {total}, so each is left out in turn.", f"cv = {call}", given
+        )
+    most, limit = min(wanted, total), ""
+    classes = target is not None and target.is_classes
+    if target and classes and (rarest := int(class_support(target, groups).min())) < most:
+        most = max(rarest, 2)
+        limit = f" The rarest class is in {count(rarest, 'group')}, which allows {most} folds."
+    for folds in range(most, 1, -1):
+        calls = [
+            f"GroupKFold(n_splits={folds}{', shuffle=True, random_state=0' if total > _MANY_GROUPS else ''})"
+        ]
+        if target and classes and target.kind != "multilabel":
+            calls.append(f"StratifiedGroupKFold(n_splits={folds})")
+        fewer = limit if folds == most else f" With more than {folds} folds, one would be short of a class."
+        yield from (Candidate(call, reason + fewer, f"cv = {call}", given) for call in calls)

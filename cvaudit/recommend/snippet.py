@@ -1,0 +1,58 @@
+"""A candidate splitter is a snippet. What is audited is the very code that the user will paste."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+_SKLEARN_SPLITTER = re.compile(r"\b(\w*KFold|TimeSeriesSplit|LeaveOneGroupOut)\(")
+_IMPORTS = {
+    "np.": "import numpy as np",
+    "pd.": "import pandas as pd",
+    "sparse.": "from scipy import sparse",
+    "connected_components(": "from scipy.sparse.csgraph import connected_components",
+    "OneHotEncoder(": "from sklearn.preprocessing import OneHotEncoder",
+    "cvaudit.": "import cvaudit",
+}
+
+
+@dataclass
+class Candidate:
+    name: str
+    reason: str
+    # Defines `cv` from X, y and the given names. It is executed, so it never holds users' text.
+    body: str
+    # For each name: the expression that gives it from `df`, and an equivalent that is at hand.
+    given: dict[str, tuple[str, Any]] = field(default_factory=dict)
+
+    @property
+    def code(self) -> str:
+        lines = [f"{name} = {expression}" for name, (expression, _) in self.given.items()]
+        return complete("\n".join([*lines, self.body]))
+
+    def run(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return `cv` and `groups`."""
+        namespace = {name: value for name, (_, value) in self.given.items()} | {"X": X, "y": y}
+        exec("\n".join([*_imports(self.body), self.body]), namespace)
+        return namespace["cv"], namespace.get("groups")
+
+
+def complete(lines: str) -> str:
+    """Put the imports that the lines need first, and define `groups` if they do not."""
+    own = [line for line in lines.splitlines() if line.startswith(("import ", "from "))]
+    rest = [line for line in lines.splitlines() if line not in own]
+    if not any(line.startswith("groups = ") for line in rest):
+        rest.append("groups = None")
+    imports = sorted(
+        {*own, *_imports("\n".join(rest), splitters=not own)}, key=lambda line: (line[0] == "f", line)
+    )
+    return "\n".join([*imports, "", *rest] if imports else rest)
+
+
+def _imports(lines: str, splitters: bool = True) -> list[str]:
+    code = re.sub(r"""(["'])(?:\\.|(?!\1).)*\1|#.*""", "", lines)
+    imports = [
+        line for marker, line in _IMPORTS.items() if re.search(rf"(?<![\w.]){re.escape(marker)}", code)
+    ]
+    if splitters and (names := sorted(set(_SKLEARN_SPLITTER.findall(code)))):
+        imports.append(f"from sklearn.model_selection import {', '.join(names)}")
+    return imports

@@ -1,0 +1,205 @@
+"""Reads a column as times, in the spellings that people use. Day and month are never guessed."""
+
+import re
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from cvaudit.errors import InputError
+from cvaudit.facts import Column
+from cvaudit.facts.table import literal, spread_rows
+
+_ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d.*)?)?")
+_NUMERIC_DATE = re.compile(r"(?P<date>\d{1,2}(?P<mark>[-/.] ?)\d{1,2}(?P=mark)(?P<year>\d{4}|\d\d))\b(.*)")
+_OFFSET = re.compile(r"\d:\d\d.*(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
+_QUARTER = re.compile(r"\d{4}[- /]?Q[1-4]|Q[1-4][- /]?\d{4}", re.IGNORECASE)
+_MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H.%M.%S", "%I:%M %p", "%I:%M:%S %p")
+# Forms that pandas does not guess.
+_SHORT_FORMS = ("%d-%b-%y", "%d %b %y", "%d%b%Y", "%b-%y", "%b %Y", "%b-%Y", "%B %Y", "%Y %b", "%Y-%b")
+_PARTIAL_FORMS = ("%m/%Y", "%m.%Y", "%m-%Y", "%Y/%m", "%YM%m", "%b", "%B")
+
+
+class AmbiguousDates(InputError):
+    """Both day-first and month-first fit, and they order the rows differently."""
+
+
+class Times(NamedTuple):
+    values: pd.Series  # dates, or numbers that only give an order
+    code: str  # the expression that gives them in a snippet, from text or from parsed values
+    remark: str = ""  # a choice that the reader should know of
+    exact: bool = True  # False when another reading gives the same order but other durations
+
+    @property
+    def are_dates(self) -> bool:
+        return bool(self.values.dtype.kind == "M")
+
+
+def read_times(column: Column, date_order: str | None = None) -> Times | None:
+    """Return the column as dates or ordered numbers, or None when its values have no order in time."""
+    values = column.values
+    if column.is_number:
+        return Times(values, column.code)
+    if values.dtype.kind == "m":
+        return Times(values.dt.total_seconds(), f"pd.to_timedelta({column.code}).dt.total_seconds()")
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return Times(values.dt.to_timestamp(), f"{column.code}.dt.to_timestamp()")
+    if values.dtype.kind == "M":
+        return _Parser(column, values).parse(format="ISO8601", utc=values.dt.tz is not None)
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
+        return Times(values.cat.codes.where(values.notna()), f"{column.code}.cat.codes.replace(-1, np.nan)")
+    known = values if column.known is None else values[column.known]
+    if not len(known):
+        return None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return _from_text(_Parser(column, known.iloc[spread_rows(len(known), 100)]), date_order)
+
+
+def numbers_as_dates(column: Column) -> Times | None:
+    """Return numbers such as 20240131, 45322 (a spreadsheet's serial) or 1706659200 as dates."""
+    low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
+    readings: list[tuple[float, float, str, dict[str, Any]]] = [
+        (10_000, 80_000, "spreadsheet serial dates", {"unit": "D", "origin": "1899-12-30"}),
+        (15_000_101, 22_001_231, "year, month and day", {"format": "%Y%m%d"}),
+        (1e8, 5e9, "seconds since 1970", {"unit": "s"}),
+        (1e11, 5e12, "milliseconds since 1970", {"unit": "ms"}),
+    ]
+    for least, most, meaning, arguments in readings:
+        if least <= low and high <= most and (times := _Parser(column, column.values).parse(**arguments)):
+            return times._replace(remark=f"The numbers in {column.name!r} were read as {meaning}.")
+    return None
+
+
+class _Parser:
+    """Tries arguments of `pd.to_datetime` on a few values first, and spells the call that worked."""
+
+    def __init__(self, column: Column, sample: pd.Series) -> None:
+        self.column, self.sample = column, sample.iloc[:100]
+        self.values, self.code = column.values, column.code
+        if isinstance(self.values.dtype, pd.CategoricalDtype):
+            self.values, self.code = self.values.astype(object), f"{self.code}.astype(object)"
+        if any(isinstance(text, str) and text != text.strip() for text in self.sample):
+            self.values, self.sample = self.values.str.strip(), self.sample.str.strip()
+            self.code = f'{self.code}.replace(r"^\\s+|\\s+$", "", regex=True)'
+        self.texts = [str(value) for value in self.sample]
+
+    def all_match(self, pattern: re.Pattern[str]) -> bool:
+        return all(pattern.fullmatch(text) for text in self.texts)
+
+    def parse(self, **arguments: Any) -> Times | None:
+        arguments = {key: value for key, value in arguments.items() if value}
+        try:
+            if self.values.dtype.kind == "M":
+                parsed = self.values
+            else:
+                pd.to_datetime(
+                    self.sample.astype(object) if self.values.dtype == object else self.sample, **arguments
+                )
+                parsed = pd.to_datetime(self.values, **arguments)
+        except (ValueError, TypeError, OverflowError):
+            return None
+        spelled = "".join(f", {key}={literal(value)}" for key, value in arguments.items())
+        return Times(parsed, f"pd.to_datetime({self.code}{spelled})") if parsed.dtype.kind == "M" else None
+
+    def first(self, formats: list[str | None], **arguments: Any) -> Times | None:
+        attempts = (self.parse(format=form, **arguments) for form in formats if form)
+        return next((times for times in attempts if times), None)
+
+
+def _from_text(parser: _Parser, date_order: str | None) -> Times | None:
+    texts = parser.texts
+    utc = any(_OFFSET.search(text) for text in texts)
+    if parser.all_match(_ISO):
+        return parser.first(["ISO8601", "mixed"], utc=utc)
+    if any(_NUMERIC_DATE.fullmatch(text) for text in texts) and not parser.all_match(
+        re.compile(r"\d\d\.\d\d\.\d\d")
+    ):
+        return _numeric_dates(parser, date_order, utc)
+    if parser.all_match(_QUARTER):
+        return _extracted(parser, r"(\d{4})", r"[Qq](\d)")
+    if any(len(text) > 40 for text in texts) or not all(
+        re.search(r"\d", t) or _MONTH_NAME.match(t) for t in texts
+    ):
+        return None
+    whole = all(re.search(r"\d{4}", text) for text in texts)
+    named = all(_MONTH_NAME.search(text) for text in texts)
+    year_first = parser.all_match(re.compile(r"\d{4}([/.-])\d{1,2}\1\d{1,2}\b.*|\d{8}([T ].*)?"))
+    if whole and (named or year_first):
+        guess = guess_datetime_format(texts[0])
+        if times := parser.first([guess, *_SHORT_FORMS, "mixed"], utc=utc):
+            return times
+    if any(_NUMERIC_DATE.fullmatch(text) for text in texts):
+        return _numeric_dates(parser, date_order, utc) or parser.first(["%H.%M.%S"])
+    return parser.first([*_SHORT_FORMS, *_PARTIAL_FORMS, *_CLOCKS]) or _counters(parser)
+
+
+def _numeric_dates(parser: _Parser, date_order: str | None, utc: bool) -> Times | None:
+    """Read dates such as 01/02/2024, whose order of fields only the whole column can settle."""
+    match = next(filter(None, map(_NUMERIC_DATE.fullmatch, parser.texts)))
+    mark, short = match["mark"], len(match["year"]) == 2
+    year = "%y" if short else "%Y"
+    orders = {"day-first": ("%d", "%m", year), "month-first": ("%m", "%d", year)}
+    if short:
+        orders["year-first"] = (year, "%m", "%d")
+    readings: dict[str, Times] = {}
+    for order, fields in orders.items():
+        # With slashes or dots, a two-digit year comes first only when nothing else fits.
+        if date_order not in (None, order) or (order == "year-first" and readings and mark != "-"):
+            continue
+        if times := _in_order(parser, mark.join(fields), order, utc):
+            readings[order] = times
+    if not readings:
+        return None
+    # Where every date is the first of a month, the other reading gives twelve days in January.
+    order = min(readings, key=lambda order: readings[order].values.dt.day.max())
+    chosen = readings.pop(order)
+    others = [times.values for times in readings.values() if not times.values.equals(chosen.values)]
+    if any(not other.rank().equals(chosen.values.rank()) for other in others):
+        row = int((chosen.values.rank().fillna(0) != others[0].rank().fillna(0)).argmax())
+        raise AmbiguousDates(
+            f"The dates in {parser.column.name!r}, such as {parser.column.values.iloc[row]!r} in row {row},"
+            f" can be read {' or '.join(sorted([order, *readings]))}, and the rows' order depends on it."
+            " Say which with --date-order (date_order= in Python)."
+        )
+    doubt = "; the other reading gives the same order" if others else ""
+    remark = f"The dates in {parser.column.name!r} were read {order}{doubt}."
+    return chosen._replace(remark=remark, exact=not others)
+
+
+def _in_order(parser: _Parser, date: str, order: str, utc: bool) -> Times | None:
+    zone = "%z" if utc else ""
+    if times := parser.first([date, *(f"{date} {clock}{zone}" for clock in _CLOCKS)], utc=utc):
+        return times
+    # The clock varies. "mixed" swaps day and month where it must, so the dates are checked strictly first.
+    dates = parser.values.dropna().astype(str).str.extract(f"^{_NUMERIC_DATE.pattern}")["date"]
+    if pd.to_datetime(dates, format=date, errors="coerce").hasnans:
+        return None
+    return parser.parse(
+        format="mixed", dayfirst=order == "day-first", yearfirst=order == "year-first", utc=utc
+    )
+
+
+def _counters(parser: _Parser) -> Times | None:
+    """Read "week 7" or "2024-W07": one frame of text around one number, or around a year and a number."""
+    frames = {re.sub(r"\d+", "0", text) for text in parser.texts}
+    if len(frames) > 1:
+        return None
+    if (numbers := frames.pop().count("0")) == 1:
+        return _extracted(parser, r"(\d+)")
+    if numbers == 2 and parser.all_match(re.compile(r"\D*[12]\d{3}\D+\d{1,3}\D*")):
+        return _extracted(parser, r"(\d{4})", r"\d{4}\D+(\d+)")
+    return None
+
+
+def _extracted(parser: _Parser, *patterns: str) -> Times | None:
+    text = parser.values.astype("string")
+    numbers = [text.str.extract(pattern)[0].astype(float) for pattern in patterns]
+    codes = [f'{parser.code}.astype("string").str.extract(r"{p}")[0].astype(float)' for p in patterns]
+    values = numbers[0] if len(numbers) == 1 else numbers[0] * 1000 + numbers[1]
+    if values.count() < parser.values.count():
+        return None
+    return Times(values, codes[0] if len(codes) == 1 else f"({codes[0]} * 1000 + {codes[1]})")

@@ -1,0 +1,57 @@
+"""What kind of target the labels are."""
+
+import numpy as np
+
+from cvaudit.errors import InputError
+from cvaudit.facts import Column, Target
+from cvaudit.words import count
+
+_MOST_PLAIN_CLASSES = 20
+
+
+def build_target(columns: list[Column], task: str | None) -> Target:
+    names = [column.name for column in columns]
+    for column in columns:
+        if column.known is not None:
+            missing = count(int((~column.known).sum()), "row")
+            raise InputError(f"The target {column.name!r} is missing in {missing}. Leave those rows out.")
+    if task == "regression" or (task is None and not all(map(_looks_like_classes, columns))):
+        return Target(names, "continuous", np.column_stack([_numbers(column) for column in columns]))
+    if len(columns) > 1:
+        starts = np.cumsum([0, *(len(column.labels) for column in columns)])
+        codes = np.column_stack([column.codes for column in columns]) + starts[:-1]
+        classes = [f"{column.name}={label}" for column in columns for label in column.labels]
+        return Target(names, "multilabel", codes, classes)
+    (column,) = columns
+    if len(column.labels) == 1:
+        raise InputError(f"The target {column.name!r} has one class only, so there is nothing to predict.")
+    classes = [repr(label) if isinstance(label, str) else str(label) for label in column.labels]
+    return Target(names, "binary" if len(classes) == 2 else "multiclass", column.codes, classes)
+
+
+def _looks_like_classes(column: Column) -> bool:
+    if not column.is_number:
+        return True
+    if column.values.dtype.kind == "f" and not (column.numbers == np.round(column.numbers)).all():
+        return False
+    sizes = np.bincount(column.codes)
+    if len(sizes) <= 2:
+        return True
+    if sizes.mean() < 2:
+        return False
+    # Class numbers are mostly consecutive. Past a few, only even sizes tell them from counts or ages.
+    span = float(column.labels[-1]) - float(column.labels[0]) + 1
+    if len(sizes) <= _MOST_PLAIN_CLASSES:
+        return len(sizes) <= _MOST_PLAIN_CLASSES // 2 or span <= 1.25 * len(sizes)
+    numbered = span == len(sizes) and column.labels[0] in (0, 1)
+    return bool(numbered and np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 2))
+
+
+def _numbers(column: Column) -> np.ndarray:
+    try:
+        numbers = column.numbers
+    except (TypeError, ValueError):
+        raise InputError(f"The target {column.name!r} holds text, so it is no regression target.") from None
+    if not np.isfinite(numbers).all():
+        raise InputError(f"The target {column.name!r} holds infinite values. Leave those rows out.")
+    return numbers

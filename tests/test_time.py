@@ -1,0 +1,172 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from support import (
+    SHUFFLED,
+    alarms,
+    finding,
+    goes_forward,
+    keeps_whole,
+    noise,
+    panel,
+    random_walk,
+    run_snippet,
+    split_off,
+)
+
+import cvaudit
+
+
+def audit(df, cv, time="date", groups=False, **options):
+    return cvaudit.audit(None, *split_off(df, "y"), cv=cv, time=time, groups=groups, **options)
+
+
+def test_twelve_rows_in_order_pass_and_the_unvalidated_rows_are_named():
+    report = audit(random_walk(12), TimeSeriesSplit(3))
+    assert not {"future-in-training", "missing-gap"} & {f.rule for f in report.findings}
+    assert "Never validated: rows 0-2" in repr(report)
+
+
+def test_a_shuffled_random_walk_gets_a_forward_split():
+    df = random_walk()
+    report = audit(df, SHUFFLED)
+    assert alarms(report) == [("future-in-training", "error")]
+    assert report.recommendation.splitter == "TimeSeriesSplit(n_splits=5)"
+    folds = run_snippet(report.recommendation.code, df, "y")
+    assert goes_forward(folds, df.date)
+    X = df[["x0", "x1", "x2"]]
+    assert cross_val_score(KNeighborsRegressor(), X, df.y, cv=SHUFFLED).mean() > 0.9
+    assert cross_val_score(KNeighborsRegressor(), X, df.y, cv=folds).mean() < 0
+
+
+def test_a_cut_inside_a_date_is_found():
+    df = panel()
+    report = audit(df, TimeSeriesSplit(5))
+    assert finding(report, "future-in-training").evidence["folds_affected"] == 5
+    assert "cvaudit" not in report.recommendation.code
+    assert goes_forward(run_snippet(report.recommendation.code, df, "y"), df.date)
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_positional_splitter_on_shuffled_rows(as_text):
+    df = random_walk().sample(frac=1, random_state=0)
+    report = audit(df, TimeSeriesSplit(5))
+    found = finding(report, "future-in-training")
+    assert "not in time order" in found.message and found.evidence["share"] > 0.9
+    pasted_on = df.assign(date=df.date.astype(str)) if as_text else df
+    assert goes_forward(run_snippet(report.recommendation.code, pasted_on, "y"), df.date)
+
+
+@pytest.mark.parametrize("df", [panel(6, 60), random_walk(), panel(7, 61).iloc[::-1]])
+def test_the_gap_is_measured_in_time(df):
+    report = audit(df, TimeSeriesSplit(5, gap=3), gap="7D")
+    assert not report.ok
+    assert goes_forward(run_snippet(report.recommendation.code, df, "y"), df.date, pd.Timedelta("7D"))
+
+
+def test_a_gap_of_rows_is_too_short_for_a_panel():
+    report = audit(panel(6, 60), TimeSeriesSplit(5, gap=12), gap="7D")
+    assert alarms(report) == [("missing-gap", "error")]
+    assert "starts 3 days after" in report.findings[0].message
+    assert audit(panel(6, 60), TimeSeriesSplit(5, gap=36), gap="7D").ok
+
+
+def test_a_gap_can_count_distinct_times():
+    df = noise(300).assign(week=np.arange(300) // 5 * 10, y=noise(300, seed=1).x0)
+    report = audit(df, TimeSeriesSplit(5), time="week", gap=4)
+    assert alarms(report) == [("missing-gap", "error")]
+    assert goes_forward(run_snippet(report.recommendation.code, df, "y"), df.week, 40)
+
+
+def test_time_in_parts_with_a_duration():
+    df = random_walk().sample(frac=1, random_state=0)
+    dates = df.pop("date")
+    df = df.assign(year=dates.dt.year, month=dates.dt.month, day=dates.dt.day)
+    for gap in (None, "10D"):
+        advice = audit(df, SHUFFLED, time="year+month+day", gap=gap).recommendation
+        assert goes_forward(run_snippet(advice.code, df, "y"), dates, gap and pd.Timedelta(gap))
+
+
+@pytest.mark.parametrize("lifetime", [3, 60])
+def test_time_and_entities_together(lifetime):
+    df = panel(20, 60)
+    df["store"] += "-" + ((df.index // 20 + df.index % 20) // lifetime).astype(str)
+    report = audit(df, SHUFFLED, groups="store")
+    assert alarms(report) == [("future-in-training", "error"), ("group-overlap", "error")]
+    folds = run_snippet(report.recommendation.code, df, "y")
+    assert len(folds) == 5 and goes_forward(folds, df.date) and keeps_whole(folds, df.store)
+
+
+def test_rows_without_a_time_are_in_no_fold():
+    df = random_walk()
+    df.loc[[5, 200], "date"] = pd.NaT
+    report = audit(df, SHUFFLED)
+    assert "no time for rows 5 and 200" in repr(report)
+    folds = run_snippet(report.recommendation.code, df, "y")
+    assert goes_forward(folds, df.date) and not {5, 200} & set(np.concatenate(folds[-1]))
+
+
+def test_one_time_has_no_valid_split():
+    report = audit(random_walk(50).assign(date=pd.Timestamp("2024-01-01")), SHUFFLED)
+    assert report.recommendation.splitter is None and "same date" in report.recommendation.reason
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d.%m.%y",
+        "%m/%d/%y %I:%M %p",
+        "%d %B %Y",
+        "%b %d, %Y",
+        "%d-%b-%y",
+        "%Y/%m/%d",
+        " %Y-%m-%d ",
+        "%Y%m%d",
+    ],
+)
+def test_dates_in_any_spelling_give_the_same_folds(spelling):
+    df = random_walk().sample(frac=1, random_state=0)
+    expected = audit(df, SHUFFLED, gap="3D")
+    spelled = df.assign(date=df.date.dt.strftime(spelling))
+    report = audit(spelled, SHUFFLED, gap="3D")
+    assert finding(report, "future-in-training").message == finding(expected, "future-in-training").message
+    for pasted_on in (spelled, df):
+        assert goes_forward(
+            run_snippet(report.recommendation.code, pasted_on, "y"), df.date, pd.Timedelta("3D")
+        )
+
+
+@pytest.mark.parametrize(
+    "times",
+    [[f"week {n}" for n in range(1, 41)], [f"Q{q} {y}" for y in range(2000, 2010) for q in (1, 2, 3, 4)]],
+)
+def test_counted_times_are_ordered_by_number(times):
+    df = random_walk(40).assign(date=times).iloc[::-1]
+    assert goes_forward(run_snippet(audit(df, SHUFFLED).recommendation.code, df, "y"), df.index)
+
+
+def test_mixed_offsets_are_compared_as_instants():
+    df = random_walk(48).assign(date=pd.date_range("2024-01-01", periods=48, freq="h", tz="UTC"))
+    zones = ["Asia/Tokyo", "America/Lima"] * 24
+    df["date"] = [time.tz_convert(zone).isoformat() for time, zone in zip(df.date, zones, strict=True)]
+    assert audit(df, TimeSeriesSplit(3)).ok
+
+
+def test_day_and_month_are_never_guessed():
+    dates = pd.Series([pd.Timestamp(2024, month, day) for month in range(1, 9) for day in range(1, 9)])
+    df = random_walk(64).assign(date=dates.dt.strftime("%d/%m/%Y"))
+    with pytest.raises(cvaudit.InputError, match="--date-order"):
+        audit(df, TimeSeriesSplit(3))
+    assert audit(df, TimeSeriesSplit(3), date_order="day-first").ok
+    assert not audit(df, TimeSeriesSplit(3), date_order="month-first").ok
+
+
+@pytest.mark.parametrize("gap", ["soon", "1M", "-3D", "1.5"])
+def test_a_bad_gap_is_refused(gap):
+    with pytest.raises(cvaudit.InputError, match="duration such as"):
+        audit(random_walk(), SHUFFLED, gap=gap)

@@ -122,6 +122,8 @@ class Dataset:
     gap: str | None = None  # as given, for a time axis that is yet to be found
     date_order: str | None = None
     test: Table | None = None  # the rows that the model will finally be scored on
+    test_X: Any = None  # the same as the user gave them, for a sparse matrix or a DatetimeIndex
+    fold_column: str | None = None
     withheld: list[Any] = field(default_factory=list)  # columns of X that the estimator does not get
     row_numbers: Array | None = None  # positions in the file, when rows were left out
     load: str | None = None

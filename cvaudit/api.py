@@ -10,6 +10,7 @@ from cvaudit.inputs.declared import check_scoring
 from cvaudit.inputs.folds import take_folds
 from cvaudit.inputs.objects import dataset_from_objects
 from cvaudit.inputs.pipeline import walk_pipeline
+from cvaudit.measure.result import Measuring
 from cvaudit.model import Report
 
 
@@ -29,6 +30,8 @@ def audit(
     time: Any = None,
     gap: Any = None,
     test: Any = None,
+    measure: bool = False,
+    budget: float = 60,
     task: str | None = None,
     date_order: str | None = None,
     select: Iterable[str] = (),
@@ -39,11 +42,14 @@ def audit(
     `estimator` may be None. `groups` and `time` take an array, a column name of X ("a+b" joins
     several), None to look for that structure, or False when it does not matter. `gap` is a duration
     such as "7D", or a count of distinct times. `test` holds the rows that will finally be scored.
+    `measure` fits models, for about `budget` seconds at most, to find how far off the score is; `n_jobs`,
+    `pre_dispatch`, `verbose` and `error_score` apply to those fits.
 
     Raises InputError when the audit cannot be done as asked. No argument is changed.
     """
     rules = select_rules(select, ignore)
     check_scoring(scoring)
+    measuring = Measuring(budget, n_jobs, pre_dispatch, verbose, error_score) if measure else None
     params = dict(params or {})
     if groups is None:
         groups = params.get("groups")
@@ -53,4 +59,4 @@ def audit(
     steps = walk_pipeline(estimator, data)
     folds = take_folds(data, cv, data.given_groups, estimator)
     facts = Facts(data, folds, estimator, steps, scoring, params)
-    return Report(audits=[run_audit(facts, rules)], command="cvaudit.audit(...)")
+    return Report(audits=[run_audit(facts, rules, measuring)], command="cvaudit.audit(...)")

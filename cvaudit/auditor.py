@@ -4,13 +4,15 @@ import numpy as np
 
 from cvaudit.engine import Rules, out_of_reach, run_checks
 from cvaudit.facts import Facts
+from cvaudit.measure.result import Measuring
 from cvaudit.model import Audit, Statement
 from cvaudit.pictures import draw
 from cvaudit.recommend import recommend
 from cvaudit.words import count
 
 
-def run_audit(facts: Facts, rules: Rules) -> Audit:
+def run_audit(facts: Facts, rules: Rules, measuring: Measuring | None = None) -> Audit:
+    """No model is fitted unless `measuring` is given."""
     data, folds = facts.data, facts.folds
     outcome = run_checks("data", facts, data.path, rules)
     advice = recommend(facts, outcome, rules)

@@ -1,25 +1,71 @@
-"""What a measurement found. Standard library only."""
+"""What a measurement is asked, and what it found. Standard library only."""
 
+import math
 from dataclasses import dataclass, field
+
+from cvaudit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Measuring:
+    """How models may be fitted. The last three mean what they mean to `cross_val_score`."""
+
+    budget: float = 60  # seconds
+    jobs: int | None = None  # joblib's n_jobs; None defers to `joblib.parallel_config`
+    pre_dispatch: int | str = "2*n_jobs"
+    verbose: int = 0
+    # "raise" lets a fit's exception through; a number stands for the failed fold's score; with NaN the
+    # measurement ends there, and names the cause.
+    error_score: float | str = math.nan
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.budget, int | float) or not self.budget > 0:
+            raise InputError(f"The budget must be a positive number of seconds; got {self.budget!r}.")
+        if self.jobs == 0:
+            raise InputError("The number of jobs cannot be 0. Give 1 or more, or -1 for all cores.")
+        if isinstance(self.error_score, str) and self.error_score != "raise":
+            raise InputError(f"error_score must be 'raise' or a number; got {self.error_score!r}.")
 
 
 @dataclass
 class Cost:
     """What the recommended scheme takes to run."""
 
-    fits: int
-    seconds: float | None = None  # known once a fit has been timed
+    fits: int  # those inside a search included
+    seconds: float | None = None  # on one core; known once a fit has been timed
+    summary: str = ""  # the same as a sentence
+
+
+@dataclass
+class Tuning:
+    """A search's own score, against the estimate from cross-validating the search."""
+
+    best_score: float
+    nested: float
 
 
 @dataclass
 class Measurement:
+    """Any score is None when it could not be had, and `summary` or `remarks` then says why."""
+
     metric: str
     model: str
     proposed: float | None = None
     recommended: float | None = None
     inflation: float | None = None  # positive means optimistic
     interval: tuple[float, float] | None = None  # 90%, approximate
+    effect: str | None = None  # "optimistic", "pessimistic", "negligible" or "unclear"
     proposed_folds: list[float] = field(default_factory=list)
     recommended_folds: list[float] = field(default_factory=list)
+    proposed_pooled: float | None = None  # all out-of-fold predictions, scored together
+    recommended_pooled: float | None = None
+    spread: float | None = None  # the deviation of the proposed score over reshuffles
+    recommended_spread: float | None = None
+    resolution: float | None = None  # the smallest difference between models that the folds can tell
+    tuning: Tuning | None = None
+    rows: int = 0  # fewer than the audit's when the budget called for a sample
+    fits: int = 0
+    seconds: float = 0
+    failure: str | None = None  # why it ended early: a failed fit, or an interruption
     summary: str = ""  # one sentence: the reported score against the honest one
     remarks: list[str] = field(default_factory=list)  # further sentences, shown under the summary

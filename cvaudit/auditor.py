@@ -8,11 +8,13 @@ from cvaudit.measure.result import Measuring
 from cvaudit.model import Audit, Statement
 from cvaudit.pictures import draw
 from cvaudit.recommend import recommend
+from cvaudit.structure.discover import discover
 from cvaudit.words import count
 
 
 def run_audit(facts: Facts, rules: Rules, measuring: Measuring | None = None) -> Audit:
     """No model is fitted unless `measuring` is given."""
+    discover(facts)
     data, folds = facts.data, facts.folds
     outcome = run_checks("data", facts, data.path, rules)
     advice = recommend(facts, outcome, rules)

@@ -20,6 +20,8 @@ _HOMES = {
     "InputError": "cvaudit.errors",
     "Report": "cvaudit.model",
     "audit": "cvaudit.api",
+    "similar_rows": "cvaudit.structure.similar",
+    "watch": "cvaudit.watching",
 }
 __all__ = list(_HOMES)
 

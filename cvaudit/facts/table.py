@@ -18,6 +18,8 @@ def literal(value: object) -> str:
     """Spell a name as Python source, so that users' text stays text in a snippet."""
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{literal(key)}: {literal(item)}' for key, item in value.items())}}}"
     if isinstance(value, str) and value.isprintable():
         return json.dumps(value, ensure_ascii=False)
     return ascii(value) if isinstance(value, int) else ascii(str(value))

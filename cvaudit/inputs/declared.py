@@ -7,10 +7,11 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.metrics import get_scorer_names
 
 from cvaudit.errors import InputError, unknown
-from cvaudit.facts import Column, Dataset, Entity
+from cvaudit.facts import Column, Dataset
 from cvaudit.model import Statement
 from cvaudit.splitters.spans import parse_span
 from cvaudit.structure.keys import build_entity
+from cvaudit.structure.spelling import respell
 from cvaudit.structure.target import build_target
 from cvaudit.structure.timeline import build_time_axis
 from cvaudit.words import count, listing
@@ -43,11 +44,7 @@ def declare(data: Dataset, labels: list[Column], declared: Declared, estimator: 
     data.find_groups, data.find_time = declared.groups is None, declared.time is None
     data.gap, data.date_order = declared.gap, declared.date_order
     for key in declared.groups or ():
-        data.entities.append(entity := build_entity([data.table[name] for name in key]))
-        _state_entity(data, entity)
-    if data.entities:
-        first = data.entities[0]
-        data.given_groups = data.table[first.columns[0]].values if len(first.columns) == 1 else first.codes
+        _declare_entity(data, [data.table[name] for name in key])
     if declared.gap is not None:
         parse_span(declared.gap, "The gap")
         if declared.time == []:
@@ -75,6 +72,10 @@ def _declare_target(data: Dataset, labels: list[Column], task: str | None, estim
         elif is_regressor(estimator):
             task, source = "regression", "the estimator"
     data.target = target = build_target(labels, task)
+    for column in labels if target.is_classes else ():
+        if respell(column):
+            text = f"Some labels in {column.name} differ only in letter case or surrounding spaces."
+            data.statements.append(Statement("read", f"{text} They count as different classes."))
     text = f"The task is {target.task}, with {listing(target.columns)} as a {target.kind} target"
     if source:
         data.statements.append(Statement("inferred", f"{text} (judged from {source})."))
@@ -82,7 +83,19 @@ def _declare_target(data: Dataset, labels: list[Column], task: str | None, estim
         data.statements.append(Statement("declared", f"{text}."))
 
 
-def _state_entity(data: Dataset, entity: Entity) -> None:
+def _declare_entity(data: Dataset, columns: list[Column]) -> None:
+    as_spelled = entity = build_entity(columns)
+    if data.given_groups is None:
+        data.given_groups = columns[0].values if len(columns) == 1 else as_spelled.codes
+    # The user's splitter tells "P1" from "p1 ". The audit does not, or that overlap would stay hidden.
+    if any(respellings := [respell(column) for column in columns]):
+        entity = build_entity([new or old for new, old in zip(respellings, columns, strict=True)])
+        text = (
+            f"In {entity.name}, {count(as_spelled.count - entity.count, 'id')} differed from another only in"
+            " letter case, surrounding spaces or how an accent is stored. They count as the same."
+        )
+        data.statements.append(Statement("read", text))
+    data.entities.append(entity)
     text = f"Each {entity.name} must be new at validation; there are {entity.count:,}."
     data.statements.append(Statement("declared", text))
     if entity.known is None:

@@ -109,8 +109,8 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
         # Sorted codes give the same folds as the values, many times faster.
         X = np.empty((data.rows, 0))
         y = data.target.values if data.target and data.target.values.ndim == 1 else y
-        if data.entities and groups is data.given_groups:
-            groups = data.entities[0].codes
+        if groups is not None and groups is data.given_groups and len(key := data.entities[0].columns) == 1:
+            groups = data.table[key[0]].filled_codes
     try:
         splitter = _private_copy(cv)
         folds.taken, folds.total = _walk(splitter, (X, y, groups), data.rows)

@@ -61,7 +61,7 @@ def dataset_from_objects(
     declare(data, _labels(y, data.rows), declared, estimator)
     if "groups" in passed:
         data.given_groups = groups
-    data.test = None if test is None else as_table(test)
+    data.test, data.test_X = None if test is None else as_table(test), test
     return data
 
 

@@ -1,32 +1,49 @@
-"""Reads one table file."""
+"""Reads one table file, by its ending."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
-import pandas as pd
-
+from cvaudit import options
 from cvaudit.errors import InputError, describe
-from cvaudit.facts.table import literal
-from cvaudit.model import Statement
-from cvaudit.options import PARQUET_SUFFIXES, TableOptions
+from cvaudit.inputs.table import typed
+from cvaudit.inputs.table.sheet import Sheet, Wanted
+from cvaudit.inputs.table.tidy import tidy
 
 
-@dataclass
-class Sheet:
-    frame: pd.DataFrame
-    load: str  # the pandas call that gives the same rows
-    statements: list[Statement] = field(default_factory=list)
-    index_columns: list[str] = field(default_factory=list)
-
-
-def read_table(path: str, options: TableOptions, beside: Sheet | None = None) -> Sheet:
+def read_table(path: str, wanted: Wanted) -> Sheet:
     if not os.path.exists(path):
         raise InputError(f"There is no file {path}.")
     try:
-        if path.endswith(PARQUET_SUFFIXES):
-            return Sheet(pd.read_parquet(path), f"pd.read_parquet({literal(path)})")
-        if path.endswith(".tsv"):
-            return Sheet(pd.read_csv(path, sep="\t"), f'pd.read_csv({literal(path)}, sep="\\t")')
-        return Sheet(pd.read_csv(path), f"pd.read_csv({literal(path)})")
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path} ({describe(error)}).") from error
+        sheet = _reader(path)(path, wanted)
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from None
+    except MemoryError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except Exception as error:  # each format's library has errors of its own
+        raise InputError(
+            f"Cannot read {path}. It may be damaged or cut short ({describe(error)})."
+        ) from error
+    try:
+        tidy(sheet, wanted)
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from None
+    return sheet
+
+
+def _reader(path: str) -> Callable[[str, Wanted], Sheet]:
+    name, suffix = os.path.splitext(path.lower())
+    if os.path.isdir(path) or suffix in options.PARQUET_SUFFIXES:
+        return typed.read_parquet
+    if suffix in options.FEATHER_SUFFIXES:
+        return typed.read_feather
+    if suffix in options.WORKBOOK_SUFFIXES:
+        from cvaudit.inputs.table.workbook import read_workbook
+
+        return read_workbook
+    if (name if suffix in options.COMPRESSED_SUFFIXES else path.lower()).endswith(options.JSON_SUFFIXES):
+        return typed.read_json
+    from cvaudit.inputs.table.delimited import read_delimited
+
+    return read_delimited

@@ -1,15 +1,17 @@
 """Reads the files of one audit into the rows that are audited."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from cvaudit.errors import InputError
-from cvaudit.facts.table import Array, find_column, literal
-from cvaudit.inputs.table.read import Sheet, read_table
+from cvaudit.facts.table import Array, Column, find_column, literal
+from cvaudit.inputs.table.read import read_table
+from cvaudit.inputs.table.sheet import Sheet, Wanted, folded
 from cvaudit.model import Statement
 from cvaudit.options import TableOptions
+from cvaudit.structure.dates import read_times
 from cvaudit.words import count, listing
 
 
@@ -25,29 +27,64 @@ class Rows:
 
 
 def read_rows(options: TableOptions) -> Rows:
-    first = read_table(options.data, options)
+    wanted = _wanted(options)
+    first, holdout, test = _read_together([options.data, options.holdout, options.test], wanted)
+    assert first is not None
     rows = Rows(first.frame, first.load, first.statements, first.index_columns, len(first.frame))
-    if options.holdout:
-        _append_holdout(rows, _read_beside(first, options.holdout, options), options.holdout)
-    if options.test:
-        test = _read_beside(first, options.test, options)
-        rows.test = test.frame
-        rows.statements += test.statements
+    if holdout and options.holdout:
+        _append_holdout(rows, holdout, options.holdout)
+    for path, sheet in ((options.holdout, holdout), (options.test, test)):
+        if sheet:
+            rows.statements += [Statement(kind, f"{path}: {text}") for kind, text in sheet.statements]
+    rows.test = test.frame if test else None
     _leave_out_unlabelled(rows, [find_column(name, list(rows.frame)) for name in options.target])
     return rows
 
 
-def _read_beside(first: Sheet, path: str, options: TableOptions) -> Sheet:
-    """Read a second table, with its columns named as in the first."""
-    sheet = read_table(path, options, beside=first)
-    names = {name.strip().casefold(): name for name in first.frame}
-    renamed = {
-        n: names[key] for n in sheet.frame if n not in first.frame and (key := n.strip().casefold()) in names
-    }
-    if renamed:
-        sheet.frame = sheet.frame.rename(columns=renamed)
-        sheet.load += f".rename(columns={renamed!r})"
-    return sheet
+def _wanted(options: TableOptions) -> Wanted:
+    def columns(*keys: str | None) -> frozenset[str]:
+        return frozenset(folded(name) for key in keys if key for name in (key, *key.split("+")))
+
+    return Wanted(
+        named=columns(*options.target, *options.groups, options.time, options.folds),
+        keys=columns(*options.groups) - columns(options.time, *options.target),
+        labels=frozenset(map(folded, options.target)),
+        dates_as_text=options.pipeline is not None,
+        sheet=options.sheet,
+        decimal=options.decimal,
+    )
+
+
+def _read_together(paths: list[str | None], wanted: Wanted) -> list[Sheet | None]:
+    """Read the files of one audit so that a column has one name and one type in all of them."""
+    sheets = [read_table(path, wanted) if path else None for path in paths]
+    if not any(sheets[1:]):
+        return sheets
+    kinds: dict[str, set[str]] = {}
+    for sheet in filter(None, sheets):
+        for name, column in sheet.frame.items():
+            if column.count():
+                kinds.setdefault(folded(name), set()).add(
+                    "O" if column.dtype.kind == "T" else column.dtype.kind
+                )
+    # The id 7 in one file must meet "7", and not "007", in a file where the ids are text.
+    if as_text := frozenset(name for name, seen in kinds.items() if "O" in seen and seen & set("iuf")):
+        sheets = [read_table(path, replace(wanted, as_text=as_text)) if path else None for path in paths]
+    present = list(filter(None, sheets))
+    names = {folded(name): name for name in present[0].frame}
+    for sheet in present:
+        if renamed := {
+            n: names[folded(n)] for n in sheet.frame if n not in present[0].frame and folded(n) in names
+        }:
+            sheet.apply(f".rename(columns={literal(renamed)})")
+        for name, dtype in sheet.frame.dtypes.items():
+            if folded(name) in as_text and dtype.kind in "iuf":
+                sheet.convert([name], 'd[c].convert_dtypes().astype("string")')
+            elif dtype.kind in "OT" and "M" in kinds.get(folded(name), ()):
+                dates = read_times(Column(name, sheet.frame[name], "d[c]"))
+                if dates and dates.are_dates:
+                    sheet.convert([name], dates.code)
+    return sheets
 
 
 def _append_holdout(rows: Rows, holdout: Sheet, path: str) -> None:
@@ -58,7 +95,6 @@ def _append_holdout(rows: Rows, holdout: Sheet, path: str) -> None:
         )
     rows.frame = pd.concat([rows.frame, holdout.frame], ignore_index=True)[list(rows.frame)]
     rows.load = f"pd.concat([{rows.load}, {holdout.load}], ignore_index=True)"
-    rows.statements += holdout.statements
 
 
 def _leave_out_unlabelled(rows: Rows, targets: list[str]) -> None:

@@ -67,6 +67,7 @@ def _dataset(options: TableOptions, rows: Rows, estimator: Any) -> Dataset:
     data = Dataset(options.data, "table", table, features, table.frame[columns], y, None)
     data.withheld = [name for name in columns if name in withheld]
     data.load, data.row_numbers, data.statements = rows.load, rows.numbers, rows.statements
+    data.fold_column = table.find(options.folds) if options.folds else None
     data.test = None if rows.test is None else Table(rows.test)
     declared = Declared(
         groups if groups or options.no_groups else None,

@@ -1,0 +1,78 @@
+"""A text file's bytes, unpacked, and its text."""
+
+import importlib
+import io
+import mmap
+import os
+import re
+from typing import IO, NamedTuple
+
+import pyarrow as pa
+
+from cvaudit.errors import InputError
+from cvaudit.inputs.table.limits import check_text_size
+from cvaudit.options import COMPRESSED_SUFFIXES
+
+Content = bytes | bytearray | mmap.mmap
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_NOT_TEXT = (
+    "It is not text in UTF-8, UTF-16 or cp1252. A binary table needs its own ending, such as .parquet."
+)
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def read_content(path: str) -> Content:
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix in COMPRESSED_SUFFIXES:
+        content: Content = _unpack(path, suffix)
+    else:
+        size = os.path.getsize(path)
+        check_text_size(size)
+        with open(path, "rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else file.read(1 << 30)
+    if not len(content):
+        raise InputError("The file is empty.")
+    return content
+
+
+def is_binary(head: bytes) -> bool:
+    """Whether these bytes are too full of control codes to be UTF-8 text."""
+    return len(_CONTROL.findall(head[:4096])) > len(head[:4096]) / 50
+
+
+def decode(content: Content) -> Decoded:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(bytes(content), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if best is None or is_binary((text := str(best))[:4096].encode()):
+        raise InputError(_NOT_TEXT)
+    return Decoded(text.removeprefix("\ufeff"), best.encoding.replace("_", "-"))
+
+
+def _unpack(path: str, suffix: str) -> bytearray:
+    packed, content = os.path.getsize(path), bytearray()
+    with _open_packed(path, suffix) as stream:
+        while block := stream.read(16 << 20):
+            content += block
+            check_text_size(len(content), packed)
+    return content
+
+
+def _open_packed(path: str, suffix: str) -> IO[bytes] | io.BufferedIOBase:
+    if suffix == ".zip":
+        import zipfile
+
+        with zipfile.ZipFile(path) as archive:
+            if len(names := archive.namelist()) != 1:
+                raise InputError(f"The archive holds {len(names)} entries, not one table. Unpack it first.")
+            return archive.open(names[0])
+    stream: IO[bytes]
+    if suffix == ".zst":
+        stream = pa.input_stream(path, compression="zstd")
+    else:
+        stream = importlib.import_module({".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}[suffix]).open(path)
+    return stream

@@ -1,0 +1,65 @@
+"""A table as it was read, with the pandas call that gives the same rows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from cvaudit.facts.table import literal
+from cvaudit.model import Statement
+
+EXACT_IN_A_FLOAT = 2**53
+
+
+def folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the audit will ask of a table. Column names are folded."""
+
+    named: frozenset[str] = frozenset()  # every column that an option names
+    keys: frozenset[str] = frozenset()  # ids, which stay what they are
+    labels: frozenset[str] = frozenset()
+    as_text: frozenset[str] = frozenset()  # text in another file of this audit, so text here too
+    dates_as_text: bool = False  # the user's own pipeline will get the columns, as pandas gives them
+    sheet: str | None = None
+    decimal: str | None = None
+
+
+@dataclass
+class Sheet:
+    frame: pd.DataFrame
+    load: str
+    statements: list[Statement] = field(default_factory=list)
+    index_columns: list[str] = field(default_factory=list)  # saved row labels, which are no features
+    decimal: str | None = None  # "point" or "comma", where the file settles it
+
+    def apply(self, call: str, remark: str = "") -> None:
+        """Tidy the frame by a method call that joins `load`, so that the two cannot differ.
+
+        Users' text enters `call` through `literal` only.
+        """
+        self.frame = eval(f"df{call}", {"df": self.frame, "pd": pd})
+        self.load += call
+        if remark:
+            self.say(remark)
+
+    def convert(self, names: list[str], expression: str, remark: str = "") -> None:
+        """Replace columns by an expression of `d[c]`."""
+        self.apply(f".pipe(lambda d: d.assign(**{{c: {expression} for c in {literal(names)}}}))", remark)
+
+    def say(self, remark: str) -> None:
+        self.statements.append(Statement("read", remark))
+
+
+def pandas_call(reader: str, path: str, arguments: dict[str, Any]) -> str:
+    spelled = "".join(f", {name}={literal(value)}" for name, value in arguments.items())
+    return f"pd.{reader}({literal(path)}{spelled})"
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    # One block a column spares a copy of every number, but makes wide frames slow.
+    return table.to_pandas(date_as_object=False, split_blocks=table.num_columns < 100)

@@ -1,0 +1,129 @@
+"""Takes out what is no part of the table: empty rows and columns, a row of units, a total."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.errors import InputError
+from cvaudit.facts.table import literal
+from cvaudit.inputs.table.numbers import read_numbers
+from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, folded
+from cvaudit.structure.spelling import respelled
+from cvaudit.words import count
+
+_UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
+_RENUMBER = ".reset_index(drop=True)"
+
+
+def tidy(sheet: Sheet, wanted: Wanted) -> None:
+    _names(sheet)
+    _empty_rows(sheet)
+    if not len(sheet.frame):
+        raise InputError("It has a header, but no rows.")
+    _unnamed_columns(sheet, wanted)
+    texts = [name for name, dtype in sheet.frame.dtypes.items() if dtype.kind in "OT"]
+    trimmed = _total_row(sheet, texts) | _units_row(sheet, texts)
+    if trimmed and (
+        whole := [n for n in texts if _plain_integers(sheet.frame[n]) and folded(n) not in wanted.as_text]
+    ):
+        sheet.convert(whole, "pd.to_numeric(d[c].astype(object))")
+    read_numbers(sheet, wanted)
+    for name in sheet.frame:
+        if folded(name) in wanted.labels:
+            _labels(sheet, name)
+        if folded(name) in wanted.keys:
+            _refuse_rounded_ids(sheet.frame[name])
+
+
+def _names(sheet: Sheet) -> None:
+    names = [str(name).strip() or f"Unnamed: {at}" for at, name in enumerate(sheet.frame.columns)]
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"More than one column is named {repeated[0]!r}. Rename or remove one.")
+    if names != list(sheet.frame.columns):
+        sheet.apply(
+            ".pipe(lambda d: d.set_axis("
+            '[str(c).strip() or f"Unnamed: {i}" for i, c in enumerate(d)], axis=1))'
+        )
+
+
+def _empty_rows(sheet: Sheet) -> None:
+    frame = sheet.frame
+    # Most tables have a full column among their first few, which spares a look at every cell.
+    if all(column.hasnans for _, column in frame.iloc[:, :5].items()) and (
+        empty := frame.isna().all(axis=1).sum()
+    ):
+        sheet.apply(f'.dropna(how="all"){_RENUMBER}', f"Skipped {count(int(empty), 'empty row')}.")
+
+
+def _unnamed_columns(sheet: Sheet, wanted: Wanted) -> None:
+    frame, dropped = sheet.frame, []
+    unnamed = [name for name in frame if _UNNAMED.fullmatch(name) and folded(name) not in wanted.named]
+    for name in unnamed:
+        if frame[name].isna().all():
+            dropped.append(name)
+        elif set(frame.columns[: frame.columns.get_loc(name)]) <= set(unnamed):
+            counts_rows = (
+                frame[name].dtype.kind in "iuf" and (frame[name] % 1 == 0).all() and frame[name].is_unique
+            )
+            (dropped if counts_rows else sheet.index_columns).append(name)
+            sheet.say("The unnamed first column was taken for row labels, not for a feature.")
+    if dropped:
+        sheet.apply(f".drop(columns={literal(dropped)})")
+
+
+def _total_row(sheet: Sheet, texts: list[str]) -> bool:
+    frame = sheet.frame
+    for name in texts[:3]:
+        word = frame[name].iloc[-1]
+        if isinstance(word, str) and _TOTAL.fullmatch(word.strip()) and (frame[name] == word).sum() == 1:
+            sheet.apply(".iloc[:-1]", f"The last row was left out: it is a total ({word.strip()!r}).")
+            return True
+    return False
+
+
+def _units_row(sheet: Sheet, texts: list[str]) -> bool:
+    """Tell a row of units by its words at the top of columns that otherwise hold numbers."""
+    frame = sheet.frame
+    if len(frame) < 6 or not texts:
+        return False
+    top = frame.iloc[0]
+    if any(pd.notna(value) and re.search(r"^\W?\d", str(value)) for value in top):
+        return False
+    below = (frame[name].iloc[1:30].dropna() for name in texts if pd.notna(top[name]))
+    if not any(
+        len(values) and all(re.fullmatch(r"-?[\d.,]+", str(value)) for value in values) for values in below
+    ):
+        return False
+    sheet.apply(f".iloc[1:]{_RENUMBER}", "The row below the header was left out: it holds units or notes.")
+    return True
+
+
+def _plain_integers(column: pd.Series) -> bool:
+    return bool(column.dropna().astype("string").str.fullmatch(r"0|-?[1-9]\d{0,14}").all())
+
+
+def _labels(sheet: Sheet, name: str) -> None:
+    column = sheet.frame[name]
+    if column.dtype.kind not in "OT":
+        return
+    labels = pd.Index(np.asarray(column.dropna().unique(), dtype=object))
+    if labels.inferred_type != "string":
+        return
+    if merged := len(labels) - respelled(labels, fold_case=False).nunique():
+        sheet.convert(
+            [name],
+            'd[c].str.strip().str.normalize("NFC")',
+            f"In {name!r}, {count(merged, 'label')} differed from another only in surrounding spaces or in"
+            " how an accent is stored, and was merged with it. Do the same before you train.",
+        )
+
+
+def _refuse_rounded_ids(column: pd.Series) -> None:
+    if column.dtype.kind == "f" and column.abs().max() >= EXACT_IN_A_FLOAT:
+        raise InputError(
+            f"The ids in {column.name!r} are stored as floating-point numbers too long to be exact, so"
+            " different ids may have merged. Save them as text."
+        )

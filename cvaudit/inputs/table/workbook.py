@@ -1,0 +1,75 @@
+"""Reads one sheet of a workbook. Its cells go through the same parser as a CSV file's."""
+
+import csv
+import io
+import os
+import re
+import zipfile
+from typing import Any
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from cvaudit.errors import InputError, unknown
+from cvaudit.inputs.table.delimited import parse_text
+from cvaudit.inputs.table.limits import MOST_WORKBOOK_CELLS, check_shape, check_text_size
+from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, folded, pandas_call
+
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+def read_workbook(path: str, wanted: Wanted) -> Sheet:
+    _check_size(path)
+    with CalamineWorkbook.from_path(path) as book:
+        name, rows = _choose_sheet(book, wanted)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cells, rows))
+    sheet, arguments = parse_text(text.getvalue(), wanted, separators=",")
+    arguments.pop("skipinitialspace", None)
+    sheet.load = (
+        pandas_call("read_excel", path, {"sheet_name": name, "engine": "calamine", **arguments}) + sheet.load
+    )
+    sheet.say(f"Read the sheet {name!r}.")
+    return sheet
+
+
+def _cells(row: list[Any]) -> list[Any]:
+    return [int(v) if type(v) is float and v.is_integer() and abs(v) < EXACT_IN_A_FLOAT else v for v in row]
+
+
+def _check_size(path: str) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        check_text_size(sum(entry.file_size for entry in archive.infolist()), os.path.getsize(path))
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                with archive.open(name) as part:
+                    extent = _EXTENT.search(part.read(4096))
+                # One stray cell far away makes the reader hold every cell up to it.
+                if extent:
+                    columns = sum((code - 64) * 26**place for place, code in enumerate(reversed(extent[1])))
+                    check_shape(int(extent[2]), columns, MOST_WORKBOOK_CELLS)
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: Wanted) -> tuple[str, list[list[Any]]]:
+    """Return the named sheet, or else the first that has the named columns."""
+    if wanted.sheet is None:
+        sheets = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
+        names = [entry.name for entry in sorted(sheets, key=lambda e: e.visible != SheetVisibleEnum.Visible)]
+    elif not (names := [name for name in book.sheet_names if folded(name) == folded(wanted.sheet)]):
+        raise unknown("sheet", wanted.sheet, book.sheet_names)
+    best, best_fit = None, (0, 0)
+    for name in names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        if not sheet.height:
+            continue
+        top = sheet.to_python(nrows=60)
+        found = max(len(wanted.named & {folded(str(cell)) for cell in row}) for row in top)
+        if best is None or (found, sheet.height * sheet.width) > best_fit:
+            best, best_fit = sheet, (found, sheet.height * sheet.width)
+        if wanted.named and found == len(wanted.named) and sheet.width > 1 and sheet.height > 10:
+            best = sheet
+            break
+    if best is None:
+        raise InputError("The sheet is empty." if wanted.sheet else "Every sheet is empty.")
+    return best.name, best.to_python(skip_empty_area=False)

@@ -47,6 +47,10 @@ def cost_as(spell):
     return CLEAN.assign(cost=CLEAN.cost.map(spell, na_action="ignore"))
 
 
+def german(number):
+    return f"{number:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
 def workbook(path):
     with pd.ExcelWriter(path) as book:
         pd.DataFrame({"notes": ["Exported for the study"]}).to_excel(book, sheet_name="Notes", index=False)
@@ -75,8 +79,9 @@ FILES = {
     "spaced.csv": csv(quoting=1).replace(",", ", "),
     "german.csv": csv(sep=";", decimal=",", date_format="%d.%m.%Y").encode("cp1252"),
     "thousands.csv": csv(cost_as("{:,.2f}".format)),
-    "thousands-dots.csv": csv(cost_as(lambda v: f"{v:,.2f}".translate({44: ".", 46: ","})), sep=";"),
+    "thousands-dots.csv": csv(cost_as(german), sep=";"),
     "currency.csv": csv(cost_as("${:,.2f}".format)),
+    "text-cells.xlsx": lambda path: cost_as(german).to_excel(path, index=False),
     "errors.csv": csv(CLEAN.assign(cost=CLEAN.cost.astype(object).fillna("#DIV/0!"))),
     "marked.csv": csv().encode("utf-8-sig"),
     "wide-characters.csv": csv(sep="\t").encode("utf-16"),
@@ -101,6 +106,7 @@ FILES = {
     "parts.parquet": parts,
     "table.feather": CLEAN.to_feather,
     "lines.jsonl": as_json(lines=True),
+    "cr.jsonl": as_json(lines=True).replace("\n", "\r"),
     "marked.jsonl": as_json(lines=True).encode("utf-8-sig"),
     "array.json": as_json(),
     "book.xlsx": workbook,
@@ -186,6 +192,13 @@ def test_a_mark_that_could_be_either_is_asked_about(cli):
             "load"
         ]
         assert eval(load, {"pd": pd}).cost[0] == first
+
+
+@pytest.mark.parametrize("negative", ["(1,200.50)", "1,200.50-", "\u22121,200.50", "-$1,200.50"])
+def test_negative_numbers_as_people_write_them(cli, negative):
+    save("signs.csv", csv(CLEAN.assign(cost=[negative, "7.25"] * 200)))
+    load = audit(cli, "signs.csv", *OPTIONS).json["audits"][0]["recommendation"]["load"]
+    assert eval(load, {"pd": pd}).cost[:2].tolist() == [-1200.5, 7.25]
 
 
 def test_odd_features_are_simply_audited(cli):

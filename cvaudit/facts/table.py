@@ -135,9 +135,14 @@ class Table:
         return [self.find(part) for part in key.split("+")]
 
 
+def folded(name: str) -> str:
+    """Return a column name without what people vary: letter case, and spaces for underscores."""
+    return name.strip().casefold().replace(" ", "_")
+
+
 def _alike(name: str, names: Sequence[str]) -> list[str]:
-    folded = name.strip().casefold()
-    return [other for other in names if other.strip().casefold() == folded]
+    wanted = folded(name)
+    return [other for other in names if folded(other) == wanted]
 
 
 def find_column(name: str, names: Sequence[str]) -> str:

@@ -1,6 +1,5 @@
 """Ids and labels that differ only in letter case, surrounding spaces or how an accent is stored."""
 
-
 import numpy as np
 import pandas as pd
 

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cvaudit.errors import InputError
+from cvaudit.facts.table import folded
 from cvaudit.inputs.table.content import Content, decode, is_binary, read_content
 from cvaudit.inputs.table.layout import SEPARATORS, Layout, find_layout
 from cvaudit.inputs.table.limits import LONGEST_LINE, check_shape
 from cvaudit.inputs.table.numbers import DOTTED_THOUSANDS, decimal_mark
-from cvaudit.inputs.table.sheet import Sheet, Wanted, folded, pandas_call, to_frame
+from cvaudit.inputs.table.sheet import Sheet, Wanted, pandas_call, to_frame
 from cvaudit.words import count, listing
 
 # What pandas reads as missing.
@@ -120,6 +121,7 @@ def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_rag
     }
     texts = {name: "\n".join(column) for name, column in cells.items() if folded(name) not in wanted.keys}
     decimal = wanted.decimal or decimal_mark(texts.values()) or ("point" if layout.separator != ";" else None)
+    by_comma = decimal == "comma" and not wanted.typed_cells
     as_text = set(_text_columns(names, cells, wanted, decimal))
     table = csv.read_csv(
         body,
@@ -134,7 +136,7 @@ def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_rag
             null_values=_MISSING,
             true_values=["True", "TRUE", "true"],
             false_values=["False", "FALSE", "false"],
-            decimal_point="," if decimal == "comma" else ".",
+            decimal_point="," if by_comma else ".",
         ),
     )
     check_shape(table.num_rows, table.num_columns)
@@ -151,12 +153,13 @@ def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_rag
             column, words = _settle_text(name, table[position], wanted)
             table = table.set_column(position, name, column)
             kept |= set(words)
-            forced += [name] * (name in as_text and column.type == kind)
+            if column.type == kind and (name in as_text or (by_comma and _are_numbers(column))):
+                forced.append(name)
             if words:
                 remarks.append(
                     f"In {name!r}, {listing(map(repr, words))} is a value; only empty cells are missing."
                 )
-    if decimal == "comma":
+    if by_comma:
         arguments["decimal"] = ","
         remarks.append("Commas in numbers were read as decimal marks.")
     if forced:
@@ -213,7 +216,7 @@ def _text_columns(
             or (_PADDED_OR_HEX.search(text) and all(cell.isalnum() for cell in column))
             or _CLOCK.match(column[0])
             or (wanted.dates_as_text and _DATE.match(column[0]))
-            or (decimal is None and "." in text and all(map(DOTTED_THOUSANDS.fullmatch, column)))
+            or (decimal != "point" and "." in text and all(map(DOTTED_THOUSANDS.fullmatch, column)))
         ):
             yield name
 

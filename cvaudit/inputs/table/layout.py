@@ -9,8 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from cvaudit.errors import InputError
+from cvaudit.facts.table import folded
 from cvaudit.inputs.table.limits import LONGEST_LINE, check_shape
-from cvaudit.inputs.table.sheet import folded
 
 SEPARATORS = "\t;|,"  # in a tie the rarer character wins, since commas also stand in numbers
 _SNIFFED_ROWS, _SAMPLED_CELLS = 60, 20_000

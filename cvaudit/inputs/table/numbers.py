@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from cvaudit.errors import InputError
-from cvaudit.facts.table import spread_rows
-from cvaudit.inputs.table.sheet import Sheet, Wanted, folded
+from cvaudit.facts.table import folded, literal, spread_rows
+from cvaudit.inputs.table.sheet import Sheet, Wanted
 from cvaudit.words import listing
 
 DOTTED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})*|0")
@@ -26,6 +26,7 @@ _SETTLES = {
     for mark, point, other in (("point", ".", ","), ("comma", ",", "."))
 }
 _AFFIXES = r"^([$€£¥]\s*)|(\s*[%$€£¥]|\s[^\W\d]{1,4})$"
+_NEGATIVE = r"^(?:\((.+)\)|(.+)-|[\u2212-](.+))$"  # as accountants and typesetters write it
 _NO_VALUE = r"#[A-Z/0]+[!?]?|[-?.–]*"  # noqa: RUF001
 _DIGITS = {
     "point": rf'.str.replace("[,{_GAPS}]", "", regex=True)',
@@ -60,7 +61,9 @@ def read_numbers(sheet: Sheet, wanted: Wanted) -> None:
 
 def _looks_numeric(sample: list[str]) -> bool:
     bare = [
-        re.sub(_AFFIXES, "", text.strip()) for text in sample if not re.fullmatch(_NO_VALUE, text.strip())
+        re.sub(_AFFIXES, "", re.sub(_NEGATIVE, r"\1\2\3", text.strip()))
+        for text in sample
+        if not re.fullmatch(_NO_VALUE, text.strip())
     ]
     fits = (sum(bool(re.fullmatch(style, text)) for text in bare) for style in _STYLES.values())
     return bool(bare) and max(fits) >= min(_MOSTLY * len(bare), max(len(bare) - 1, 1))
@@ -70,17 +73,19 @@ def _conversion(sheet: Sheet, name: str, wanted: Wanted) -> str | None:
     """Return the expression that gives a column's numbers; None when it should stay text."""
     column = sheet.frame[name].dropna().astype("string").str.strip().str.normalize("NFKC")
     values = column[~column.str.fullmatch(_NO_VALUE)].astype(object)
-    bare = values.str.replace(_AFFIXES, "", regex=True)
-    units = values[bare != values].str.extract(_AFFIXES).fillna("").sum(axis=1)
+    unsigned = values.str.replace(_NEGATIVE, r"\1\2\3", regex=True)
+    bare = unsigned.str.replace(_AFFIXES, "", regex=True)
+    units = unsigned[bare != unsigned].str.extract(_AFFIXES).fillna("").sum(axis=1)
     if units.nunique() > 1 or bare.str.fullmatch(r"0\d+|\d{16,}").any():
         return None
     fits = {mark: bare.str.fullmatch(style).astype(bool) for mark, style in _STYLES.items()}
     marks = [mark for mark, fit in fits.items() if fit.all()]
     is_label = folded(name) in wanted.labels
     if not marks:
+        row = max(fits.values(), key=pd.Series.sum).idxmin()
         if is_label and bare.nunique() > 20:
-            row = max(fits.values(), key=pd.Series.sum).idxmin()
             raise InputError(f"The target {name!r} holds numbers, but row {row} has {values[row][:30]!r}.")
+        sheet.say(f"Column {name!r} counts as text: it holds mostly numbers, but row {row} is none.")
         return None
     if len(marks) > 1 and (marked := bare.str.contains("[.,]")).any():
         if (mark := wanted.decimal or sheet.decimal) is None:
@@ -92,9 +97,11 @@ def _conversion(sheet: Sheet, name: str, wanted: Wanted) -> str | None:
         marks = [mark]
     if marks == ["comma"] and sheet.decimal == "point" and bare.nunique() < 10:
         return None  # answers such as "1,3" to a question with several choices
-    if bare.equals(sheet.frame[name].dropna().astype(object)) and bare.str.isdecimal().all():
+    if sheet.typed and values.str.isdecimal().all() and not (is_label and bare.nunique() > 20):
         return None  # whole numbers that were stored as text on purpose, such as codes
     text = 'd[c].astype("string").str.strip().str.normalize("NFKC")'
+    if not (unsigned == values.str.removeprefix("-")).all():
+        text += f'.astype(object).str.replace(r"{_NEGATIVE}", r"-\\1\\2\\3", regex=True)'
     if len(units):
-        text += f'.str.replace(r"{_AFFIXES}", "", regex=True)'
+        text += f'.str.replace({literal(units.iloc[0])}, "")'
     return f'pd.to_numeric({text}{_DIGITS[marks[0]]}, errors="coerce").astype(float)'

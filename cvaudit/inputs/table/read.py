@@ -13,6 +13,8 @@ from cvaudit.inputs.table.tidy import tidy
 def read_table(path: str, wanted: Wanted) -> Sheet:
     if not os.path.exists(path):
         raise InputError(f"There is no file {path}.")
+    if os.path.isfile(path) and not os.path.getsize(path):
+        raise InputError(f"Cannot read {path}. The file is empty.")
     try:
         sheet = _reader(path)(path, wanted)
     except InputError as error:

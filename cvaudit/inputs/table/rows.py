@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.errors import InputError
-from cvaudit.facts.table import Array, Column, find_column, literal
+from cvaudit.facts.table import Array, Column, find_column, folded, literal
 from cvaudit.inputs.table.read import read_table
-from cvaudit.inputs.table.sheet import Sheet, Wanted, folded
+from cvaudit.inputs.table.sheet import Sheet, Wanted
 from cvaudit.model import Statement
 from cvaudit.options import TableOptions
 from cvaudit.structure.dates import read_times

@@ -12,10 +12,6 @@ from cvaudit.model import Statement
 EXACT_IN_A_FLOAT = 2**53
 
 
-def folded(name: str) -> str:
-    return name.strip().casefold()
-
-
 @dataclass(frozen=True)
 class Wanted:
     """What the audit will ask of a table. Column names are folded."""
@@ -25,6 +21,7 @@ class Wanted:
     labels: frozenset[str] = frozenset()
     as_text: frozenset[str] = frozenset()  # text in another file of this audit, so text here too
     dates_as_text: bool = False  # the user's own pipeline will get the columns, as pandas gives them
+    typed_cells: bool = False  # a workbook, whose real numbers have no decimal mark to choose
     sheet: str | None = None
     decimal: str | None = None
 
@@ -36,6 +33,8 @@ class Sheet:
     statements: list[Statement] = field(default_factory=list)
     index_columns: list[str] = field(default_factory=list)  # saved row labels, which are no features
     decimal: str | None = None  # "point" or "comma", where the file settles it
+
+    typed: bool = False  # the format stores each column's type
 
     def apply(self, call: str, remark: str = "") -> None:
         """Tidy the frame by a method call that joins `load`, so that the two cannot differ.

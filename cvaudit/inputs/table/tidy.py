@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.errors import InputError
-from cvaudit.facts.table import literal
+from cvaudit.facts.table import folded, literal
 from cvaudit.inputs.table.numbers import read_numbers
-from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, folded
+from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted
 from cvaudit.structure.spelling import respelled
 from cvaudit.words import count
 
@@ -31,7 +31,9 @@ def tidy(sheet: Sheet, wanted: Wanted) -> None:
     ):
         sheet.convert(whole, "pd.to_numeric(d[c].astype(object))")
     read_numbers(sheet, wanted)
-    for name in sheet.frame:
+    for name in (name for name in sheet.frame if folded(name) in wanted.named):
+        if name in texts and folded(name) in wanted.labels | wanted.keys and (sheet.frame[name] == "").any():
+            sheet.convert([name], 'd[c].mask(d[c] == "")')
         if folded(name) in wanted.labels:
             _labels(sheet, name)
         if folded(name) in wanted.keys:

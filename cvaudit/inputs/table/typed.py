@@ -58,7 +58,7 @@ def read_json(path: str, wanted: Wanted) -> Sheet:
         marked = "utf-8-sig" if encoding == "utf-8" else encoding
         return Sheet(frame, pandas_call("read_json", path, arguments | {"encoding": marked}), decimal="point")
     check_shape(table.num_rows, table.num_columns)
-    if _has_long_ids(table):
+    if _has_long_ids(table) or content.find(b"\n") < 0:  # pandas' own parser needs line feeds
         arguments = {"lines": True, "engine": "pyarrow"}
     elif content[:3] == b"\xef\xbb\xbf":
         arguments["encoding"] = "utf-8-sig"
@@ -92,7 +92,7 @@ def _sheet(table: pa.Table, reader: str, path: str, arguments: dict[str, Any]) -
         arguments["dtype_backend"] = "numpy_nullable"
     else:
         frame = to_frame(table)
-    sheet = Sheet(frame, pandas_call(reader, path, arguments), decimal="point")
+    sheet = Sheet(frame, pandas_call(reader, path, arguments), decimal="point", typed=reader != "read_json")
     index = frame.index
     if any(name is not None and name not in frame for name in index.names) or index.dtype.kind not in "iu":
         sheet.apply(".reset_index()")

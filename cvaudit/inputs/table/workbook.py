@@ -5,14 +5,16 @@ import io
 import os
 import re
 import zipfile
+from dataclasses import replace
 from typing import Any
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cvaudit.errors import InputError, unknown
+from cvaudit.facts.table import folded
 from cvaudit.inputs.table.delimited import parse_text
 from cvaudit.inputs.table.limits import MOST_WORKBOOK_CELLS, check_shape, check_text_size
-from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, folded, pandas_call
+from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, pandas_call
 
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
@@ -23,7 +25,7 @@ def read_workbook(path: str, wanted: Wanted) -> Sheet:
         name, rows = _choose_sheet(book, wanted)
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cells, rows))
-    sheet, arguments = parse_text(text.getvalue(), wanted, separators=",")
+    sheet, arguments = parse_text(text.getvalue(), replace(wanted, typed_cells=True), separators=",")
     arguments.pop("skipinitialspace", None)
     sheet.load = (
         pandas_call("read_excel", path, {"sheet_name": name, "engine": "calamine", **arguments}) + sheet.load

@@ -1,0 +1,139 @@
+"""Times whole processes side by side, and prints each ratio beside its target.
+
+    python benchmarks/speed.py [--notebooks FOLDER] [--large] [--repeats N] [--only WORD]
+
+The peers are installed into an environment of their own, in the scratch folder.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+PEERS = ["leaklens-ml==0.11.0", "timeleak==0.1.0", "pyarrow"]
+CVAUDIT = [str(Path(sys.executable).with_name("cvaudit"))]
+SHUFFLED = ["--target", "label", "--cv", "KFold(5, shuffle=True, random_state=0)"]
+DECLARED = [*SHUFFLED, "--groups", "user_id", "--time", "timestamp"]
+IMPORTS = "import pandas, sklearn.model_selection"
+MAKE_TABLES = """
+import sys, tables
+rows, stem = int(sys.argv[1]), sys.argv[2]
+table = tables.events(rows)
+table.to_parquet(f"{stem}.parquet")
+if rows <= 1_000_000:
+    table.to_csv(f"{stem}.csv", index=False)
+    train = table.sample(frac=0.8, random_state=0)
+    for name, part in (("train", train), ("test", table.drop(train.index))):
+        part.to_parquet(f"{stem}-{name}.parquet", index=False)
+        part.to_csv(f"{stem}-{name}.csv", index=False)
+"""
+
+
+class Row(NamedTuple):
+    work: str
+    command: list[str]
+    against: str
+    baseline: list[str]
+    target: float
+
+
+def run(command: list[str], folder: Path) -> tuple[float, float]:
+    """Return a process's seconds and peak megabytes."""
+    with tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        errors.seek(0)
+        if b"Traceback" in (text := errors.read()) or process.returncode not in (0, 1):
+            sys.exit(f"{' '.join(command)} failed:\n{text.decode()[-1000:]}")
+    return seconds, usage.ru_maxrss / 1024
+
+
+def prepare(folder: Path, large: bool) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "peers/bin/timeleak").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder / "peers"], check=True)
+        subprocess.run([folder / "peers/bin/pip", "install", "-q", *PEERS], check=True)
+    for name, rows in {"10k": 10**4, "1m": 10**6, **({"10m": 10**7} if large else {})}.items():
+        if not (folder / f"{name}.parquet").exists():
+            # In a process of its own, or every child would start with this one's peak memory.
+            make = [sys.executable, "-c", MAKE_TABLES, str(rows), folder / name]
+            subprocess.run(make, cwd=Path(__file__).parent, check=True)
+
+
+def comparisons(folder: Path, notebooks: Path | None, large: bool) -> list[Row]:
+    def python(code: str) -> list[str]:
+        return [sys.executable, "-c", code]
+
+    def check(*arguments: str) -> list[str]:
+        return [*CVAUDIT, "check", *arguments]
+
+    leaklens, timeleak = (str(folder / "peers/bin" / name) for name in ("leaklens", "timeleak"))
+    rows = []
+    for form in ("parquet", "csv"):
+        declared = check(f"1m.{form}", *DECLARED)
+        pair = [f"1m-train.{form}", "--test", f"1m-test.{form}", "--target", "label"]
+        peer = [leaklens, *pair, "--group", "user_id", "--time", "timestamp"]
+        rows += [
+            Row(f"1M rows, {form}, declared", declared, "leaklens-ml", peer, 0.5),
+            Row(
+                f"1M rows, {form}, nothing declared",
+                check(f"1m.{form}", *SHUFFLED),
+                "declared",
+                declared,
+                1.5,
+            ),
+        ]
+    declared = check("1m.parquet", *DECLARED)
+    reading = python(f"{IMPORTS}; pandas.read_parquet('1m.parquet')")
+    rows.append(Row("1M rows, parquet, declared", declared, "imports and reading", reading, 2.5))
+    if large:
+        rows.append(
+            Row("10M rows, parquet, declared", check("10m.parquet", *DECLARED), "1M rows", declared, 11)
+        )
+    for name, options in (("declared", DECLARED), ("nothing declared", SHUFFLED)):
+        rows.append(
+            Row(f"10,000 rows, csv, {name}", check("10k.csv", *options), "imports", python(IMPORTS), 1.25)
+        )
+    if notebooks:
+        path = str(notebooks.resolve())
+        rows.append(Row("Linting the notebooks", check(path), "leaklens-ml", [leaklens, "--scan", path], 0.5))
+        rows.append(Row("Linting the notebooks", check(path), "timeleak", [timeleak, path], 1.5))
+    script = str(Path(__file__).resolve().parent.parent / "examples/contest/first_attempt.py")
+    rows.append(Row("Linting one file", check(script), "import click", python("import click"), 3))
+    rows.append(Row("--help", [*CVAUDIT, "--help"], "import click", python("import click"), 3))
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--notebooks", type=Path, help="a folder of scripts or notebooks to lint")
+    parser.add_argument("--large", action="store_true", help="also audit 10M rows")
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--only", default="", help="only the work whose name holds this")
+    parser.add_argument("--scratch", type=Path, default=Path(__file__).parent.parent / "build/benchmarks")
+    options = parser.parse_args()
+    folder = options.scratch.resolve()
+    prepare(folder, options.large)
+    print("| Work | Seconds | Peak MB | Against | Seconds | Ratio | Target |\n|---|---|---|---|---|---|---|")
+    for row in comparisons(folder, options.notebooks, options.large):
+        if options.only not in row.work:
+            continue
+        # Taking turns spreads the machine's moods over both; the median drops a cold start.
+        pairs = [(run(row.command, folder), run(row.baseline, folder)) for _ in range(options.repeats)]
+        (ours, memory), (theirs, _) = (sorted(side)[len(side) // 2] for side in zip(*pairs, strict=True))
+        verdict = f"{row.target}" + ("" if ours / theirs <= row.target else ", missed")
+        cells = (
+            f"{row.work} | {ours:.2f} | {memory:,.0f} | {row.against} | {theirs:.2f} | {ours / theirs:.2f}"
+        )
+        print(f"| {cells} | {verdict} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""Lists each time that a file scores a model on rows which it treats as unseen."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cvaudit.inputs.source.facts import CodeFacts, Evaluation, Lesson, Origin, Sample, Site, Split
+from cvaudit.inputs.source.rows import ORDER, Rows, Side, held_out_side, share, sides_of
+from cvaudit.inputs.source.values import lessons
+
+
+class Holdout(NamedTuple):
+    site: Site  # where the rows were set apart
+    split: Split | None  # None for a slice, a mask or a second file
+    held: Sample
+    training: Sample | None  # None when the split and the fits happen out of sight
+
+    @property
+    def target(self) -> str | None:
+        return (self.training and self.training.target) or self.held.target
+
+    def taught_by_held_rows(self, *kinds: str) -> Iterator[Lesson]:
+        """Yield the lessons that reached the model, and that were learned across the divide."""
+        trained_on: frozenset[Origin] = self.training.origins if self.training else frozenset()
+        for lesson in lessons(self.held.origins | trained_on, *kinds):
+            if not self._saw_held_rows(lesson) or self._is_out_of_fold(lesson):
+                continue
+            if self.training is None or lesson in trained_on or share(lesson.seen, self.training.rows):
+                yield lesson
+
+    def taught_by_held_rows_alone(self, *kinds: str) -> Iterator[Lesson]:
+        if self.training:
+            for lesson in lessons(self.held.origins - self.training.origins, *kinds):
+                if self._saw_held_rows(lesson) and not share(lesson.seen, self.training.rows):
+                    yield lesson
+
+    def _saw_held_rows(self, lesson: Lesson) -> bool:
+        # Where stacked tables were parted by a mask, there is no telling which of them was held out.
+        enough = any if self.split else all
+        return enough(share(lesson.seen, (part,)) for part in self.held.rows)
+
+    def _is_out_of_fold(self, lesson: Lesson) -> bool:
+        """Whether it is an encoding made fold by fold, so that no row learned from itself."""
+        own = sides_of(self.held.rows)
+        return any(
+            side.split and side.split.kind == "folds" and side not in own and side.opposite() not in own
+            for side in sides_of(lesson.seen)
+        )
+
+
+def divide(training: Rows, held: Rows) -> Side | None:
+    """Return the side of the held rows that keeps the training rows away, if they are of one table."""
+    theirs = [side for part in training for side in part.sides]
+    mine = [side for side in sides_of(held) if side not in theirs]
+    return next((side for side in mine if not all(side.meets(other) for other in theirs)), None)
+
+
+def is_held_out(evaluation: Evaluation) -> bool:
+    """Whether a model was judged on rows that it was not fitted on. A mere submission is not judged."""
+    training, rows = evaluation.training, evaluation.sample.rows
+    if training is None:
+        return held_out_side(rows) is not None
+    if share(training.sample.rows, rows):
+        return False
+    if evaluation.scored:
+        return True
+    side = divide(training.sample.rows, rows)
+    same_table = {part.table for part in rows} == {part.table for part in training.sample.rows}
+    return side is not None and (side.split is not None or (side.axis == ORDER and same_table))
+
+
+def find_holdouts(facts: CodeFacts) -> list[Holdout]:
+    found, judged = [], set()
+    for evaluation in facts.evaluations:
+        if not is_held_out(evaluation):
+            continue
+        rows, training = evaluation.sample.rows, evaluation.training and evaluation.training.sample
+        side = divide(training.rows, rows) if training else held_out_side(rows)
+        judged |= {each.split for each in sides_of(rows)}
+        if training is None and side and side.split:
+            training = side.split.sample._replace(rows=_other_side(side.split, side), origins=frozenset())
+        found.append(Holdout(side.site if side else evaluation.site, side and side.split, evaluation.sample, training))
+    followed = judged | {side.split for each in facts.trainings for side in sides_of(each.sample.rows)}
+    for split in facts.splits:
+        # Where the parts of a hold-out go out of sight, assume that they are used as their names promise.
+        if split.kind != "folds" and (split.kind != "hold-out" or split not in followed):
+            found.append(Holdout(split.site, split, split.sample, None))
+    return list(dict.fromkeys(found))
+
+
+def _other_side(split: Split, side: Side) -> Rows:
+    return tuple(part._replace(sides=(*part.sides, side.opposite())) for part in split.sample.rows)

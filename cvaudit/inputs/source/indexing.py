@@ -1,0 +1,190 @@
+"""Reading and writing parts of a table: columns, slices, masks and lists of positions."""
+
+import ast
+from collections.abc import Hashable
+
+from cvaudit.inputs.source.facts import Lesson, Site
+from cvaudit.inputs.source.flow import Flow
+from cvaudit.inputs.source.rows import ORDER, Rows, Side, narrowed, sides_of
+from cvaudit.inputs.source.statistics import applied, reads_column
+from cvaudit.inputs.source.values import (
+    NO_ORIGINS,
+    NONE,
+    OPAQUE,
+    SOME_COLUMN,
+    Const,
+    Data,
+    Items,
+    Marks,
+    Value,
+    as_data,
+    column_names,
+    constant,
+    lessons,
+    marked,
+)
+
+_ACCESSORS = ("loc", "iloc", "ix", "at", "iat")
+_CHOOSES_COLUMNS = ("ranking", "spread", "selector")
+
+
+class Slice(Value):
+    def __init__(self, low: Value, high: Value, step: Value) -> None:
+        self.low, self.high, self.step = low, high, step
+
+
+class Axes(Items):
+    """The key of `table[rows, columns]`."""
+
+
+def subscript_parts(flow: Flow, node: ast.Subscript) -> tuple[Value, Value, str]:
+    owner, accessor = node.value, ""
+    if isinstance(owner, ast.Attribute) and owner.attr in _ACCESSORS:
+        owner, accessor = owner.value, owner.attr
+    value, key = flow.evaluate(owner), flow.evaluate(node.slice)
+    if isinstance(node.slice, ast.Tuple) and isinstance(key, Items) and key.items:
+        key = Axes(key.items)
+    return value, key, accessor
+
+
+def _keys(key: Value, accessor: str) -> tuple[Value | None, Value | None]:
+    """Return the part of a key that picks rows, and the part that picks columns."""
+    if isinstance(key, Axes):
+        if not accessor and column_names(key):
+            return None, Items(key.items)
+        return key.items[0], key.items[1] if len(key.items) > 1 else None
+    if accessor or isinstance(key, Slice):
+        return key, None
+    if isinstance(key, Data) and (key.picks or key.counter or not (key.is_summary or key.single)):
+        return key, None
+    return None, key
+
+
+def read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
+    row_key, column_key = _keys(key, accessor)
+    if table.is_summary:
+        for name in column_names(column_key) or column_names(row_key) or ():
+            reads_column(table, name)
+        looked_up = table.plus(key.origins)
+        looked_up.by = table.by
+        if table.rows and isinstance(row_key, Slice):
+            looked_up.rows = _sliced(table.rows, row_key, flow.site(line))
+        elif table.rows and isinstance(row_key, Data):
+            looked_up.rows = narrowed(table.rows, row_key.picks or sides_of(row_key.rows))
+        return looked_up
+    result = table if column_key is None else columns(table, column_key)
+    return result.like() if row_key is None and result is table else rows_at(flow, result, row_key, line)
+
+
+def columns(table: Data, key: Value) -> Data:
+    names = column_names(key)
+    if table.column is not None and not isinstance(key, Items):  # an element of a column
+        result = table.like()
+        result.picks = table.picks
+        return result
+    if names is None:
+        result = table.plus(lessons(key.origins, *_CHOOSES_COLUMNS))
+        if isinstance(key, Data | Const):
+            result.column = SOME_COLUMN if isinstance(key, Const) or key.single or not key.marks else None
+            result.picks = table.picks
+    elif isinstance(key, Items):
+        result = table.like({c: origins for c, origins in table.marks.items() if _is_among(c, names)})
+        result.column = names[0] if len(names) == 1 else None
+    else:
+        kept = [origins for column, origins in table.marks.items() if _is_among(column, names)]
+        result = table.like(marked({}, NO_ORIGINS.union(*kept)))
+        result.column = names[0]
+    result.parent, result.by, result.windowed = table, table.by, table.windowed
+    return result
+
+
+def _is_among(column: str | None, names: list[str]) -> bool:
+    # get_dummies turns "port" into "port_S" and so on.
+    return column is None or column in names or any(name.startswith(f"{column}_") for name in names)
+
+
+def without_columns(table: Data, key: Value | None) -> Marks:
+    if key is None or (names := column_names(key)) is None:
+        return marked(table.marks, lessons(key.origins if key else (), *_CHOOSES_COLUMNS))
+    return {column: origins for column, origins in table.marks.items() if column not in names}
+
+
+def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
+    if key is None:
+        return table
+    result, site = table.like(), flow.site(line)
+    result.is_index = table.is_index
+    if isinstance(key, Slice):
+        if table.single:
+            return result
+        if _is_sliding_window(key):
+            result.single = True
+            return result.plus([Lesson(site, "series", "sliding window", table.rows)])
+        result.rows = _sliced(table.rows, key, site)
+    elif isinstance(constant(key), str):  # one of the keys of a concat, or a period
+        result.rows = narrowed(table.rows, [Side(ORDER, (constant(key),), (constant(key),), site)])
+    elif isinstance(key, Const) or (isinstance(key, Data) and (key.counter or key.single)):
+        result.single = True
+    elif (index := as_data(key)).picks:
+        result.rows = narrowed(table.rows, index.picks)
+    elif index.is_index and len(table.rows) > 1 and any(part in table.rows for part in index.rows):
+        result.rows = index.rows
+    elif sides := sides_of(index.rows):
+        result.rows = narrowed(table.rows, sides)
+    elif index.rows and index.certainty == OPAQUE and index.rows != table.rows:
+        result.rows = narrowed(table.rows, [Side(ORDER, index.rows, index.rows, site)])
+    return result
+
+
+def _is_sliding_window(key: Slice) -> bool:
+    return all(isinstance(bound, Data) and bound.counter and not bound.strides for bound in (key.low, key.high))
+
+
+def _bound(value: Value) -> Hashable:
+    if isinstance(value, Const):
+        return value.value or None
+    return (value.length_of or value) if isinstance(value, Data) else value
+
+
+def _sliced(rows: Rows, key: Slice, site: Site) -> Rows:
+    low, high = _bound(key.low), _bound(key.high)
+    if key.step is not NONE and constant(key.step) not in (1, -1):
+        return narrowed(rows, [Side(ORDER, ("every", low), ("every", low), site)])
+    if low is None and high is None:
+        return rows
+    if len(rows) > 1 and (low is None or high is None):
+        # Tables that were stacked to be cleaned together are being taken apart again.
+        bound = high if low is None else low
+        seam = next((i for i in range(1, len(rows)) if bound == rows[:i]), None)
+        if seam is not None:
+            return rows[:seam] if low is None else rows[seam:]
+        if len(rows) == 2 and not (isinstance(bound, Data) and bound.is_share):
+            rows = rows[:1] if low is None else rows[1:]
+    return narrowed(rows, [Side(ORDER, low, high, site)])
+
+
+def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line: int) -> None:
+    row_key, column_key = _keys(key, accessor)
+    if not table.rows and not (new := as_data(value)).is_summary:
+        table.rows, table.certainty = flow.collected(new).rows, new.certainty
+    origins = value.origins
+    if isinstance(row_key, Data) and row_key.picks:  # which rows get the value was learned too
+        origins |= frozenset(lessons(row_key.origins, "statistic", "spread"))
+    whole = row_key is None or (isinstance(row_key, Slice) and row_key.low is row_key.high)
+    whole = whole and table.column is None and (not flow.branch or not origins.isdisjoint(table.origins))
+    if table.rows:
+        applied(origins, flow.site(line))
+    names = column_names(column_key)
+    marks = without_columns(table, column_key) if names and whole else table.marks
+    for name in names or [None]:
+        marks = marked(marks, origins, name)
+    replace_marks(table, marks)
+
+
+def replace_marks(table: Data, marks: Marks) -> None:
+    """Edit a table in place. The edit of a column reaches the table that it came from."""
+    table.marks = marks
+    if table.parent and (table.column or table.single):
+        column = None if table.column == SOME_COLUMN else table.column
+        added = table.origins - table.parent.marks.get(None, NO_ORIGINS)
+        table.parent.marks = marked(table.parent.marks, added, column)

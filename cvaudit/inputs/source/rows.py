@@ -1,0 +1,124 @@
+"""Which rows a value holds, and whether two values surely have some in common."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from cvaudit.inputs.source.facts import Site, Split
+
+ORDER = "order"  # the axis of slices and of comparisons such as `date < cutoff`
+_MOST_PARTS = 8
+_MOST_SIDES = 24
+
+
+class Side:
+    """One side of a cut: a range along an axis. None is an open end; other bounds may be symbolic.
+
+    A random split is an axis of its own, with the held-out rows first. Cuts along different axes are
+    independent, so their sides overlap.
+    """
+
+    __slots__ = ("axis", "high", "low", "site", "split")
+
+    def __init__(
+        self, axis: Hashable, low: Hashable, high: Hashable, site: Site, split: Split | None = None
+    ) -> None:
+        self.axis, self.low, self.high, self.site, self.split = axis, low, high, site, split
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Side) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash((self.low, self.high))
+
+    def _key(self) -> tuple[Hashable, ...]:
+        return self.low, self.high, self.axis
+
+    @property
+    def is_held_out(self) -> bool:
+        return self.split is not None and self.low is None
+
+    @property
+    def column(self) -> str | None:
+        """The column whose values a mask picked these rows by."""
+        return self.axis[1] if isinstance(self.axis, tuple) else None
+
+    @property
+    def picks_category(self) -> bool:
+        return self.column is not None and self.low not in (("missing",), ("not", ("missing",)))
+
+    def opposite(self) -> Side:
+        if self.low is None or self.high is None:
+            return Side(self.axis, self.high, self.low, self.site, self.split)
+        was = self.low
+        bound = was[1] if isinstance(was, tuple) and was[0] == "not" else ("not", was)
+        return Side(self.axis, bound, bound, self.site)
+
+    def meets(self, other: Side) -> bool:
+        if self.axis != other.axis or self == other:
+            return True
+        return _below(self.low, other.high) and _below(other.low, self.high)
+
+
+def _below(low: Hashable, high: Hashable) -> bool:
+    if low is None or high is None:
+        return True
+    if isinstance(low, int | float) and isinstance(high, int | float):
+        return (low < 0) == (high < 0) and low < high
+    return False
+
+
+class Part(NamedTuple):
+    """The rows of one table that lie on all of these sides."""
+
+    table: int | str  # a serial number, or the name of the file that it was read from
+    sides: tuple[Side, ...] = ()
+
+    def meets(self, other: Part) -> bool:
+        return self.table == other.table and all(
+            mine.meets(theirs)
+            for mine in self.sides
+            if mine not in other.sides
+            for theirs in other.sides
+            if theirs not in self.sides
+        )
+
+
+Rows = tuple[Part, ...]  # in the order in which they were stacked; empty for a value that is not rows
+
+
+def share(first: Rows, second: Rows) -> bool:
+    """Whether some rows are surely in both. In doubt it is False, which keeps the rules silent."""
+    return any(mine.meets(theirs) for mine in first for theirs in second)
+
+
+def narrowed(rows: Rows, sides: Iterable[Side]) -> Rows:
+    for side in sides:
+        if side.split is None:  # a mask that repeats an earlier cut takes that part back out of a stack
+            rows = tuple(part for part in rows if side.opposite() not in part.sides) or rows
+        rows = tuple(
+            part
+            if side in part.sides or len(part.sides) >= _MOST_SIDES
+            else Part(part.table, (*part.sides, side))
+            for part in rows
+        )
+    return rows
+
+
+def stacked(many: Iterable[Rows]) -> Rows:
+    parts = tuple(dict.fromkeys(part for rows in many for part in rows))
+    return parts if len(parts) <= _MOST_PARTS else (*parts[: _MOST_PARTS - 1], parts[-1])
+
+
+def sides_of(rows: Rows) -> tuple[Side, ...]:
+    """Return the sides that all the rows lie on, oldest cut first."""
+    if not rows:
+        return ()
+    return tuple(side for side in rows[0].sides if all(side in part.sides for part in rows[1:]))
+
+
+def held_out_side(rows: Rows) -> Side | None:
+    """Return the last side on which a splitter held these rows out."""
+    return next((side for side in reversed(sides_of(rows)) if side.is_held_out), None)

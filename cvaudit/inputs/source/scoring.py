@@ -1,0 +1,66 @@
+"""Follows predictions to their scores, and scores to the choices made with them."""
+
+from collections.abc import Callable, Iterable
+
+from cvaudit.inputs.source.facts import Choice, Evaluation, Score, Site
+from cvaudit.inputs.source.flow import Call, Flow
+from cvaudit.inputs.source.rows import share
+from cvaudit.inputs.source.values import Data, Items, Value, as_data, carrying, origins_of
+
+
+def scored(flow: Flow, values: Iterable[Value], site: Site, is_curve: bool = False) -> Data:
+    """Return the score of the predictions among these values."""
+    origins, scores = origins_of(values), []
+    for evaluation in origins:
+        if isinstance(evaluation, Evaluation):
+            evaluation.scored = evaluation.scored or site
+            evaluation.choices |= {origin: site for origin in origins if isinstance(origin, Choice)}
+            scores.append(Score(site, evaluation, flow.loops, is_curve))
+    return carrying(scores or [origin for origin in origins if isinstance(origin, Score)])
+
+
+def compare_with_labels(flow: Flow, operands: Iterable[Value], site: Site) -> None:
+    """Notice a score that is written by hand, such as `predicted - actual`."""
+    tables = [operand for operand in operands if isinstance(operand, Data) and operand.rows]
+    predicted = [table for table in tables if any(isinstance(o, Evaluation) for o in table.origins)]
+    if len(tables) == 2 and len(predicted) == 1:
+        scored(flow, predicted, site)
+
+
+def choose(flow: Flow, values: Iterable[Value], site: Site, by_comparison: bool = False) -> list[Choice]:
+    """Record that the best of some scores is picked here."""
+    if not flow.facts.evaluations:
+        return []
+    choices: dict[object, Choice] = {}
+    scores = [origin for origin in origins_of(values) if isinstance(origin, Score)]
+    for score in sorted(scores, key=lambda score: score.site):
+        evaluation = score.evaluation
+        if score.is_curve and not by_comparison:
+            what = "the threshold"
+        elif score.loops and not score.is_curve:
+            what = "the threshold" if len(score.loops) > len(evaluation.loops) else "the best of several models"
+        else:
+            continue
+        choices.setdefault((what, evaluation.sample.rows), Choice(site, what, evaluation, score))
+    flow.facts.choices += choices.values()
+    return list(choices.values())
+
+
+def show(flow: Flow, values: Iterable[Value], site: Site) -> None:
+    if flow.facts.choices:
+        origins = origins_of(values)
+        for choice in flow.facts.choices[-20:]:
+            score = choice.score
+            if score and score in origins and score.loops and score.loops[-1] not in flow.loops:
+                score.shown = score.shown or site
+
+
+def metric(call: Call) -> Value:
+    return scored(call.flow, call.values, call.site)
+
+
+def _curve(call: Call) -> Value:
+    return Items([scored(call.flow, call.values, call.site, is_curve=True)] * 3)
+
+
+SCORING_FUNCTIONS: dict[str, Callable[[Call], Value]] = {"curve": _curve, "metric": metric}

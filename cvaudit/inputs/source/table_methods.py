@@ -1,0 +1,252 @@
+"""Methods of tables, columns and arrays. One that is not known works row by row."""
+
+from collections.abc import Callable
+
+from cvaudit.inputs.source import library
+from cvaudit.inputs.source.arithmetic import blend, category_side, mask_of
+from cvaudit.inputs.source.containers import element_of
+from cvaudit.inputs.source.flow import Call
+from cvaudit.inputs.source.indexing import Slice, columns, replace_marks, rows_at, without_columns, write
+from cvaudit.inputs.source.rows import ORDER, Side, narrowed, sides_of
+from cvaudit.inputs.source.splits import draw_rows
+from cvaudit.inputs.source.statistics import applied, is_row_wise, learn, summarise
+from cvaudit.inputs.source.table_functions import merge, stack, table_summary
+from cvaudit.inputs.source.values import (
+    NONE,
+    SOME_COLUMN,
+    Const,
+    Data,
+    Function,
+    Items,
+    Ref,
+    Value,
+    as_data,
+    carrying,
+    column_names,
+    combined,
+    constant,
+    leaves,
+    marked,
+    merged,
+    origins_of,
+)
+
+_KEEPS_MASK = ("astype", "to_numpy", "copy", "tolist", "to_list", "any", "all", "ravel", "flatten", "nonzero")
+
+
+def table_method(table: Data, call: Call) -> Value:
+    name = call.name
+    if name in library.STATISTICS:
+        return summarise(call, table, name, axis_position=0)
+    if role := library.METHODS.get(name):
+        result = _METHODS[role](table, call)
+    elif table.rows:
+        result = table.like()
+        result.picks = table.picks if name in _KEEPS_MASK else ()
+        result.is_index = table.is_index
+        if not table.marks and table.certainty < max((as_data(a).certainty for a in call.args), default=0):
+            result = combined([table, *call.args])  # an unknown object at work on the user's table
+    else:
+        result = combined([table, *call.args])
+    if (call.literal(None, "inplace") or name == "update") and isinstance(result, Data):
+        table.rows = result.rows
+        replace_marks(table, result.marks)
+        return NONE
+    return result
+
+
+def _fill(table: Data, call: Call) -> Value:
+    if call.name == "replace":  # only what is written matters, not what is looked for
+        given = [call.arg(1, "value") or call.arg(0, "to_replace") or NONE]
+    else:
+        given = call.values
+    marks = table.marks
+    for value in given:
+        applied(value.origins, call.site)
+        if isinstance(value, Items) and value.keys is not None and table.column is None:
+            for key, item in zip(value.keys, value.items, strict=False):
+                marks = marked(marks, item.origins, (column_names(key) or [None])[0])
+        else:
+            marks = merged(marks, as_data(value).marks)
+    return table.like(marks)
+
+
+def _aggregate(table: Data, call: Call) -> Value:
+    how = call.arg(0, "func", "arg")
+    if how is None or isinstance(how, Const | Items | Ref):
+        return _by_name(table, call)
+    if isinstance(how, Data):  # a mapping
+        return blend([table, carrying(how.origins)], call.site, ("ranking",))
+    part = table.like()
+    by_row = is_row_wise(call.arg(1, "axis")) or call.name in ("map", "applymap", "progress_map")
+    part.single |= table.by is None and (by_row or table.windowed or table.column is not None)
+    if table.by is None and table.column is None and not part.single:
+        part.column = SOME_COLUMN
+    if call.name == "transform" and table.by is None:
+        part.single = table.single
+    extra = call.arg(None, "args")
+    options = {name: value for name, value in call.options.items() if name not in ("axis", "args", "func")}
+    inner = call.passing(part, *(extra.items if isinstance(extra, Items) else ()))
+    inner.options = options
+    answer = as_data(call.flow.invoke(how, inner))
+    if table.by is not None:
+        for lesson in answer.origins - table.origins:
+            if hasattr(lesson, "columns"):
+                lesson.columns |= table.by
+        if answer.is_summary and call.name != "transform":
+            return summarise(call.passing(), table, "statistic").plus(answer.origins)
+    elif answer.is_summary and not part.single and call.name != "transform":
+        return answer
+    result = table.like(answer.marks if table.column is None else merged(table.marks, answer.marks))
+    applied(answer.origins, call.site)
+    return result
+
+
+def _by_name(table: Data, call: Call) -> Value:
+    """Handle agg("mean"), transform(np.median), agg({"x": ["min", "max"]}) and map({...})."""
+    given = leaves(Items(call.values))
+    if call.name in ("map", "applymap") or (table.column and table.by is None and call.name == "apply"):
+        return table.plus(applied(origins_of(given), call.site))
+    names = [each.name if isinstance(each, Ref) else constant(each) for each in given]
+    statistics = [name for name in names if name in library.STATISTICS or name == "len"]
+    if not statistics and call.name.startswith("agg") and any(isinstance(each, Function) for each in given):
+        statistics = ["statistic"]
+    if not statistics:
+        how = call.arg(0, "func")
+        return call.flow.invoke(how, call.passing(table.like(), **call.options)) if isinstance(how, Ref) else table.like()
+    summary = summarise(call, table, statistics[0])
+    for lesson in summary.origins - table.origins:
+        if hasattr(lesson, "columns"):
+            keys = [key for value in call.values if isinstance(value, Items) for key in value.keys or ()]
+            lesson.columns |= {name for name in (*names, *map(constant, keys)) if isinstance(name, str)}
+    return table.plus(summary.origins) if call.name == "transform" else summary
+
+
+def _group(table: Data, call: Call) -> Value:
+    grouped, by = table.like(), call.arg(0, "by") or NONE
+    if call.name == "resample":  # a coarser series, not a statistic
+        grouped.windowed = True
+        return grouped
+    names = (constant(key) if isinstance(key, Const) else as_data(key).column for key in leaves(by))
+    grouped.by = frozenset(name for name in names if isinstance(name, str))
+    return grouped
+
+
+def _series(table: Data, call: Call) -> Value:
+    if table.single or is_row_wise(call.arg(None, "axis")):
+        return table.like()
+    result = table.plus([learn(call, table, "series", call.name)])
+    result.windowed = library.METHODS[call.name] == "window"
+    return result
+
+
+def _drop(table: Data, call: Call) -> Value:
+    labels = call.arg(0, "labels")
+    if "columns" in call.options or is_row_wise(call.arg(1, "axis")) or column_names(labels):
+        return table.like(without_columns(table, call.arg(None, "columns") or labels))
+    own = sides_of(table.rows)
+    gone = [side for side in sides_of(as_data(labels or call.arg(None, "index")).rows) if side not in own]
+    return table.like(rows=narrowed(table.rows, [gone[0].opposite()] if len(gone) == 1 else []))
+
+
+def _distinct(table: Data, call: Call) -> Value:
+    """One row an entity, when it is taken by key: totals over the old rows are then plain features."""
+    return table.like(rows=call.flow.new_rows()) if table.column and table.rows else table.like()
+
+
+def _filter(table: Data, call: Call) -> Value:
+    site, name = call.site, call.name
+    if name in ("query", "between"):
+        bounds = tuple(constant(value, value) for value in call.args)
+        side = Side(ORDER, (name, bounds), (name, bounds), site)
+        return table.like(rows=narrowed(table.rows, [side])) if name == "query" else mask_of(table, side)
+    if name == "isin":
+        among = call.arg(0, "values") or NONE
+        if sides := [side for side in sides_of(as_data(among).rows) if side not in sides_of(table.rows)]:
+            return mask_of(table, sides[-1])
+        return mask_of(table, category_side(table, among, site))
+    side = category_side(table, "missing", site)
+    return mask_of(table.like({}), side.opposite() if name.startswith("not") else side)
+
+
+def _assign(table: Data, call: Call) -> Value:
+    result = table.plus(origins_of(call.args))
+    for name, value in call.options.items():
+        if isinstance(value, Function):
+            value = call.flow.invoke(value, call.passing(result))
+        write(call.flow, result, Const(name) if name != "**" else Data(), value, "", call.node.lineno)
+    return result
+
+
+def _insert(table: Data, call: Call) -> Value:
+    write(call.flow, table, call.arg(1, "column") or Data(), call.arg(2, "value") or NONE, "", call.node.lineno)
+    return NONE
+
+
+def _pop(table: Data, call: Call) -> Value:
+    key = call.arg(0) or Data()
+    if table.is_summary:
+        return table.like()
+    column = columns(table, key)
+    if call.name == "pop":
+        table.marks = without_columns(table, key)
+    return column
+
+
+def _rename(table: Data, call: Call) -> Value:
+    mapping = call.arg(0, "columns", "mapper")
+    if isinstance(mapping, Items) and mapping.keys and (new_names := column_names(Items(mapping.items))):
+        renamed = dict(zip(map(constant, mapping.keys), new_names, strict=False))
+        return table.like({renamed.get(column, column): origins for column, origins in table.marks.items()})
+    return table.like(marked({}, table.origins))
+
+
+def _rows(table: Data, call: Call) -> Value:
+    row = element_of(table)
+    if call.name == "itertuples":
+        return Items([row], exact=False)
+    if call.name != "iterrows" and table.column is None and not table.is_summary:
+        row = columns(table, Data())
+    label = element_of(table.like({}) if not table.is_summary else table)
+    return Items([Items([label, row])], exact=False)
+
+
+def _slice(table: Data, call: Call) -> Value:
+    size = call.arg(0, "n") or Const(5)
+    if table.is_summary or table.by is not None:
+        return table.like()
+    key = Slice(NONE, size, NONE) if call.name == "head" else Slice(Data(), NONE, NONE)
+    return rows_at(call.flow, table, key, call.node.lineno)
+
+
+def _append(table: Data, call: Call) -> Value:
+    other = call.arg(0, "other") or NONE
+    return stack(call, [table, *(other.items if isinstance(other, Items) else [other])], side_by_side=False)
+
+
+_METHODS: dict[str, Callable[[Data, Call], Value]] = {
+    "aggregate": _aggregate,
+    "append": _append,
+    "assign": _assign,
+    "blend": lambda table, call: blend([table, *call.values], call.site),
+    "distinct": _distinct,
+    "drop": _drop,
+    "fill": _fill,
+    "filter": _filter,
+    "group": _group,
+    "insert": _insert,
+    "labels": lambda table, call: table.like() if table.is_summary else Data(),
+    "merge": lambda table, call: merge(call, table, call.arg(0, "right", "other")),
+    "pipe": lambda table, call: call.flow.invoke(
+        call.arg(0) or NONE, call.passing(table, *call.args[1:], **call.options)
+    ),
+    "pop": _pop,
+    "rename": _rename,
+    "rows": _rows,
+    "sample": lambda table, call: draw_rows(table, call, replaces=bool(call.literal(None, "replace"))),
+    "series": _series,
+    "slice": _slice,
+    "table_summary": lambda table, call: table_summary(call, table),
+    "take": lambda table, call: rows_at(call.flow, table.like(), call.arg(0), call.node.lineno),
+    "window": _series,
+}

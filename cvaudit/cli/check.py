@@ -1,15 +1,22 @@
 """`cvaudit check`."""
 
+import os
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from cvaudit.cli.reporting import deliver
 from cvaudit.cli.shared_options import measure_options, report_options, structure_options
-from cvaudit.engine import select_rules
-from cvaudit.model import FailOn, Report
-from cvaudit.options import TableOptions
+from cvaudit.config import Config, ConfiguredAudit, load_config
+from cvaudit.engine import Rules, select_rules
+from cvaudit.errors import InputError
+from cvaudit.inputs.source.text import CODE_SUFFIXES
+from cvaudit.model import FailOn, Problem, Report
+from cvaudit.options import PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
 from cvaudit.output import refuse_to_overwrite
+
+_FOR_ANY_AUDIT = {"measure", "budget", "jobs"}  # these add to a configured audit; other options replace it
 
 
 @click.command()
@@ -41,6 +48,10 @@ from cvaudit.output import refuse_to_overwrite
     type=click.Choice(["point", "comma"]),
     help="How to read numbers such as 1,234, where the file does not settle it.",
 )
+@click.option(
+    "--audits-only", is_flag=True, help="With no path: run the configured audits, and lint no code."
+)
+@click.option("--allow-import", is_flag=True, help="Let configured audits import the code that they name.")
 @report_options
 def check(
     paths: tuple[str, ...],
@@ -49,23 +60,86 @@ def check(
     select: tuple[str, ...],
     ignore: tuple[str, ...],
     fail_on: FailOn | None,
+    audits_only: bool,
+    allow_import: bool,
     **table_options: Any,
 ) -> int:
-    """Audit tables and their folds.
+    """Lint scripts, notebooks and folders; audit tables and their folds.
+
+    With no path: the code under the current folder, and every audit in pyproject.toml.
 
     \b
     Examples:
+      cvaudit check train.py analysis.ipynb src/
       cvaudit check train.csv --target label
       cvaudit check visits.csv --target label --groups patient --cv 'KFold(5)'
       cvaudit check sales.parquet --target units --time date --gap 7D --html report.html
     """
+    config, defaults = load_config(), TableOptions("")
+    given = {key: value for key, value in table_options.items() if value != getattr(defaults, key)}
+    if audits_only and (paths or not config.audits):
+        raise InputError("--audits-only takes no path, and needs a [[tool.cvaudit.audit]] in pyproject.toml.")
+    tables = [path for path in paths if _is_table(path, bool(given))]
+    code = [path for path in paths if path not in tables] if paths or audits_only else [os.curdir]
+    audits = _audits(tables, config, given, allow_import) if tables or not paths else []
+    if given and not audits:
+        raise InputError(
+            f"--{next(iter(given)).replace('_', '-')} is an option for a table, but none is named."
+        )
+
+    def rules(own_select: tuple[str, ...] = (), own_ignore: tuple[str, ...] = ()) -> Rules:
+        if select:  # asked for by name, so no setting holds them back
+            return select_rules(select, ignore)
+        return select_rules(own_select or config.select, (*config.ignore, *own_ignore, *ignore))
+
+    code_rules, report = rules(), Report()
+    if html := html or config.html:
+        inputs = [path for audit in audits for path in audit.options.input_files]
+        refuse_to_overwrite(html, [*code, *inputs, os.path.join(config.folder, "pyproject.toml")])
+    if code:
+        from cvaudit.lint import lint_paths
+
+        report = lint_paths(code, code_rules, config.exclude, config.folder)
+    for audit in audits:
+        report.extend(_audit_table(audit.options, rules(audit.select, audit.ignore)))
+    return deliver(report, output_format or config.output_format, html, fail_on or config.fail_on)
+
+
+def _is_table(path: str, has_table_options: bool) -> bool:
+    name = os.path.normpath(path).lower()
+    if not os.path.isdir(path):
+        return name.endswith(TABLE_SUFFIXES) or (has_table_options and not name.endswith(CODE_SUFFIXES))
+    parts = (
+        file for _, _, files in os.walk(path) for file in files if file.lower().endswith(PARQUET_SUFFIXES)
+    )
+    return name.endswith(PARQUET_SUFFIXES) or (has_table_options and any(parts))
+
+
+def _audits(
+    tables: list[str], config: Config, given: dict[str, Any], allow_import: bool
+) -> list[ConfiguredAudit]:
+    """Return the audits of the named tables, or with none named, all the configured ones."""
+    if given.keys() - _FOR_ANY_AUDIT:
+        return [ConfiguredAudit(TableOptions(path, **given), (), ()) for path in tables]
+    audits = [] if tables else list(config.audits)
+    for path in tables:
+        own = [
+            audit for audit in config.audits if os.path.abspath(audit.options.data) == os.path.abspath(path)
+        ]
+        audits += own or [ConfiguredAudit(TableOptions(path), (), ())]
+    for audit in audits:
+        if audit.options.imports_code and not allow_import:
+            raise InputError(
+                f"The configured audit of {audit.options.data} imports code, which runs it. "
+                "If you trust this project, pass --allow-import."
+            )
+    return [audit._replace(options=replace(audit.options, **given)) for audit in audits]
+
+
+def _audit_table(options: TableOptions, rules: Rules) -> Report:
     from cvaudit.table_audit import audit_table
 
-    rules = select_rules(select, ignore)
-    report = Report()
-    for path in paths:
-        options = TableOptions(path, **table_options)
-        if html:
-            refuse_to_overwrite(html, options.input_files)
-        report.extend(audit_table(options, rules))
-    return deliver(report, output_format or "text", html, fail_on or "warning")
+    try:
+        return audit_table(options, rules)
+    except InputError as error:
+        return Report(problems=[Problem(options.data, str(error))])

@@ -9,6 +9,7 @@ from cvaudit.inputs.source.expressions import EXPRESSIONS
 from cvaudit.inputs.source.facts import CodeFacts
 from cvaudit.inputs.source.flow import Flow
 from cvaudit.inputs.source.functions import call_unseen
+from cvaudit.inputs.source.holdouts import find_holdouts, find_submissions
 from cvaudit.inputs.source.reader import Source
 from cvaudit.inputs.source.statements import STATEMENTS
 from cvaudit.inputs.source.values import Class, Instance
@@ -36,6 +37,7 @@ def analyse(source: Source) -> CodeFacts:
             flow.cell = function.cell
             with _within_depth(flow, function.node.lineno):
                 call_unseen(flow, function, instances)
+    facts.holdouts, facts.submissions = find_holdouts(facts), find_submissions(facts)
     return facts
 
 

@@ -133,9 +133,7 @@ def compare(flow: Flow, node: ast.Compare) -> Value:
     if is_equality and data.picks and constant(right) in (True, False):
         return data if constant(right) == isinstance(op, ast.Eq) else negate(data)
     bound = constant(right, right)
-    if is_equality:
-        side = category_side(data, bound, site)
-    else:
-        side = Side(ORDER, None, (data.column, bound), site)
+    below = Side(ORDER, None, (data.column, bound), site)
+    side = category_side(data, bound, site) if is_equality else below
     result.picks = (side.opposite() if isinstance(op, ast.NotEq | ast.Gt | ast.GtE) else side,)
     return result

@@ -36,7 +36,18 @@ from cvaudit.inputs.source.values import (
 _ROLES = TABLE_FUNCTIONS | SPLIT_FUNCTIONS | ESTIMATOR_FUNCTIONS | MODEL_FUNCTIONS | SCORING_FUNCTIONS
 _DRAWING = ("matplotlib", "seaborn", "plotly")
 _LOGGING = ("info", "debug", "warning", "write", "log_metric")
-_PICKS_BEST = ("max", "min", "argmax", "argmin", "idxmax", "idxmin", "nanargmax", "amax", "sorted", "sort_values")
+_PICKS_BEST = (
+    "max",
+    "min",
+    "argmax",
+    "argmin",
+    "idxmax",
+    "idxmin",
+    "nanargmax",
+    "amax",
+    "sorted",
+    "sort_values",
+)
 
 
 def evaluate_call(flow: Flow, node: ast.Call) -> Value:
@@ -141,7 +152,7 @@ def _own_method(owner: Instance | Class, call: Call) -> Value:
         return _own_method(owner, call.passing(*call.args[:1], name="transform"))
     if member is None and name in ("to", "cuda", "cpu", "eval", "train", "set_params"):
         return owner
-    watched = call.passing(*call.args, **call.options)
+    watched = call.passing(*call.args, options=call.options)
     known = len(call.flow.facts.trainings), len(call.flow.facts.evaluations)
     result = invoke(member, call) if member else None
     wraps_model = known != (len(call.flow.facts.trainings), len(call.flow.facts.evaluations))

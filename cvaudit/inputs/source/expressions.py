@@ -64,9 +64,13 @@ def _subscript(flow: Flow, node: ast.Subscript) -> Value:
                 return Items(owner.items[bounds[0] : bounds[1]])
             if owner.exact or not as_data(owner).rows:
                 return Items(list(owner.items), exact=False)
-        elif owner.keys is not None or owner.exact or owner.split or not as_data(key).rows:
-            return item_at(owner, key)
-        elif as_data(key).single:
+        elif (
+            owner.keys is not None
+            or owner.exact
+            or owner.split
+            or not as_data(key).rows
+            or as_data(key).single
+        ):
             return item_at(owner, key)
         owner = as_data(owner)
     if isinstance(owner, Data):
@@ -211,5 +215,7 @@ EXPRESSIONS: dict[type, Callable[[Flow, Any], Value]] = {
     **dict.fromkeys([ast.List, ast.Tuple, ast.Set], _sequence),
     **dict.fromkeys([ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp], _comprehension),
     **dict.fromkeys([ast.Yield, ast.YieldFrom], _yield),
-    **dict.fromkeys([ast.Starred, ast.Await, ast.FormattedValue], lambda flow, node: flow.evaluate(node.value)),
+    **dict.fromkeys(
+        [ast.Starred, ast.Await, ast.FormattedValue], lambda flow, node: flow.evaluate(node.value)
+    ),
 }

@@ -6,7 +6,7 @@ These are plain classes because building dataclasses would take a tenth of the t
 from __future__ import annotations
 
 import ast
-from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
 from cvaudit.inputs.source.rows import Rows
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from cvaudit.inputs.source.reader import Source
     from cvaudit.inputs.source.values import Estimator, Splitter, Value
     from cvaudit.model import Location
+
+_SERIALS = count()  # gives sets of origins a reproducible order
 
 
 class Site(NamedTuple):
@@ -42,6 +44,8 @@ class Lesson(Origin):
 
     def __init__(self, site: Site, kind: str, name: str, seen: Rows) -> None:
         self.site, self.kind, self.name, self.seen = site, kind, name, seen
+        self.serial = next(_SERIALS)
+        self.fills = False  # it stands in for missing values
         self.columns: frozenset[str] = frozenset()  # those that it read by name
         self.reads_labels = False
         self.step: ast.expr | None = None  # the object that was fitted
@@ -66,7 +70,10 @@ class Sample(NamedTuple):
 
 
 class Split:
-    """A call that holds rows out. `kind` is "hold-out", "folds", "cross-validation", "search" or "validation"."""
+    """A call that holds rows out.
+
+    `kind` is "hold-out", "folds", "cross-validation", "search" or "validation" (Keras's own split).
+    """
 
     def __init__(self, site: Site, kind: str, name: str, sample: Sample, splitter: Splitter | None) -> None:
         self.site, self.kind, self.name, self.sample = site, kind, name, sample
@@ -85,6 +92,7 @@ class Training:
     def __init__(self, site: Site, estimator: Estimator, model: ast.expr | None, sample: Sample) -> None:
         self.site, self.estimator, self.model, self.sample = site, estimator, model, sample
         self.supervised = True
+        self.has_groups = False
         self.branch: tuple[object, ...] = ()  # the undecided `if` arms around it
         self.evaluations: list[Evaluation] = []
 
@@ -94,6 +102,8 @@ class Evaluation(Origin):
 
     def __init__(self, site: Site, training: Training | None, sample: Sample) -> None:
         self.site, self.training, self.sample = site, training, sample
+        self.serial = next(_SERIALS)
+        self.runs_unseen = False  # in a function that the file never calls
         self.scored: Site | None = None  # where they were compared with the labels
         self.watched = False  # during the fit only
         self.choices: dict[Choice, Site] = {}  # a threshold that shaped them, and where that was scored
@@ -132,6 +142,8 @@ class CodeFacts:
         self.given_tables: set[int | str] = set()  # arguments of functions that the file never calls
         self.seeds_numpy = False
         self.routes_metadata = False
+        self.holdouts: list[Holdout] = []
+        self.submissions: list[Holdout] = []
         self.gaps: list[str] = []  # a sentence for each part that the analysis gave up on
 
     def at(self, site: Site, label: str) -> Location:
@@ -140,9 +152,3 @@ class CodeFacts:
     def comes_from_caller(self, rows: Rows) -> bool:
         """Whether unseen code supplied these rows, and so may hold others back."""
         return any(part.table in self.given_tables for part in rows)
-
-    @cached_property
-    def holdouts(self) -> list[Holdout]:
-        from cvaudit.inputs.source.holdouts import find_holdouts
-
-        return find_holdouts(self)

@@ -82,9 +82,9 @@ class Call:
             return self.node.args[position]
         return next((keyword.value for keyword in self.node.keywords if keyword.arg in names), None)
 
-    def passing(self, *args: Value, name: str = "", **options: Value) -> Call:
+    def passing(self, *args: Value, name: str = "", options: dict[str, Value] | None = None) -> Call:
         """Return a call that a library makes on the user's behalf, at the same place."""
-        return Call(self.flow, self.node, name or self.name, list(args), options)
+        return Call(self.flow, self.node, name or self.name, list(args), options or {})
 
 
 class Flow:

@@ -81,7 +81,9 @@ def call_function(flow: Flow, function: Function, args: list[Value], options: di
         flow.scope, flow.cell, flow.guards = before
 
 
-def _parameters(flow: Flow, function: Function, args: list[Value], options: dict[str, Value]) -> dict[str, Value]:
+def _parameters(
+    flow: Flow, function: Function, args: list[Value], options: dict[str, Value]
+) -> dict[str, Value]:
     spec = function.node.args
     positional = [parameter.arg for parameter in spec.posonlyargs + spec.args]
     names = [*positional, *(parameter.arg for parameter in spec.kwonlyargs)]
@@ -108,6 +110,8 @@ def call_unseen(flow: Flow, function: Function, instances: dict[Class, Instance]
             options[parameter.arg] = Data()
     args: list[Value] = []
     if owner and "staticmethod" not in function.decorators:
-        args = [owner if "classmethod" in function.decorators else instances.setdefault(owner, Instance(owner))]
+        args = [
+            owner if "classmethod" in function.decorators else instances.setdefault(owner, Instance(owner))
+        ]
     flow.branch = (function,)  # no telling what ran before it
     call_function(flow, function, args, options)

@@ -14,6 +14,9 @@ class Holdout(NamedTuple):
     held: Sample
     training: Sample | None  # None when the split and the fits happen out of sight
 
+    is_cut: bool = True  # `site` is a cut, and not just the place where a second table is scored
+    is_judged: bool = True  # False for a submission, which is predicted but never scored
+
     @property
     def target(self) -> str | None:
         return (self.training and self.training.target) or self.held.target
@@ -73,18 +76,28 @@ def find_holdouts(facts: CodeFacts) -> list[Holdout]:
     for evaluation in facts.evaluations:
         if not is_held_out(evaluation):
             continue
-        rows, training = evaluation.sample.rows, evaluation.training and evaluation.training.sample
+        rows, training = evaluation.sample.rows, evaluation.training.sample if evaluation.training else None
         side = divide(training.rows, rows) if training else held_out_side(rows)
         judged |= {each.split for each in sides_of(rows)}
         if training is None and side and side.split:
             training = side.split.sample._replace(rows=_other_side(side.split, side), origins=frozenset())
-        found.append(Holdout(side.site if side else evaluation.site, side and side.split, evaluation.sample, training))
+        site, split = (side.site, side.split) if side else (evaluation.site, None)
+        found.append(Holdout(site, split, evaluation.sample, training, is_cut=side is not None))
     followed = judged | {side.split for each in facts.trainings for side in sides_of(each.sample.rows)}
     for split in facts.splits:
         # Where the parts of a hold-out go out of sight, assume that they are used as their names promise.
         if split.kind != "folds" and (split.kind != "hold-out" or split not in followed):
             found.append(Holdout(split.site, split, split.sample, None))
     return list(dict.fromkeys(found))
+
+
+def find_submissions(facts: CodeFacts) -> list[Holdout]:
+    """Return the rows that are predicted, but whose score the file never sees."""
+    return [
+        Holdout(each.site, None, each.sample, each.training.sample, is_cut=False, is_judged=False)
+        for each in facts.evaluations
+        if each.training and not is_held_out(each)
+    ]
 
 
 def _other_side(split: Split, side: Side) -> Rows:

@@ -22,6 +22,7 @@ from cvaudit.inputs.source.values import (
     constant,
     lessons,
     marked,
+    marked_under,
 )
 
 _ACCESSORS = ("loc", "iloc", "ix", "at", "iat")
@@ -40,7 +41,7 @@ class Axes(Items):
 def subscript_parts(flow: Flow, node: ast.Subscript) -> tuple[Value, Value, str]:
     owner, accessor = node.value, ""
     if isinstance(owner, ast.Attribute) and owner.attr in _ACCESSORS:
-        owner, accessor = owner.value, owner.attr
+        accessor, owner = owner.attr, owner.value
     value, key = flow.evaluate(owner), flow.evaluate(node.slice)
     if isinstance(node.slice, ast.Tuple) and isinstance(key, Items) and key.items:
         key = Axes(key.items)
@@ -137,7 +138,9 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
 
 
 def _is_sliding_window(key: Slice) -> bool:
-    return all(isinstance(bound, Data) and bound.counter and not bound.strides for bound in (key.low, key.high))
+    return all(
+        isinstance(bound, Data) and bound.counter and not bound.strides for bound in (key.low, key.high)
+    )
 
 
 def _bound(value: Value) -> Hashable:
@@ -176,9 +179,7 @@ def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line
         applied(origins, flow.site(line))
     names = column_names(column_key)
     marks = without_columns(table, column_key) if names and whole else table.marks
-    for name in names or [None]:
-        marks = marked(marks, origins, name)
-    replace_marks(table, marks)
+    replace_marks(table, marked_under(marks, origins, column_key))
 
 
 def replace_marks(table: Data, marks: Marks) -> None:

@@ -12,6 +12,7 @@ from cvaudit.inputs.source.values import (
     NONE,
     Data,
     Estimator,
+    Function,
     Items,
     Splitter,
     Value,
@@ -42,6 +43,7 @@ def train(estimator: Estimator, call: Call, position: int = 0) -> None:
     sample = sample_of(call, features, labels, call.node_of(position, *_FEATURES))
     training = _record_training(estimator, call, sample)
     training.supervised = is_given(labels) or position > 0 or sample.target is not None
+    training.has_groups = len(call.args) > 2 or any("groups" in name or name == "**" for name in call.options)
     if estimator.name in library.SEARCHES:
         splitter = resolve_cv(call, estimator.options.get("cv"), "**" in estimator.options)
         split = record_split(call, "search", sample, splitter)
@@ -69,7 +71,9 @@ def _watch(estimator: Estimator, call: Call, training: Training) -> None:
         pairs = [item.items[0] for item in given.items if isinstance(item, Items) and item.items]
         is_one_pair = call.name != "train" and ("validation_data" in call.options or not pairs)
         watched = given.items[:1] if is_one_pair else pairs or given.items
-    held = [data for data in map(as_data, watched) if data.rows and not share(data.rows, training.sample.rows)]
+    held = [
+        data for data in map(as_data, watched) if data.rows and not share(data.rows, training.sample.rows)
+    ]
     for data in held:
         evaluation = _record_evaluation(estimator, call, sample_of(call, data, None, None))
         evaluation.scored, evaluation.watched = call.site, True
@@ -96,6 +100,7 @@ def _stops_early(estimator: Estimator, call: Call) -> bool:
 def _record_evaluation(estimator: Estimator, call: Call, sample: Sample) -> Evaluation:
     evaluation = Evaluation(call.site, estimator.training, sample)
     evaluation.loops, evaluation.branch = call.flow.loops, call.flow.branch
+    evaluation.runs_unseen = any(isinstance(arm, Function) for arm in call.flow.branch[:1])
     call.flow.facts.evaluations.append(evaluation)
     if estimator.training:
         estimator.training.evaluations.append(evaluation)
@@ -116,18 +121,21 @@ def forward_pass(network: Estimator, call: Call) -> Value:
     if not as_data(call.arg(0)).rows:
         return Data()
     if network.training is None:
-        _record_training(network, call, sample_of(call, call.args[0], None, call.node_of(0))).supervised = False
+        _record_training(
+            network, call, sample_of(call, call.args[0], None, call.node_of(0))
+        ).supervised = False
     return evaluate(network, call.passing(call.args[0], name="predict"))
 
 
 def _boosted_training(call: Call) -> Value:
     booster = Estimator(call.site, "", [], {})
     features = call.arg(1, "dtrain", "train_set")
-    fit = call.passing(*call.args, **call.options)
     if features is not None:
-        training = _record_training(booster, fit, sample_of(call, features, None, call.node_of(1, *_FEATURES)))
+        training = _record_training(
+            booster, call, sample_of(call, features, None, call.node_of(1, *_FEATURES))
+        )
         training.model = None
-        _watch(booster, fit, training)
+        _watch(booster, call, training)
     return booster
 
 

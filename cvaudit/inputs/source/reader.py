@@ -9,7 +9,6 @@ from cvaudit.errors import InputError
 from cvaudit.inputs.source.text import MEGABYTE, read_text
 from cvaudit.model import Location
 
-CODE_SUFFIXES = (".py", ".pyw", ".ipy", ".ipynb")
 MOST_CODE = 5 * MEGABYTE
 MOST_NOTEBOOK = 500 * MEGABYTE  # nearly all of a large notebook is outputs
 _LONGEST_QUOTE = 200
@@ -21,6 +20,12 @@ class Cell(NamedTuple):
     number: int | None  # the position among all cells, Markdown included, from 1
     text: str  # as written, magics and all
     statements: list[ast.stmt]
+
+    @property
+    def first_line(self) -> int:
+        """The line of the first statement, other than a docstring."""
+        has_docstring = ast.get_docstring(ast.Module(self.statements, []), clean=False) is not None
+        return next((statement.lineno for statement in self.statements[has_docstring:]), 1)
 
 
 class Source:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 
 from cvaudit.inputs.source.facts import Choice, Evaluation, Score, Site
 from cvaudit.inputs.source.flow import Call, Flow
-from cvaudit.inputs.source.rows import share
-from cvaudit.inputs.source.values import Data, Items, Value, as_data, carrying, origins_of
+from cvaudit.inputs.source.values import Data, Items, Value, carrying, origins_of
 
 
 def scored(flow: Flow, values: Iterable[Value], site: Site, is_curve: bool = False) -> Data:
@@ -38,7 +37,9 @@ def choose(flow: Flow, values: Iterable[Value], site: Site, by_comparison: bool 
         if score.is_curve and not by_comparison:
             what = "the threshold"
         elif score.loops and not score.is_curve:
-            what = "the threshold" if len(score.loops) > len(evaluation.loops) else "the best of several models"
+            what = (
+                "the threshold" if len(score.loops) > len(evaluation.loops) else "the best of several models"
+            )
         else:
             continue
         choices.setdefault((what, evaluation.sample.rows), Choice(site, what, evaluation, score))

@@ -30,7 +30,9 @@ def sample_of(call: Call, features: Value | None, labels: Value | None, node: as
     data, truth = call.flow.table(features), as_data(labels)
     target = truth.column if truth.column and truth.column != SOME_COLUMN else data.target
     # A statistic written into the target's own column is not in the features.
-    origins = NO_ORIGINS.union(*[each for column, each in data.marks.items() if not target or column != target])
+    origins = NO_ORIGINS.union(
+        *[each for column, each in data.marks.items() if not target or column != target]
+    )
     return Sample(data.rows, origins.union(lessons(truth.origins, "series")), node, target)
 
 
@@ -78,7 +80,9 @@ def make_folds(splitter: Splitter | None, call: Call) -> Value:
     split = record_split(call, "folds", sample, splitter)
     if is_given(call.arg(2, "groups")):
         split.groups = call.node_of(2, "groups")
-    positions = [Data(narrowed(sample.rows, [side])) for side in _sides(split, splitter and splitter.seed, "fold")]
+    positions = [
+        Data(narrowed(sample.rows, [side])) for side in _sides(split, splitter and splitter.seed, "fold")
+    ]
     folds = Items([Items(list(positions))], exact=False)
     folds.split = split
     return folds
@@ -87,7 +91,9 @@ def make_folds(splitter: Splitter | None, call: Call) -> Value:
 def _hold_out(call: Call) -> Value:
     if not call.args:
         return Data()
-    splitter = Splitter(call.site, "train_test_split", 1, constant(call.arg(None, "shuffle") or Const(True)) is True)
+    splitter = Splitter(
+        call.site, "train_test_split", 1, constant(call.arg(None, "shuffle") or Const(True)) is True
+    )
     splitter.seed = call.arg(None, "random_state", "**") or NONE
     tables = [call.flow.table(value) for value in call.args]
     split = record_split(call, "hold-out", sample_of(call, tables[0], call.arg(1), call.node_of(0)), splitter)
@@ -125,13 +131,18 @@ def _cross_validation(call: Call) -> Value:
     splitter = resolve_cv(call, call.arg(None, "cv"), "**" in call.options or len(call.args) > 4)
     sample = sample_of(call, features, labels, call.node_of(1, "X"))
     split = record_split(call, "cross-validation", sample, splitter)
-    split.estimator, split.model = model if isinstance(model, Estimator) else None, call.node_of(0, "estimator")
+    split.estimator, split.model = (
+        model if isinstance(model, Estimator) else None,
+        call.node_of(0, "estimator"),
+    )
     split.on_fixed_folds = isinstance(call.arg(None, "cv"), Items)
     if is_given(call.arg(None, "groups")) and not split.on_fixed_folds:
         split.groups = call.node_of(None, "groups")
     params = call.arg(None, "params", "fit_params", "**")
     names = [constant(key) for key in params.keys or ()] if isinstance(params, Items) else None
-    split.forwards_groups = is_given(params) and (names is None or any("groups" in str(name) for name in names))
+    split.forwards_groups = is_given(params) and (
+        names is None or any("groups" in str(name) for name in names)
+    )
     scoring = call.arg(None, "scoring")
     split.question = (call.name == "cross_val_predict", features, labels, constant(scoring, scoring))
     return Data()

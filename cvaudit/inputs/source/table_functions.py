@@ -1,6 +1,7 @@
 """Functions of numpy, pandas and scipy that make, stack and summarise tables."""
 
 from collections.abc import Callable
+from itertools import permutations
 
 from cvaudit.inputs.source.arithmetic import blend, category_side, mask_of
 from cvaudit.inputs.source.builtin_functions import counter
@@ -22,11 +23,12 @@ from cvaudit.inputs.source.values import (
     column_names,
     combined,
     constant,
-    marked,
+    marked_under,
     merged,
     origins_of,
 )
 
+_SCORE_ENDINGS = ("loss", "accuracy", "equal", "mse", "mae", "auc")
 _NOT_VALUES = ("columns", "index", "dtype", "maxlen", "num_classes", "size", "shape", "name")
 
 
@@ -35,7 +37,7 @@ def unknown_function(call: Call) -> Value:
     tables = [as_data(value) for value in call.args]
     tables += [as_data(value) for name, value in call.options.items() if name not in _NOT_VALUES]
     if with_rows := [table for table in tables if table.rows]:
-        if len(with_rows) > 1 and call.name.lower().endswith(("loss", "accuracy", "equal", "mse", "mae", "auc")):
+        if call.name.lower().endswith(_SCORE_ENDINGS):
             compare_with_labels(call.flow, with_rows, call.site)
         return combined(with_rows)
     if origins := origins_of(tables):
@@ -67,7 +69,7 @@ def _table(call: Call) -> Value:
         table = combined(content.items)
         table.marks, table.column = {}, None
         for key, value in zip(content.keys, content.items, strict=False):
-            table.marks = marked(table.marks, value.origins, (column_names(key) or [None])[0])
+            table.marks = marked_under(table.marks, value.origins, key)
         return table
     table = as_data(content).like()
     if call.name == "DataFrame":
@@ -94,14 +96,10 @@ def stack(call: Call, parts: list[Value], side_by_side: bool) -> Data:
 
 def _hand_resampling(call: Call, tables: list[Data]) -> list[Lesson]:
     """Find rows of one class that are stacked onto a table that already holds them."""
-    whole = [table for table in tables if table.rows]
-    for first in whole:
-        for second in whole[:8]:
-            extra = set(sides_of(second.rows)) - set(sides_of(first.rows))
-            if extra and set(sides_of(first.rows)) < set(sides_of(second.rows)) and share(first.rows, second.rows):
-                lesson = learn(call, second, "resampling", "Stacking copies of one class")
-                if all(side.picks_category for side in extra) and lesson.columns:
-                    return [lesson]
+    for whole, copies in permutations([table for table in tables if table.rows][:4], 2):
+        outer, inner = set(sides_of(whole.rows)), set(sides_of(copies.rows))
+        if outer < inner and share(whole.rows, copies.rows) and all(s.picks_category for s in inner - outer):
+            return [learn(call, copies, "resampling", "Oversampling")]
     return []
 
 

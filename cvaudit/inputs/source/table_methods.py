@@ -26,7 +26,9 @@ from cvaudit.inputs.source.values import (
     combined,
     constant,
     leaves,
+    lessons,
     marked,
+    marked_under,
     merged,
     origins_of,
 )
@@ -62,10 +64,11 @@ def _fill(table: Data, call: Call) -> Value:
         given = call.values
     marks = table.marks
     for value in given:
-        applied(value.origins, call.site)
+        for lesson in lessons(applied(value.origins, call.site), "statistic"):
+            lesson.fills = True
         if isinstance(value, Items) and value.keys is not None and table.column is None:
             for key, item in zip(value.keys, value.items, strict=False):
-                marks = marked(marks, item.origins, (column_names(key) or [None])[0])
+                marks = marked_under(marks, item.origins, key)
         else:
             marks = merged(marks, as_data(value).marks)
     return table.like(marks)
@@ -113,7 +116,11 @@ def _by_name(table: Data, call: Call) -> Value:
         statistics = ["statistic"]
     if not statistics:
         how = call.arg(0, "func")
-        return call.flow.invoke(how, call.passing(table.like(), **call.options)) if isinstance(how, Ref) else table.like()
+        return (
+            call.flow.invoke(how, call.passing(table.like(), options=call.options))
+            if isinstance(how, Ref)
+            else table.like()
+        )
     summary = summarise(call, table, statistics[0])
     for lesson in summary.origins - table.origins:
         if hasattr(lesson, "columns"):
@@ -179,7 +186,9 @@ def _assign(table: Data, call: Call) -> Value:
 
 
 def _insert(table: Data, call: Call) -> Value:
-    write(call.flow, table, call.arg(1, "column") or Data(), call.arg(2, "value") or NONE, "", call.node.lineno)
+    write(
+        call.flow, table, call.arg(1, "column") or Data(), call.arg(2, "value") or NONE, "", call.node.lineno
+    )
     return NONE
 
 
@@ -238,7 +247,7 @@ _METHODS: dict[str, Callable[[Data, Call], Value]] = {
     "labels": lambda table, call: table.like() if table.is_summary else Data(),
     "merge": lambda table, call: merge(call, table, call.arg(0, "right", "other")),
     "pipe": lambda table, call: call.flow.invoke(
-        call.arg(0) or NONE, call.passing(table, *call.args[1:], **call.options)
+        call.arg(0) or NONE, call.passing(table, *call.args[1:], options=call.options)
     ),
     "pop": _pop,
     "rename": _rename,

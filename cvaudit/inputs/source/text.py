@@ -6,6 +6,7 @@ import stat
 
 from cvaudit.errors import InputError
 
+CODE_SUFFIXES = (".py", ".pyw", ".ipy", ".ipynb")
 MEGABYTE = 1_000_000
 
 

@@ -131,6 +131,18 @@ class Estimator(Value):
         parts = leaves(Items([*self.args, *self.options.values()]))
         return [part for part in parts if isinstance(part, Estimator | Instance)]
 
+    @property
+    def identity(self) -> object:
+        """What differs between two models that are worth comparing."""
+        return tuple(part.name for part in self.walk())
+
+    def walk(self) -> list[Estimator]:
+        """Return it and every estimator inside it."""
+        found = [self]
+        for each in found:
+            found += [child for child in each.children if isinstance(child, Estimator) and child not in found]
+        return found
+
     def unfitted(self) -> Estimator:
         new = Estimator(self.site, self.name, self.args, self.options)
         new.tuned_in = self.tuned_in
@@ -203,6 +215,14 @@ def lessons(origins: Iterable[Origin], *kinds: str) -> list[Lesson]:
 def marked(marks: Marks, origins: Iterable[Origin], column: str | None = None) -> Marks:
     added = frozenset(origins)
     return {**marks, column: marks.get(column, NO_ORIGINS) | added} if added else marks
+
+
+def marked_under(marks: Marks, origins: Origins, key: Value | None) -> Marks:
+    """Mark the columns that the key names, or all of them if the code does not show the names."""
+    names = column_names(key)
+    for name in names or ():
+        marks = marked(marks, origins, name)
+    return marks if names else marked(marks, origins)
 
 
 def merged(first: Marks, second: Marks) -> Marks:

@@ -1,0 +1,48 @@
+"""Wording and grouping that several rules need."""
+
+from collections.abc import Iterable
+
+from cvaudit.inputs.source.facts import Lesson, Site, Split, spell
+from cvaudit.inputs.source.holdouts import Holdout
+from cvaudit.inputs.source.values import Splitter
+
+LEARNING = ("step", "selector", "statistic", "spread", "extreme", "total", "ranking")
+UNVERIFIED = "(unverified: no data was read)"
+
+
+def by_cause(pairs: Iterable[tuple[Lesson, Holdout]]) -> list[tuple[list[Lesson], Holdout]]:
+    """Group lessons that are learned or used on one line, with the first hold-out that they spoil."""
+    first: dict[Lesson, Holdout] = {}
+    for lesson, holdout in pairs:
+        first.setdefault(lesson, holdout)
+    groups: dict[Site, tuple[list[Lesson], Holdout]] = {}
+    homes: dict[Site, Site] = {}
+    for lesson in sorted(first, key=lambda each: (each.site, first[each].site, each.serial)):
+        used = lesson.applied or lesson.site
+        home = homes.get(lesson.site) or homes.get(used) or lesson.site
+        homes[lesson.site] = homes[used] = home
+        groups.setdefault(home, ([], first[lesson]))[0].append(lesson)
+    return list(groups.values())
+
+
+def is_folded(holdout: Holdout) -> bool:
+    return holdout.split is not None and holdout.split.kind in ("cross-validation", "search")
+
+
+def part_names(holdout: Holdout) -> tuple[str, str]:
+    """Return what the user calls the training and the held-out features."""
+    if holdout.split and len(holdout.split.parts) > 1:
+        return spell(holdout.split.parts[0], "X_train"), spell(holdout.split.parts[1], "X_test")
+    return spell(holdout.training and holdout.training.node, "X_train"), spell(holdout.held.node, "X_test")
+
+
+def folds_of(splitter: Splitter) -> int:
+    return splitter.folds if isinstance(splitter.folds, int) and splitter.folds > 1 else 5
+
+
+def splitter_name(splitter: Splitter) -> str:
+    return splitter.name or f"cv={splitter.folds if isinstance(splitter.folds, int) else 'a number'}"
+
+
+def model_name(split: Split) -> str:
+    return spell(split.model, "model")

@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+from cvaudit.checks.code._shared import UNVERIFIED, folds_of, splitter_name
+from cvaudit.inputs.source.facts import CodeFacts, spell
+from cvaudit.inputs.source.values import Splitter
+from cvaudit.model import Finding
+
+
+def check(facts: CodeFacts) -> Iterator[Finding]:
+    for split in {split.site: split for split in facts.splits if split.groups}.values():
+        splitter = split.splitter
+        if splitter is None or splitter.uses_groups or splitter.name == "PredefinedSplit":
+            continue
+        groups, name = spell(split.groups, "groups"), splitter_name(splitter)
+        resolved = "" if splitter.name else ", which means KFold or StratifiedKFold,"
+        locations = [facts.at(split.site, "groups given here")]
+        if splitter.site != split.site:
+            locations.append(facts.at(splitter.site, "splitter made here"))
+        yield Finding(
+            "groups-ignored",
+            "error",
+            f"{name}{resolved} does not read {groups}, so rows of one group can be on both sides of a fold.",
+            f"Use {_counterpart(splitter)} {UNVERIFIED}.",
+            evidence={"splitter": name, "suggested": _counterpart(splitter), "verified": False},
+            locations=locations,
+        )
+
+
+def _counterpart(splitter: Splitter) -> str:
+    if splitter.forward:
+        return "cvaudit.splitters.ForwardSplit"
+    if splitter.name.startswith("Leave"):
+        return "LeaveOneGroupOut()"
+    if "ShuffleSplit" in splitter.name:
+        return f"GroupShuffleSplit({folds_of(splitter)}, random_state=0)"
+    return f"{'Stratified' if splitter.stratifies else ''}GroupKFold({folds_of(splitter)})"

@@ -1,0 +1,95 @@
+from collections.abc import Iterator
+
+from cvaudit.checks.code._shared import UNVERIFIED
+from cvaudit.inputs.source import library
+from cvaudit.inputs.source.facts import CodeFacts, Split, spell
+from cvaudit.inputs.source.rows import sides_of
+from cvaudit.inputs.source.values import Const, Estimator, Splitter, constant, is_given
+from cvaudit.model import Finding, Severity
+
+
+def check(facts: CodeFacts) -> Iterator[Finding]:
+    reported = set()
+    for outer, estimator, has_groups in _nestings(facts):
+        for inner in estimator.walk():
+            if (inner is outer.estimator and outer.kind == "search") or inner.site in reported:
+                continue
+            if verdict := _verdict(facts, outer, inner, has_groups):
+                reported.add(inner.site)
+                yield Finding(
+                    "inner-split-leak",
+                    *verdict,
+                    evidence={"step": inner.name},
+                    locations=[
+                        facts.at(inner.site, "inner split here"),
+                        facts.at(outer.site, "outer split here"),
+                    ],
+                )
+
+
+def _nestings(facts: CodeFacts) -> Iterator[tuple[Split, Estimator, bool]]:
+    """Yield each estimator that is fitted within folds, and whether its fit is given groups."""
+    for split in facts.splits:
+        if split.estimator:
+            yield split, split.estimator, split.forwards_groups
+    for training in facts.trainings:
+        for side in sides_of(training.sample.rows):
+            if side.split:
+                yield side.split, training.estimator, training.has_groups
+
+
+def _verdict(
+    facts: CodeFacts, outer: Split, inner: Estimator, has_groups: bool
+) -> tuple[Severity, str, str] | None:
+    splitter = outer.splitter
+    if splitter is None or not (splitter.uses_groups or splitter.forward):
+        return None
+    what = "the order of time" if splitter.forward else "the groups"
+    if argument := library.EARLY_STOPPING.get(inner.name):
+        setting = inner.options.get(argument)
+        by_default = inner.name.startswith("Hist") and constant(setting or Const("auto")) == "auto"
+        if not by_default and not is_given(setting):
+            return None
+        off = False if argument == "early_stopping" else None
+        when = ", above 10,000 rows," if by_default else ""
+        return (
+            "note",
+            f"{inner.name}{when} stops early on a shuffled tenth of its rows, which ignores {what}. "
+            "That harms the tuning, not the outer score.",
+            f"Set {argument}={off}, and tune the number of rounds.",
+        )
+    cv = inner.options.get("cv")
+    if inner.name not in library.SEARCHES | library.INNER_FOLDS or "**" in inner.options:
+        return None
+    groups = spell(outer.groups, "groups")
+    passing = f'params={{"groups": {groups}}}'
+    if outer.kind == "folds":
+        passing = "the training part's groups to its fit"
+    elif not facts.routes_metadata:
+        passing = f"both groups={groups} and {passing}"
+    if isinstance(cv, Splitter) and cv.uses_groups:
+        if has_groups or outer.kind == "search":
+            return None
+        return (
+            "error",
+            f"The {cv.name} inside {inner.name} never receives the groups, so every fit will fail.",
+            f"Pass {passing}.",
+        )
+    is_plain = cv is None or (isinstance(cv, Const) and cv.value != "prefit")
+    if not is_plain and not (isinstance(cv, Splitter) and not (cv.forward and splitter.forward)):
+        return None
+    return (
+        "warning",
+        f"{inner.name} makes its own folds, which ignore {what}.",
+        _fix(inner, splitter, passing),
+    )
+
+
+def _fix(inner: Estimator, outer: Splitter, passing: str) -> str:
+    if inner.name.startswith("Stacking") or (outer.forward and inner.name == "TargetEncoder"):
+        return f"{inner.name} cannot take such a splitter. Make its inner folds in a loop of your own."
+    if outer.forward:
+        return f"Give it cv=TimeSeriesSplit(3) {UNVERIFIED}."
+    if inner.name in library.SEARCHES:
+        return f"Give it cv=GroupKFold(3) {UNVERIFIED}, and pass {passing}."
+    return f"Give it cv=GroupKFold(3) {UNVERIFIED}, turn metadata routing on, and pass the groups in params."

@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+
+from cvaudit.inputs.source.facts import CodeFacts, Evaluation, Training, spell
+from cvaudit.inputs.source.holdouts import is_held_out
+from cvaudit.inputs.source.rows import Side, held_out_side, share, sides_of
+from cvaudit.model import Finding
+
+
+def check(facts: CodeFacts) -> Iterator[Finding]:
+    reported = set()
+    # A part that some model learns from and is then judged elsewhere is a training part, whatever its place.
+    training_parts = {
+        side
+        for training in facts.trainings
+        if any(map(is_held_out, training.evaluations))
+        for side in sides_of(training.sample.rows)
+    }
+    for evaluation in facts.evaluations:
+        training, side = evaluation.training, held_out_side(evaluation.sample.rows)
+        if not training or not side or not evaluation.scored or training.site in reported:
+            continue
+        if side in training_parts or not _has_seen(training, evaluation, side):
+            continue
+        reported.add(training.site)
+        model, held = spell(training.model, "The model"), spell(evaluation.sample.node, "the held-out part")
+        rest = spell(side.split.parts[0], "") if side.split and side.split.parts else ""
+        fix = f"Fit on {rest or 'the training part'} only. Refit on all rows after the scoring, if at all."
+        if _is_from_another_split(training, evaluation):
+            fix = "Make the second split from the training part of the first, not from the whole table."
+        yield Finding(
+            "scored-on-training-rows",
+            "error",
+            f"{model} is fitted on rows of {held}, and then scored on {held} as if they were unseen.",
+            fix,
+            locations=[
+                facts.at(training.site, "fitted here"),
+                facts.at(evaluation.scored, "scored here"),
+                facts.at(side.site, "split here"),
+            ],
+        )
+
+
+def _is_from_another_split(training: Training, evaluation: Evaluation) -> bool:
+    own = sides_of(evaluation.sample.rows)
+    return any(side.split and side not in own for side in sides_of(training.sample.rows))
+
+
+def _has_seen(training: Training, evaluation: Evaluation, side: Side) -> bool:
+    if not training.supervised or evaluation.branch[: len(training.branch)] != training.branch:
+        return False
+    if evaluation.branch[:1] != training.branch[:1] and evaluation.runs_unseen:
+        return False
+    if not share(training.sample.rows, evaluation.sample.rows):
+        return False
+    # Beside a real held-out score, the score of a part that was merged back is just a training score.
+    return _is_from_another_split(training, evaluation) or not any(map(is_held_out, training.evaluations))

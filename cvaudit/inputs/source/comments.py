@@ -1,0 +1,62 @@
+"""The comments that dismiss findings: `# cvaudit: ignore[rule]` and `# cvaudit: ignore-file[rule]`."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from cvaudit import catalog
+from cvaudit.inputs.source.reader import Source
+from cvaudit.model import Finding
+
+_COMMENT = re.compile(r"#\s*cvaudit:\s*ignore(-file)?(?![\w-])\s*(?:\[([^\]]*)(\])?)?", re.IGNORECASE)
+_EVERY_RULE = "*"
+
+
+class Dismissals:
+    """A comment covers its statement, or the next if it stands alone, or the file if no code precedes it."""
+
+    def __init__(self, source: Source) -> None:
+        self._in_file: set[str] = set()
+        self._by_line: dict[tuple[int | None, int], set[str]] = {}
+        self.unknown_rules: set[str] = set()
+        first = next((cell for cell in source.cells if cell.statements), None)
+        for cell in source.cells:
+            if "cvaudit:" not in cell.text.lower():
+                continue
+            for comment, line, covered in _comments(cell.text):
+                if not (match := _COMMENT.search(comment)):
+                    continue
+                rules = {_EVERY_RULE} if match[2] is None else set(match[2].replace(",", " ").split())
+                self.unknown_rules |= rules - {_EVERY_RULE, *catalog.rule_names()}
+                on_top = first is None or (cell.number or 0, line) < (first.number or 0, first.first_line)
+                if match[1] or on_top:
+                    self._in_file |= rules
+                for each in covered:
+                    self._by_line.setdefault((cell.number, each), set()).update(rules)
+
+    def __call__(self, finding: Finding) -> bool:
+        rules = self._in_file | self._by_line.get((finding.cell, finding.line or 0), set())
+        return finding.rule in rules or _EVERY_RULE in rules
+
+
+def _comments(text: str) -> Iterator[tuple[str, int, range]]:
+    """Yield each comment with its line, and the lines of the statement that it belongs to."""
+    import tokenize
+
+    pending: list[tuple[str, int]] = []
+    start = 0
+    # Without indents, and without shell lines that may hold a lone quote, any dialect can be tokenized.
+    flat = re.sub(r"(?m)^[ \t]*(?:!(?!=).*)?", "", text)
+    with suppress(tokenize.TokenError, SyntaxError, ValueError):
+        for token in tokenize.generate_tokens(io.StringIO(flat + "\n").readline):
+            line = token.start[0]
+            if token.type == tokenize.COMMENT:
+                if "cvaudit" in token.string.lower():
+                    pending.append((token.string, line))
+            elif token.type == tokenize.NEWLINE:
+                yield from ((*comment, range(start, line + 1)) for comment in pending)
+                pending, start = [], 0
+            elif token.type != tokenize.NL:
+                start = start or line
+    yield from ((*comment, range(0)) for comment in pending)

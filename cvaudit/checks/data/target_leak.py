@@ -1,0 +1,93 @@
+from cvaudit.checks.data import NO_TARGET, Results
+from cvaudit.checks.data._traces import sampled
+from cvaudit.facts import Dataset, Facts
+from cvaudit.model import Finding, NotChecked
+from cvaudit.structure.restatement import Restatement, label_of, missing_values, single_features
+from cvaudit.structure.restatement_sums import sums
+from cvaudit.structure.trace_means import MOST_OUTPUTS
+from cvaudit.structure.trace_sample import take_sample
+from cvaudit.words import listing, percent
+
+_CLAIMS = {
+    "copy": "{feature} is a copy of {target}, or nearly",
+    "recoding": "{feature} is {target} under other names: its value gives the class",
+    "monotone": "{feature} is {target} on another scale: it puts the rows in the same or the reverse order",
+    "bins": "{feature} is {target} cut into ranges",
+    "cut": "{target} is {feature} cut into ranges",
+    "separation": "Each class of {target} has a range of {feature} to itself",
+    "row id": "{feature} identifies the rows in the order of {target}, so it gives the answer away",
+    "missingness": "Whether {feature} is missing follows from {target}",
+    "sum": "{target} can be computed as {feature}",
+}
+
+
+def check(facts: Facts) -> Results:
+    data = facts.data
+    if data.target is None:
+        yield NO_TARGET
+        return
+    sample = data.once(take_sample)
+    if not sample.names and not sample.others.names:
+        yield NotChecked("There are no features.")
+        return
+    yield from sampled(data)
+    if len(data.target.columns) > MOST_OUTPUTS:
+        yield NotChecked(
+            f"Only the first {MOST_OUTPUTS} of {len(data.target.columns):,} targets were compared."
+        )
+    alike: dict[tuple[str, str], list[Restatement]] = {}
+    for found in data.once(_restatements):
+        alike.setdefault((found.kind, found.target), []).append(found)
+    yield from (_finding(data, group) for group in alike.values())
+
+
+def _restatements(data: Dataset) -> list[Restatement]:
+    assert data.target is not None
+    sample = data.once(take_sample)
+    missing, found = missing_values(sample), list[Restatement]()
+    for position in range(min(len(data.target.columns), MOST_OUTPUTS)):
+        label = label_of(data, position, sample.rows)
+        singles: dict[str, Restatement] = {}
+        for single in single_features(sample, label, missing):
+            singles.setdefault(single.columns[0], single)
+        found += [*singles.values(), *sums(sample, label, set(singles))]
+    return found
+
+
+def _finding(data: Dataset, group: list[Restatement]) -> Finding:
+    first, columns = group[0], [name for found in group for name in found.columns]
+    sample = data.once(take_sample)
+    message = _CLAIMS[first.kind].format(feature=_formula(first), target=first.target)
+    if first.kind != "copy":
+        message += f" (true of {percent(first.share)} of the rows compared)"
+    message += f". The same goes for {listing(columns[1:])}." if len(group) > 1 else "."
+    them = "it" if len(columns) == 1 else "them"
+    option = (
+        f" ({data.option('drop', columns[0])}{' ...' * (len(columns) > 1)})" if data.origin == "table" else ""
+    )
+    return Finding(
+        "target-leak",
+        "warning",
+        message,
+        f"Leave {listing(columns)} out of the features{option}, unless the model will really have {them}"
+        f" before {first.target} is known.",
+        columns,
+        {
+            "kind": first.kind,
+            "target": first.target,
+            "share": first.share,
+            "sampled_rows": len(sample.rows),
+            "weights": list(first.weights),
+        },
+        stays=True,
+    )
+
+
+def _formula(found: Restatement) -> str:
+    if not found.weights:
+        return found.columns[0]
+    terms = (
+        f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):.3g} * '}{name}"
+        for name, weight in zip(found.columns, found.weights, strict=True)
+    )
+    return " ".join(terms).removeprefix("+ ")

@@ -1,0 +1,221 @@
+"""Finds single features that say what the target says, in other words."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+from cvaudit.facts import Array, Dataset
+from cvaudit.structure.trace_sample import Sample
+
+Kind = Literal["copy", "recoding", "monotone", "bins", "cut", "separation", "row id", "missingness", "sum"]
+
+MOST_EXCEPTIONS = 0.02  # as a share of the errors that a constant guess makes
+_LEAST_SURPRISE = 20.0  # minus the logarithm of the chance, before allowing for the number of features
+_SURPRISE_OF_HUNDREDS_OF_ROWS = 200.0
+_MOST_NOISE_IN_A_COPY = 0.003  # as a share of the target's variance
+_MOST_NOISE_IN_CLASSES = 0.05  # as a share of the feature's variance
+_MOST_CANDIDATES = 40
+
+
+class Label(NamedTuple):
+    """One column of the target, on the sampled rows."""
+
+    name: str
+    values: Array  # the numbers, or the class codes where the classes are text
+    is_classes: bool
+    is_ordered: bool
+
+    def at(self, rows: Array) -> "Label":
+        return self._replace(values=self.values[rows])
+
+
+class Restatement(NamedTuple):
+    kind: Kind
+    columns: list[str]
+    target: str
+    share: float  # of the rows that were compared, those on which it holds
+    weights: tuple[float, ...] = ()
+
+
+class _Fit(NamedTuple):
+    share: float
+    surprise: float
+
+
+def label_of(data: Dataset, position: int, rows: Array | slice) -> Label:
+    target = data.target
+    assert target is not None
+    name, values = target.columns[position], target.values.reshape(data.rows, -1)[rows, position]
+    if target.kind == "multiclass":
+        numbers = pd.to_numeric(pd.Series(target.classes), errors="coerce").to_numpy(dtype=float)
+        if np.isfinite(numbers).all():
+            return Label(name, numbers[values], True, True)
+    return Label(name, values.astype(float), target.is_classes, not target.is_classes)
+
+
+def single_features(sample: Sample, label: Label, missing: tuple[list[str], Array]) -> Iterator[Restatement]:
+    data = sample.data
+    least = _LEAST_SURPRISE + np.log(len(sample.names) + len(sample.others.names) + 1)
+    clock = set(data.time.columns if data.time else ())
+    trends = data.time is not None and bool(_steps(data.time.values[sample.rows], label.values, True, least))
+    entities = {name for entity in data.entities for name in entity.columns}
+
+    def judge(name: str, values: Array, is_number: bool) -> Iterator[Restatement]:
+        known = np.flatnonzero(~np.isnan(values))
+        if name in clock or len(known) < len(values) / 2:
+            return
+        x, y = values[known], label.at(known)
+        found = _copy(x, y, sample.rows[known]) if is_number else None
+        found = found or (None if name in entities else _recoding(x, y, least))
+        # Whatever only grows with time is in the order of a target that does too.
+        found = found or (None if trends else _in_order(x, y, is_number, least))
+        if found:
+            yield Restatement(found[0], [name], label.name, found[1])
+
+    for feature in _candidates(sample, label):
+        yield from judge(sample.names[feature], sample.numbers[feature], True)
+    for name in sample.others.names:
+        codes = sample.others[name].codes
+        yield from judge(name, np.where(codes < 0, np.nan, codes), False)
+    yield from _missingness(*missing, label, least)
+
+
+def missing_values(sample: Sample) -> tuple[list[str], Array]:
+    """Return the features that miss some values, and where."""
+    partial = np.flatnonzero((sample.known > 0) & (sample.known < len(sample.rows)))
+    others = {n: ~known for n in sample.others.names if (known := sample.others[n].known) is not None}
+    names = [*(sample.names[feature] for feature in partial), *others]
+    return names, np.vstack([np.isnan(sample.numbers[partial]), *others.values()])
+
+
+def _candidates(sample: Sample, label: Label) -> Array:
+    """Rank the numeric features cheaply: sorted by a restatement, the target moves little, and vice versa."""
+    ranks = np.unique(label.values, return_inverse=True)[1].astype(np.int16)
+    moves = np.diff(ranks[sample.order], axis=1)
+    moves = moves != 0 if label.is_classes else np.abs(moves)
+    usual = np.diff(ranks) != 0 if label.is_classes else np.abs(np.diff(ranks))
+    pairs = np.maximum(sample.known - 1, 1)
+    counted = np.arange(moves.shape[1]) < pairs[:, None]
+    roughness = moves.sum(axis=1, where=counted) / pairs / max(usual.mean(), 1e-9)
+    if label.is_ordered:
+        coarse = np.flatnonzero(sample.distinct < len(ranks) / 4)
+        roughness[coarse] = np.minimum(roughness[coarse], _roughness(sample.numbers[coarse], label))
+    roughness[(sample.distinct < 2) | (sample.known < len(ranks) / 2)] = 1
+    best = np.argsort(roughness, kind="stable")[:_MOST_CANDIDATES]
+    return np.sort(best[roughness[best] < 0.5])
+
+
+def _roughness(features: Array, label: Label) -> Array:
+    """How often each feature changes along the sorted target, against how often in random order."""
+
+    def changes(values: Array) -> Array:
+        return np.asarray(((values[:, 1:] > values[:, :-1]) | (values[:, 1:] < values[:, :-1])).sum(axis=1))
+
+    return np.asarray(changes(features[:, np.argsort(label.values)]) / np.maximum(changes(features), 1))
+
+
+def _missingness(names: list[str], missing: Array, label: Label, least: float) -> Iterator[Restatement]:
+    roughness = _roughness(missing, label)
+    for feature in np.sort(np.argsort(roughness, kind="stable")[:_MOST_CANDIDATES]):
+        if roughness[feature] < 0.5:
+            x = missing[feature].astype(float)
+            if fit := _lookup(label.values, x, least) if label.is_classes else _bins(x, label, least):
+                yield Restatement("missingness", [names[feature]], label.name, fit.share)
+
+
+def _copy(x: Array, label: Label, rows: Array) -> tuple[Kind, float] | None:
+    """The target itself, at most with a little noise."""
+    y = label.values
+    if label.is_classes or len(y) < 10 or len(np.unique(y)) < 3:
+        return None
+    # In a series the last value is close too, so a copy has to beat that. Medians discount heavy tails.
+    steps = np.diff(y[np.argsort(rows)])
+    is_sorted = (steps >= 0).all() or (steps <= 0).all()
+    variance = y.var() if is_sorted else min(y.var(), (steps**2).mean() / 2)
+    errors = (x - y) ** 2
+    close = errors.mean() <= _MOST_NOISE_IN_A_COPY * variance
+    typical = np.median(errors) <= _MOST_NOISE_IN_A_COPY * np.median((y - np.median(y)) ** 2)
+    return ("copy", 1.0) if close and typical else None
+
+
+def _recoding(x: Array, label: Label, least: float) -> tuple[Kind, float] | None:
+    """Other names for the classes. With many more levels than classes it is an entity, not a name."""
+    levels, classes = len(np.unique(x)), len(np.unique(label.values))
+    if not label.is_classes or levels > classes + min(classes, 3):
+        return None
+    fit = _lookup(x, label.values, least)
+    return ("recoding", fit.share) if fit else None
+
+
+def _in_order(x: Array, label: Label, is_number: bool, least: float) -> tuple[Kind, float] | None:
+    y, levels = label.values, len(np.unique(x))
+    names_rows = levels == len(x) and bool((x == np.round(x)).all())
+    if (is_number or names_rows) and (fit := _steps(x, y, not label.is_classes, least)):
+        if names_rows and (not is_number or label.is_classes or np.ptp(x) == len(x) - 1):
+            return "row id", fit.share
+        if not label.is_classes:
+            return ("monotone" if levels <= 2 * len(np.unique(y)) else "cut"), fit.share
+        if not _has_gaps(x, y):
+            return "cut", fit.share
+        # Two species can differ this cleanly in a small table.
+        noise = (x - pd.Series(x).groupby(y).transform("mean").to_numpy()).var() / x.var()
+        if noise <= _MOST_NOISE_IN_CLASSES or fit.surprise >= _SURPRISE_OF_HUNDREDS_OF_ROWS:
+            return "separation", fit.share
+    if label.is_ordered and (fit := _bins(x, label, least, is_number and levels > 20)):
+        return ("monotone" if 2 * levels > len(np.unique(y)) else "bins"), fit.share
+    return None
+
+
+def _bins(x: Array, label: Label, least: float, is_ordered: bool = False) -> _Fit | None:
+    """Each level of the feature is one stretch of the target."""
+    y = label.values
+    if label.is_classes:  # a trait of some classes follows their numbering by luck
+        least = max(least, _SURPRISE_OF_HUNDREDS_OF_ROWS)
+    fit = _steps(y, x, is_ordered, least)
+    return fit if fit and (is_ordered or not _has_gaps(y, x)) else None
+
+
+def _steps(fine: Array, coarse: Array, is_ordered: bool, least: float) -> _Fit | None:
+    """Test whether each level of `coarse` takes one stretch of the sorted `fine`."""
+    _, codes, sizes = np.unique(
+        coarse[np.argsort(fine, kind="stable")], return_inverse=True, return_counts=True
+    )
+    places = np.bincount(codes, np.arange(len(codes))) / sizes
+    levels = np.arange(len(sizes))
+    rising = levels if places[0] <= places[-1] else levels[::-1]
+    order = rising if is_ordered else np.argsort(places)
+    wrong = int(np.count_nonzero(codes != np.repeat(order, sizes[order])))
+    # A stray row shifts every later stretch, but breaks the order only once.
+    if is_ordered and len(sizes) > 20:
+        wrong = min(wrong, 2 * int(np.count_nonzero(np.diff(np.argsort(order)[codes]) < 0)))
+    return _fit(sizes, wrong, np.log(2) if is_ordered else gammaln(len(sizes) + 1), least)
+
+
+def _lookup(keys: Array, answers: Array, least: float) -> _Fit | None:
+    """Test whether each level of `keys` has one answer."""
+    key_codes = np.unique(keys, return_inverse=True)[1]
+    _, codes, sizes = np.unique(answers, return_inverse=True, return_counts=True)
+    pairs, counts = np.unique(key_codes * len(sizes) + codes, return_counts=True)
+    commonest = np.zeros(key_codes.max() + 1, dtype=int)
+    np.maximum.at(commonest, pairs // len(sizes), counts)
+    return _fit(sizes, len(keys) - int(commonest.sum()), len(commonest) * np.log(len(sizes)), least)
+
+
+def _fit(sizes: Array, wrong: int, freedom: float, least: float) -> _Fit | None:
+    """`freedom` is the logarithm of the number of arrangements that would have passed as well."""
+    rows = int(sizes.sum())
+    if wrong > MOST_EXCEPTIONS * (rows - sizes.max()):
+        return None
+    surprise = float(gammaln(rows + 1) - gammaln(sizes + 1).sum() - freedom - wrong * np.log(rows))
+    return _Fit(1 - wrong / rows, surprise) if surprise >= least else None
+
+
+def _has_gaps(fine: Array, coarse: Array) -> bool:
+    """Whether the levels are clusters with empty space between them. A cut goes through the crowd."""
+    values, firsts = np.unique(fine, return_index=True)
+    gaps, borders = np.diff(values), np.flatnonzero(np.diff(coarse[firsts]))
+    wide = [gaps[at] > 8 * np.median(gaps[max(at - 10, 0) : at + 11]) for at in borders[:50]]
+    return 2 * sum(wide) > len(wide)

@@ -1,0 +1,139 @@
+"""Finds rows that lie on the line between two others of their class, as SMOTE and its relatives make them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cvaudit.facts import Array, Dataset
+from cvaudit.facts.table import spread_rows
+from cvaudit.structure.trace_sample import Sample, rounding_unit, take_sample
+
+MOST_CLASSES = 20
+MOST_TESTED = 100  # rows of a class
+MOST_NEIGHBOURS = 1_000  # rows of a class among which their two ends are looked for
+_MOST_FEATURES = 48
+_MOST_CELLS = 12_000_000
+_NEAREST = 3
+_FEWEST_ROWS = 20
+_FEWEST_BLENDS = 4
+_LEAST_SURPRISE = 7.0  # minus the logarithm of the chance that three rows line up this well
+_MARGIN = 3.0
+
+
+class Blends(NamedTuple):
+    label: int  # the class code
+    tested: int
+    triples: Array  # one row a blend: its position, and those of its two ends
+
+
+class Search(NamedTuple):
+    found: list[Blends]
+    is_partial: bool = False
+    clean_label: int = 0
+
+
+def blended_rows(data: Dataset) -> Search:
+    target, sample = data.target, data.once(take_sample)
+    if target is None or target.kind not in ("binary", "multiclass"):
+        return Search([])
+    features = _measured(sample)
+    labels = np.argsort(-target.totals, kind="stable")
+    labels = labels[target.totals[labels] >= _FEWEST_ROWS]
+    if len(features) < 2 or len(labels) < 2:
+        return Search([])
+    is_partial = len(labels) > MOST_CLASSES or target.totals.max() > MOST_TESTED
+    columns = [sample.whole(feature) for feature in features]
+    units = np.array([rounding_unit(sample.numbers[feature]) for feature in features])
+    distances = (
+        _distances(sample.numbers[features], columns) if target.totals.max() > MOST_NEIGHBOURS else None
+    )
+    lines = {}
+    for label in np.sort(labels[:MOST_CLASSES]):
+        rows = np.flatnonzero(target.values == label)
+        if distances is not None and len(rows) > MOST_NEIGHBOURS:
+            rows = rows[np.argpartition(distances[rows], MOST_NEIGHBOURS)[:MOST_NEIGHBOURS]]
+            rows = rows[np.argsort(distances[rows])]
+        points = np.column_stack([column[rows] for column in columns])
+        usable = (np.abs(points) < 1e100).all(axis=1)
+        if usable.sum() >= _FEWEST_ROWS:
+            surprises, triples = _best_lines(points[usable], units, len(rows) < target.totals[label])
+            lines[int(label)] = surprises, rows[usable][triples]
+    if len(lines) < 2:
+        return Search([], is_partial)
+    # Grids and smooth series line up in every class. Oversampling leaves the largest class as it was.
+    clean = min(lines, key=lambda label: (_usual_best(lines[label][0]), -target.totals[label]))
+    least = max(_LEAST_SURPRISE, _usual_best(lines[clean][0]) + _MARGIN)
+    found = [Blends(label, len(s), triples[s >= least]) for label, (s, triples) in lines.items()]
+    return Search([blends for blends in found if len(blends.triples) >= _FEWEST_BLENDS], is_partial, clean)
+
+
+def _usual_best(surprises: Array) -> float:
+    return float(np.sort(surprises)[-2])
+
+
+def _measured(sample: Sample) -> Array:
+    """Return the most finely valued features. Category codes and row numbers are not interpolated."""
+    features = sample.complete[np.argsort(-sample.distinct[sample.complete], kind="stable")][
+        : 2 * _MOST_FEATURES
+    ]
+    values, distinct = sample.numbers[features], sample.distinct[features]
+    numbering = (distinct == len(sample.rows)) & (np.ptp(values, axis=1) < 2 * sample.data.rows)
+    skipped = (values == np.round(values)).all(axis=1) & ((distinct <= 10) | numbering)
+    most = int(np.clip(_MOST_CELLS // sample.data.rows, 8, _MOST_FEATURES))
+    return np.asarray(features[~skipped][:most])
+
+
+def _distances(sampled: Array, columns: list[Array]) -> Array:
+    """Distances from the centre. The nearest rows keep their neighbours, which a random sample loses."""
+    centres, distances = np.median(sampled, axis=1), np.zeros(len(columns[0]))
+    block = 32_768  # stays in the processor's cache
+    with np.errstate(over="ignore"):
+        for start in range(0, len(distances), block):
+            for centre, column in zip(centres, columns, strict=True):
+                distances[start : start + block] += (column[start : start + block] - centre) ** 2
+    return distances
+
+
+def _best_lines(points: Array, units: Array, inner_first: bool) -> tuple[Array, Array]:
+    """For some of the points, find the two others that they lie most exactly between."""
+    tested = spread_rows(len(points) // 3 if inner_first else len(points), MOST_TESTED)
+    centred = points - points.mean(axis=0)
+    scaled = centred / np.maximum(units * 10, centred.std(axis=0))
+    squares = _squared_distances(scaled, tested)
+    # The sampler chose neighbours in the units of that time, which may since have been scaled.
+    views = (squares, _squared_distances(centred, tested))
+    near = np.hstack([np.argpartition(view, _NEAREST, axis=1)[:, :_NEAREST] for view in views])
+    inverse, far = 1 / np.sqrt(squares), np.empty_like(near)
+    for side in range(near.shape[1]):
+        directions = scaled[near[:, side]] - scaled[tested]
+        along = directions @ scaled.T
+        along -= along[np.arange(len(tested)), tested, None]
+        along *= inverse
+        far[:, side] = along.argmin(axis=1)
+    surprises = _surprise(points[tested, None], points[near], points[far], units)
+    best = np.arange(len(tested)), surprises.argmax(axis=1)
+    return surprises[best], np.column_stack([tested, near[best], far[best]])
+
+
+def _squared_distances(points: Array, tested: Array) -> Array:
+    """Copies of a point, itself included, count as infinitely far."""
+    norms = np.einsum("ij,ij->i", points, points)
+    squares: Array = (-2 * points[tested]) @ points.T
+    squares += norms
+    squares += norms[tested, None]
+    squares[squares <= 1e-12 * norms[tested, None]] = np.inf
+    return squares
+
+
+def _surprise(middle: Array, start: Array, end: Array, units: Array) -> Array:
+    """Add up, over the features, how much finer the fit is than the step from the nearer end."""
+    span, step = (end - start) / units, (middle - start) / units
+    share = (span * step).sum(axis=-1) / np.maximum((span**2).sum(axis=-1), 1e-9)
+    on_line = (np.abs(step - share[..., None] * span) <= 1.25).all(axis=-1) & (share > 0) & (share < 1)
+    digits = np.log(np.maximum(np.minimum(np.abs(step), np.abs(span - step)), 1))
+    # A sampler draws the share at random. Even steps and filled gaps give simple fractions.
+    multiples = share[..., None] * np.arange(2, 13)
+    slack = np.minimum(1 / np.maximum(np.abs(span).max(axis=-1), 1), 1e-3)[..., None]
+    is_simple = (np.abs(multiples - np.round(multiples)) <= slack * np.arange(2, 13)).any(axis=-1)
+    # One feature only fixes the share.
+    return np.where(on_line & ~is_simple, digits.sum(axis=-1) - digits.max(axis=-1), 0)

@@ -17,6 +17,7 @@ _LEAST_SURPRISE = 20.0  # minus the logarithm of the chance, before allowing for
 _SURPRISE_OF_HUNDREDS_OF_ROWS = 200.0
 _MOST_NOISE_IN_A_COPY = 0.003  # as a share of the target's variance
 _MOST_NOISE_IN_CLASSES = 0.05  # as a share of the feature's variance
+_MOST_BINS = 20
 _MOST_CANDIDATES = 40
 
 
@@ -38,6 +39,7 @@ class Restatement(NamedTuple):
     target: str
     share: float  # of the rows that were compared, those on which it holds
     weights: tuple[float, ...] = ()
+    offset: float = 0.0
 
 
 class _Fit(NamedTuple):
@@ -72,6 +74,8 @@ def single_features(sample: Sample, label: Label, missing: tuple[list[str], Arra
         found = found or (None if name in entities else _recoding(x, y, least))
         # Whatever only grows with time is in the order of a target that does too.
         found = found or (None if trends else _in_order(x, y, is_number, least))
+        if found and name in entities and found[0] in ("cut", "separation"):
+            found = "row id", found[1]
         if found:
             yield Restatement(found[0], [name], label.name, found[1])
 
@@ -164,8 +168,13 @@ def _in_order(x: Array, label: Label, is_number: bool, least: float) -> tuple[Ki
         noise = (x - pd.Series(x).groupby(y).transform("mean").to_numpy()).var() / x.var()
         if noise <= _MOST_NOISE_IN_CLASSES or fit.surprise >= _SURPRISE_OF_HUNDREDS_OF_ROWS:
             return "separation", fit.share
-    if label.is_ordered and (fit := _bins(x, label, least, is_number and levels > 20)):
-        return ("monotone" if 2 * levels > len(np.unique(y)) else "bins"), fit.share
+    if not label.is_ordered:
+        return None
+    # Named bins come in any order. Many levels in no order are entities with one target value each.
+    is_coarse = 2 * levels <= len(np.unique(y))
+    in_any_order = is_coarse and levels <= _MOST_BINS
+    if (is_number or in_any_order) and (fit := _bins(x, label, least, not in_any_order)):
+        return ("bins" if is_coarse else "monotone"), fit.share
     return None
 
 
@@ -173,6 +182,8 @@ def _bins(x: Array, label: Label, least: float, is_ordered: bool = False) -> _Fi
     """Each level of the feature is one stretch of the target."""
     y = label.values
     if label.is_classes:  # a trait of some classes follows their numbering by luck
+        if len(np.unique(y)) < 5:
+            return None
         least = max(least, _SURPRISE_OF_HUNDREDS_OF_ROWS)
     fit = _steps(y, x, is_ordered, least)
     return fit if fit and (is_ordered or not _has_gaps(y, x)) else None
@@ -180,18 +191,37 @@ def _bins(x: Array, label: Label, least: float, is_ordered: bool = False) -> _Fi
 
 def _steps(fine: Array, coarse: Array, is_ordered: bool, least: float) -> _Fit | None:
     """Test whether each level of `coarse` takes one stretch of the sorted `fine`."""
-    _, codes, sizes = np.unique(
-        coarse[np.argsort(fine, kind="stable")], return_inverse=True, return_counts=True
-    )
+    by_fine = np.argsort(fine, kind="stable")
+    fine = fine[by_fine]
+    _, codes, sizes = np.unique(coarse[by_fine], return_inverse=True, return_counts=True)
     places = np.bincount(codes, np.arange(len(codes))) / sizes
     levels = np.arange(len(sizes))
     rising = levels if places[0] <= places[-1] else levels[::-1]
     order = rising if is_ordered else np.argsort(places)
-    wrong = int(np.count_nonzero(codes != np.repeat(order, sizes[order])))
-    # A stray row shifts every later stretch, but breaks the order only once.
-    if is_ordered and len(sizes) > 20:
+    misplaced = codes != np.repeat(order, sizes[order])
+    wrong, tied = int(misplaced.sum()), 0
+    if len(sizes) > _MOST_BINS:  # a stray row shifts every later stretch, but breaks the order only once
         wrong = min(wrong, 2 * int(np.count_nonzero(np.diff(np.argsort(order)[codes]) < 0)))
-    return _fit(sizes, wrong, np.log(2) if is_ordered else gammaln(len(sizes) + 1), least)
+    else:  # a measurement that was rounded after the cut has both levels at the threshold
+        starts = np.cumsum(sizes[order])[:-1]
+        tied = int(np.isin(fine[misplaced], fine[starts][fine[starts] == fine[starts - 1]]).sum())
+        tied = tied if tied <= 4 * MOST_EXCEPTIONS * (len(codes) - sizes.max()) else 0
+    freedom = np.log(2) if is_ordered else gammaln(len(sizes) + 1)
+    fit = _fit(sizes, wrong, freedom, least, tied)
+    return fit if fit and not _is_luck_of_entities(fine, codes, freedom) else None
+
+
+def _is_luck_of_entities(ascending: Array, codes: Array, freedom: float) -> bool:
+    """Two traits of a few entities fall in one order by luck, however many rows each entity has."""
+    firsts = np.flatnonzero(np.diff(ascending, prepend=-np.inf))
+    gaps = np.diff(ascending[firsts])
+    is_scale = not len(gaps) or np.median(gaps) <= 1.01 * gaps.min()
+    return not is_scale and _arrangements(np.bincount(codes[firsts])) - freedom < _LEAST_SURPRISE / 3
+
+
+def _arrangements(sizes: Array) -> float:
+    """The logarithm of the number of ways to order levels of these sizes."""
+    return float(gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum())
 
 
 def _lookup(keys: Array, answers: Array, least: float) -> _Fit | None:
@@ -204,12 +234,12 @@ def _lookup(keys: Array, answers: Array, least: float) -> _Fit | None:
     return _fit(sizes, len(keys) - int(commonest.sum()), len(commonest) * np.log(len(sizes)), least)
 
 
-def _fit(sizes: Array, wrong: int, freedom: float, least: float) -> _Fit | None:
+def _fit(sizes: Array, wrong: int, freedom: float, least: float, excused: int = 0) -> _Fit | None:
     """`freedom` is the logarithm of the number of arrangements that would have passed as well."""
     rows = int(sizes.sum())
-    if wrong > MOST_EXCEPTIONS * (rows - sizes.max()):
+    if wrong - excused > MOST_EXCEPTIONS * (rows - sizes.max()):
         return None
-    surprise = float(gammaln(rows + 1) - gammaln(sizes + 1).sum() - freedom - wrong * np.log(rows))
+    surprise = _arrangements(sizes) - freedom - wrong * np.log(rows)
     return _Fit(1 - wrong / rows, surprise) if surprise >= least else None
 
 

@@ -24,7 +24,9 @@ def sums(sample: Sample, label: Label, taken: set[str]) -> Iterator[Restatement]
             weights, share = found
             terms = [term for term in np.lexsort((chosen, weights < 0)) if weights[term]]
             names = [sample.names[feature] for feature in features[chosen[terms]]]
-            yield Restatement("sum", names, label.name, share, tuple(weights[terms].tolist()))
+            offset = float(np.median(y - weights @ matrix[chosen]))
+            offset *= abs(offset) > 0.01 * y.std()
+            yield Restatement("sum", names, label.name, share, tuple(weights[terms].tolist()), float(offset))
             return
 
 

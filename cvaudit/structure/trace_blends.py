@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from cvaudit.facts import Array, Dataset
 from cvaudit.facts.table import spread_rows
@@ -15,8 +16,8 @@ _MOST_FEATURES = 48
 _MOST_CELLS = 12_000_000
 _NEAREST = 3
 _FEWEST_ROWS = 20
-_FEWEST_BLENDS = 4
-_LEAST_SURPRISE = 7.0  # minus the logarithm of the chance that three rows line up this well
+_FEWEST_LINES = 8
+_LEAST_SURPRISE = 2.0  # minus the logarithm of the chance that a row lines up this well with any two
 _MARGIN = 3.0
 
 
@@ -29,7 +30,6 @@ class Blends(NamedTuple):
 class Search(NamedTuple):
     found: list[Blends]
     is_partial: bool = False
-    clean_label: int = 0
 
 
 def blended_rows(data: Dataset) -> Search:
@@ -38,7 +38,7 @@ def blended_rows(data: Dataset) -> Search:
         return Search([])
     features = _measured(sample)
     labels = np.argsort(-target.totals, kind="stable")
-    labels = labels[target.totals[labels] >= _FEWEST_ROWS]
+    labels = labels[target.totals[labels] >= max(_FEWEST_ROWS, target.totals.max() / 20)]
     if len(features) < 2 or len(labels) < 2:
         return Search([])
     is_partial = len(labels) > MOST_CLASSES or target.totals.max() > MOST_TESTED
@@ -56,19 +56,26 @@ def blended_rows(data: Dataset) -> Search:
         points = np.column_stack([column[rows] for column in columns])
         usable = (np.abs(points) < 1e100).all(axis=1)
         if usable.sum() >= _FEWEST_ROWS:
-            surprises, triples = _best_lines(points[usable], units, len(rows) < target.totals[label])
-            lines[int(label)] = surprises, rows[usable][triples]
+            free = _independent(points[usable] / units)
+            is_part = len(rows) < target.totals[label]
+            surprises, triples = _best_lines(points[usable][:, free], units[free], is_part)
+            lines[int(label)] = surprises - np.log(len(rows)), rows[usable][triples]
     if len(lines) < 2:
         return Search([], is_partial)
     # Grids and smooth series line up in every class. Oversampling leaves the largest class as it was.
-    clean = min(lines, key=lambda label: (_usual_best(lines[label][0]), -target.totals[label]))
-    least = max(_LEAST_SURPRISE, _usual_best(lines[clean][0]) + _MARGIN)
+    by_chance = min(float(np.sort(surprises)[-2]) for surprises, _ in lines.values())
+    least = max(_LEAST_SURPRISE, by_chance + _MARGIN)
     found = [Blends(label, len(s), triples[s >= least]) for label, (s, triples) in lines.items()]
-    return Search([blends for blends in found if len(blends.triples) >= _FEWEST_BLENDS], is_partial, clean)
+    found = [b for b in found if _directions(b.triples, columns) >= _FEWEST_LINES]
+    return Search(found, is_partial)
 
 
-def _usual_best(surprises: Array) -> float:
-    return float(np.sort(surprises)[-2])
+def _directions(triples: Array, columns: list[Array]) -> int:
+    """Count the lines that are not parallel. Features that agree in part of the rows give parallel ones."""
+    spans = np.column_stack([column[triples[:, 1]] - column[triples[:, 2]] for column in columns])
+    spans /= np.maximum(np.abs(spans).sum(axis=0), 1e-300)
+    spans /= np.linalg.norm(spans, axis=1, keepdims=True)
+    return int(np.count_nonzero(~np.tril(np.abs(spans @ spans.T) > 0.999, -1).any(axis=1)))
 
 
 def _measured(sample: Sample) -> Array:
@@ -81,6 +88,14 @@ def _measured(sample: Sample) -> Array:
     skipped = (values == np.round(values)).all(axis=1) & ((distinct <= 10) | numbering)
     most = int(np.clip(_MOST_CELLS // sample.data.rows, 8, _MOST_FEATURES))
     return np.asarray(features[~skipped][:most])
+
+
+def _independent(points: Array) -> Array:
+    """Leave out features that are linear in others, up to rounding: they lie on every line for free."""
+    centred = points - points.mean(axis=0)
+    triangle, order = linalg.qr(centred, mode="r", pivoting=True, check_finite=False)
+    rank = np.count_nonzero(np.abs(np.diag(triangle)) > 0.6 * np.sqrt(len(points)))
+    return np.asarray(order[: max(rank, 1)])
 
 
 def _distances(sampled: Array, columns: list[Array]) -> Array:
@@ -131,9 +146,13 @@ def _surprise(middle: Array, start: Array, end: Array, units: Array) -> Array:
     share = (span * step).sum(axis=-1) / np.maximum((span**2).sum(axis=-1), 1e-9)
     on_line = (np.abs(step - share[..., None] * span) <= 1.25).all(axis=-1) & (share > 0) & (share < 1)
     digits = np.log(np.maximum(np.minimum(np.abs(step), np.abs(span - step)), 1))
+    # Features that are equal in these rows, or move alike, say the same thing once.
+    order = np.argsort(-digits, axis=-1)
+    digits, moves = (np.take_along_axis(a, order, axis=-1) for a in (digits, np.abs(middle - start)))
+    digits[..., 1:] *= ~np.isclose(moves[..., 1:], moves[..., :-1], rtol=1e-9, atol=0)
     # A sampler draws the share at random. Even steps and filled gaps give simple fractions.
     multiples = share[..., None] * np.arange(2, 13)
     slack = np.minimum(1 / np.maximum(np.abs(span).max(axis=-1), 1), 1e-3)[..., None]
     is_simple = (np.abs(multiples - np.round(multiples)) <= slack * np.arange(2, 13)).any(axis=-1)
     # One feature only fixes the share.
-    return np.where(on_line & ~is_simple, digits.sum(axis=-1) - digits.max(axis=-1), 0)
+    return np.where(on_line & ~is_simple, digits[..., 1:].sum(axis=-1), 0)

@@ -97,6 +97,8 @@ def _explain(sample: Sample, feature: int, target: str, y: Array) -> TargetMean 
     x, y, name = sample.whole(feature), y.astype(float), sample.names[feature]
     known = np.isfinite(x)
     unit = rounding_unit(np.unique(sample.numbers[feature]))
+    if np.ptp(x[known]) < 4 * unit:  # so coarse that it would match any mean
+        return None
     # The feature's own values tell the categories apart, unless two have the same mean.
     codes, values = pd.factorize(x, use_na_sentinel=False)
     if len(values) < 0.95 * len(x):
@@ -107,7 +109,7 @@ def _explain(sample: Sample, feature: int, target: str, y: Array) -> TargetMean 
                 break
         if match:
             return TargetMean(name, target, category, int(codes.max()) + 1, match.form, x, y, codes)
-    if known.any() and abs(x[known].mean() - y.mean()) <= unit + y.std() / np.sqrt(len(y)):
+    if abs(x[known].mean() - y.mean()) <= unit + y.std() / np.sqrt(len(y)):
         return _leave_one_out(sample, feature, target, x, y)
     return None
 

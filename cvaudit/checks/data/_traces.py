@@ -43,7 +43,7 @@ def fitted_traces(facts: Facts) -> Results:
         message = f"The column's mean over all rows stands in {spikes}, as if it had filled missing values."
         yield _note("mean-filled", message, "SimpleImputer", list(filled))
     if names := scaling.decorrelated:
-        message = f"{listing(names)} are uncorrelated over exactly these rows, as after a PCA of them."
+        message = f"{listing(names)} are uncorrelated over exactly these rows, as after a PCA."
         yield _note("decorrelated", message, "PCA", names)
     if names := [name for name in scaling.standardised if name not in scaling.decorrelated]:
         verb = "is" if len(names) == 1 else "are"
@@ -55,8 +55,8 @@ def _target_means(data: Dataset, means: list[TargetMean]) -> Finding:
     first, columns = means[0], [mean.column for mean in means]
     within = f"levels of {first.category}" if first.category else "categories"
     message = (
-        f"{first.column} is {_MEANS[first.form]} of {first.target} in each of {first.levels:,} {within}, taken"
-        f" over all {data.rows:,} rows, so it holds the validation labels."
+        f"{first.column} is {_MEANS[first.form]} of {first.target} in each of {first.levels:,} {within},"
+        f" taken over all {data.rows:,} rows, so it holds the validation labels."
     )
     if len(means) > 1:
         message += f" The same goes for {listing(columns[1:])}."

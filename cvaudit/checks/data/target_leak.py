@@ -90,4 +90,5 @@ def _formula(found: Restatement) -> str:
         f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):.3g} * '}{name}"
         for name, weight in zip(found.columns, found.weights, strict=True)
     )
-    return " ".join(terms).removeprefix("+ ")
+    offset = f" {'-' if found.offset < 0 else '+'} {abs(found.offset):.4g}" if found.offset else ""
+    return " ".join(terms).removeprefix("+ ") + offset

@@ -55,7 +55,11 @@ def test_contract(cv):
 def test_nested_in_a_search(cv, routing):
     model = make_pipeline(make_column_transformer(("passthrough", ["x0", "x1"])), Ridge())
     search = GridSearchCV(model, {"ridge__alpha": [1]}, cv=cv, error_score="raise")
-    groups = {"params": {"groups": X.store}, "groups": None if routing else X.store} if cv in GROUPED else {}
+    groups = (
+        {"params": {"groups": X.store}, "groups": None if routing else X.store}
+        if cv in GROUPED
+        else {"params": {}}
+    )
     with sklearn.config_context(enable_metadata_routing=routing):
         scores = cross_val_score(search, X, y, cv=cv, error_score="raise", **groups)
     assert len(scores) == cv.get_n_splits() and np.isfinite(scores).all()

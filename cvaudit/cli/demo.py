@@ -9,7 +9,12 @@ REPORT_FILE = "cvaudit-demo.html"
 
 @click.command()
 def demo() -> int:
-    """Audit an embedded example, and write its HTML report here."""
+    """Audit an embedded example, and write its HTML report here.
+
+    \b
+    Example:
+      cvaudit demo    # then open cvaudit-demo.html
+    """
     from cvaudit.demo import audit_patients
 
     return deliver(audit_patients(), "text", REPORT_FILE, fail_on="never")

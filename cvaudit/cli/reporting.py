@@ -6,12 +6,20 @@ import sys
 import click
 
 from cvaudit.model import FailOn, Report
-from cvaudit.render import render
-from cvaudit.render.terminal import harmless
+from cvaudit.render import concise, render, text
+from cvaudit.render.terminal import harmless, screen_of
+
+_FOR_PEOPLE = {"text": text.render, "concise": concise.render}
+
+
+def show(output: str) -> None:
+    """Write to standard output. What its encoding lacks is escaped, as in a Python string."""
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(output.encode(encoding, "backslashreplace").decode(encoding), nl=False)
 
 
 def complain(message: str) -> None:
-    click.echo(f"error: {harmless(message)}", err=True)
+    click.echo(f"{screen_of(sys.stderr).paint('error:', 'error')} {harmless(message)}", err=True)
 
 
 def deliver(report: Report, output_format: str, html: str | None, fail_on: FailOn) -> int:
@@ -19,7 +27,10 @@ def deliver(report: Report, output_format: str, html: str | None, fail_on: FailO
     report.command = shlex.join(["cvaudit", *sys.argv[1:]])
     for problem in report.problems:
         complain(f"{problem.path}: {problem.message}")
-    click.echo(render(report, output_format), nl=False)
+    if output_format in _FOR_PEOPLE:
+        show(_FOR_PEOPLE[output_format](report, screen_of(sys.stdout)))
+    else:
+        show(render(report, output_format))
     if html:
         render(report, "html", html)
         click.echo(f"Wrote {harmless(html)}", err=True)

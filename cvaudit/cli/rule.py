@@ -1,18 +1,50 @@
 """`cvaudit rule`."""
 
+import sys
+from collections.abc import Iterator
+
 import click
 
 from cvaudit import catalog
+from cvaudit.cli.reporting import show
+from cvaudit.render.terminal import Screen, screen_of
 
 
 @click.command()
 @click.argument("name", required=False)
 def rule(name: str | None) -> None:
-    """List the rules, or explain one."""
-    if name is None:
-        width = max(map(len, catalog.rule_names()))
-        for each in catalog.rule_names():
-            click.echo(f"{each:<{width}}  {catalog.rule(each).summary}")
-        return
-    page = catalog.rule(name)
-    click.echo(f"# {page.name}\n\n{page.summary}\n\nSeverity: {page.severity}\n\n{page.body}")
+    """List the rules, or explain one.
+
+    \b
+    Examples:
+      cvaudit rule
+      cvaudit rule group-overlap
+    """
+    screen = screen_of(sys.stdout)
+    lines = _index(screen) if name is None else _page(catalog.rule(name), screen)
+    show("".join(f"{line}\n" for line in lines))
+
+
+def _index(screen: Screen) -> Iterator[str]:
+    width = max(map(len, catalog.rule_names())) + 2
+    for name in catalog.rule_names():
+        yield screen.line((name.ljust(width), "strong"), catalog.rule(name).summary, hang=width)
+
+
+def _page(page: catalog.Rule, screen: Screen) -> Iterator[str]:
+    from markdown_it import MarkdownIt
+
+    yield screen.line((page.name, "strong"), f": {page.summary}")
+    yield screen.line(f"Severity: {page.severity}")
+    tokens = MarkdownIt().parse(page.body)
+    for before, token in zip([tokens[-1], *tokens], tokens, strict=False):
+        if token.type == "fence":
+            yield from ("", *(f"    {line}".rstrip() for line in token.content.splitlines()))
+        elif token.type == "inline" and before.type == "heading_open":
+            yield from ("", screen.line((token.content, "note")))
+        elif token.type == "inline":
+            bullet = "- " if token.level > 1 else ""
+            yield from (
+                "",
+                screen.line(bullet + token.content.replace("\n", " "), indent=2, hang=len(bullet)),
+            )

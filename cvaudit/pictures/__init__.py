@@ -1,25 +1,38 @@
 """Reduces the rows and folds to the few numbers that the report draws."""
 
-import numpy as np
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from cvaudit.facts import Facts
 from cvaudit.model import Finding
-from cvaudit.pictures.result import FoldRow, Pictures, StepRow
+from cvaudit.pictures.fingerprint import fingerprint
+from cvaudit.pictures.fold_map import fold_map
+from cvaudit.pictures.proofs import proof
+from cvaudit.pictures.result import Pictures
 
-_CELLS, _MOST_FOLDS = 100, 10
+# With the map, this many pictures keep one audit's page small.
+_MOST_PROOFS = 8
 
 
 def draw(proposed: Facts, recommended: Facts | None, findings: list[Finding]) -> Pictures:
-    steps = [StepRow(step.title, step.learns, not step.frozen) for step in proposed.steps]
-    return Pictures(_fold_rows(proposed), _fold_rows(recommended) if recommended else [], steps)
+    if recommended and recommended.folds is proposed.folds:
+        recommended = None
+    pictures = Pictures()
+    with _isolated(pictures):
+        pictures.fingerprint = fingerprint(proposed.data)
+    if proposed.folds.usable:
+        with _isolated(pictures):
+            pictures.folds = fold_map(proposed, recommended, findings)
+    for finding in findings:
+        with _isolated(pictures):
+            if len(pictures.proofs) < _MOST_PROOFS and (found := proof(finding, proposed, recommended)):
+                pictures.proofs[finding.rule, finding.message] = found
+    return pictures
 
 
-def _fold_rows(facts: Facts) -> list[FoldRow]:
-    rows = facts.data.rows
-    cells = min(_CELLS, rows)
-    cell_of = np.arange(rows) * cells // rows
-    sizes = np.bincount(cell_of)
-    return [
-        FoldRow(fold.number, *((side / sizes).tolist() for side in reversed(fold.counts(cell_of, sizes))))
-        for fold in facts.folds.usable[:_MOST_FOLDS]
-    ]
+@contextmanager
+def _isolated(pictures: Pictures) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a picture must not cost the audit; the page says that one is missing
+        pictures.failure = type(error).__name__

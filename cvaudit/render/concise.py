@@ -1,15 +1,25 @@
 """One line a finding."""
 
 from cvaudit.model import Report
-from cvaudit.render.terminal import harmless
-from cvaudit.render.verdict import verdict
+from cvaudit.render.terminal import PLAIN, Screen
+from cvaudit.render.verdict import judge
 
 
-def render(report: Report) -> str:
+def render(report: Report, screen: Screen = PLAIN) -> str:
+    line = screen._replace(width=None).line
     lines = [
-        f"{f.locations[0] if f.locations else f.path}: {f.severity} [{f.rule}] {f.message}"
+        line(
+            (f"{f.locations[0] if f.locations else f.path}:", "strong"),
+            (f" {f.severity} [{f.rule}]", f.severity),
+            f" {f.message}",
+        )
         for f in report.findings
     ]
-    lines += [f"{e.path}: not checked [{e.rule}] {e.reason}" for e in report.not_checked if e.crashed]
-    lines += [f"{audit.path}: the folds are {audit.splitter}" for audit in report.audits]
-    return "".join(f"{harmless(line)}\n" for line in [*lines, verdict(report)])
+    lines += [line(f"{e.path}: not checked [{e.rule}] {e.reason}") for e in report.not_checked if e.crashed]
+    for audit in report.audits:
+        lines.append(line(f"{audit.location or audit.path}: the folds are {audit.splitter}"))
+        if audit.measurement:
+            lines.append(line(f"{audit.location or audit.path}: {audit.measurement.summary}"))
+    verdict = judge(report)
+    lines.append(line(f"{verdict.assumption} ".lstrip(), (verdict.answer, verdict.tone), verdict.rest))
+    return "".join(f"{each}\n" for each in lines)

@@ -1,11 +1,63 @@
 """The report as one offline page."""
 
-from jinja2 import Environment, PackageLoader
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from cvaudit import catalog, words
 from cvaudit.model import Report
-from cvaudit.render.verdict import verdict
+from cvaudit.render import wording
+from cvaudit.render.page import markup, outline, shapes
+from cvaudit.render.terminal import harmless
+from cvaudit.render.verdict import gravest, judge, tally
+
+_STYLE_SHEETS = ("theme.css", "page.css", "pictures.css")
 
 
-def render(report: Report) -> str:
-    environment = Environment(loader=PackageLoader("cvaudit.templates", ""), autoescape=True)
-    return environment.get_template("report.html").render(report=report, verdict=verdict(report))
+def render(report: Report, framed: bool = False) -> str:
+    audits, code = outline.parts(report)
+    page = _environment().get_template("report.html")
+    return page.render(report=report, verdict=judge(report), audits=audits, code=code, framed=framed)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("cvaudit.templates", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_visible,
+    )
+    script = _asset("report.js")
+    environment.globals.update(
+        style=Markup("".join(map(_asset, _STYLE_SHEETS))),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        catalog=catalog,
+        markup=markup,
+        outline=outline,
+        shapes=shapes,
+        wording=wording,
+        words=words,
+        gravest=gravest,
+        tally=tally,
+    )
+    environment.filters.update(
+        at=shapes.at, on=shapes.on, score=shapes.score, kind=lambda value: type(value).__name__
+    )
+    return environment
+
+
+def _asset(name: str) -> str:
+    return files("cvaudit.templates").joinpath(name).read_text(encoding="utf-8")
+
+
+def _visible(value: object) -> object:
+    """Spell out control characters, which could reorder or hide the text around them."""
+    return harmless(value) if isinstance(value, str) and not isinstance(value, Markup) else value

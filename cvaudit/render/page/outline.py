@@ -1,0 +1,114 @@
+"""Arranges a report into the parts of the page."""
+
+from __future__ import annotations
+
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import TYPE_CHECKING, NamedTuple
+
+from cvaudit import __version__, catalog
+from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome, Report
+from cvaudit.render.verdict import Verdict, judge
+from cvaudit.render.wording import Reason, by_reason
+
+if TYPE_CHECKING:
+    from cvaudit.pictures.result import Proof
+
+_LONGEST_CAUSE = 140
+# Other first words may be names, which keep their capital.
+_PLAIN_START = re.compile(
+    r"(The|An?|This|These|Each|Every|Some|All|Always|One|Rows?|Folds?|Class|Training|Validation) "
+)
+
+
+class Card(NamedTuple):
+    anchor: str
+    finding: Finding
+    proof: Proof | None
+    explained_at: str  # each rule is explained once, at its first finding
+
+
+class Part(NamedTuple):
+    """One audit, or one file with findings."""
+
+    anchor: str
+    title: str
+    outcome: Outcome
+    verdict: Verdict
+    cards: list[Card]
+
+
+class RuleRow(NamedTuple):
+    name: str
+    summary: str
+    status: str  # a severity, "passed" or "unchecked"
+    anchor: str  # of its first finding
+    failed: int  # inputs
+    passed: int
+    reasons: list[Reason]
+
+
+def parts(report: Report) -> tuple[list[Part], list[Part]]:
+    """Return the parts for the audits, and for the code files that have findings."""
+    explained: dict[str, str] = {}
+
+    def part(anchor: str, outcome: Outcome) -> Part:
+        audit = outcome if isinstance(outcome, Audit) else None
+        proofs = audit.pictures.proofs if audit and audit.pictures else {}
+        cards = []
+        for number, finding in enumerate(sorted(outcome.findings, key=lambda f: -RANK[f.severity]), 1):
+            place, proof = f"{anchor}-finding-{number}", proofs.get((finding.rule, finding.message))
+            cards.append(Card(place, finding, proof, explained.setdefault(finding.rule, place)))
+        alone = Report(audits=[audit]) if audit else Report(files=[outcome])
+        return Part(anchor, str((audit and audit.location) or outcome.path), outcome, judge(alone), cards)
+
+    files = [outcome for outcome in report.files if outcome.findings]
+    files.sort(key=lambda outcome: -max(RANK[finding.severity] for finding in outcome.findings))
+    return (
+        [part(f"audit-{number}", audit) for number, audit in enumerate(report.audits, 1)],
+        [part(f"file-{number}", outcome) for number, outcome in enumerate(files, 1)],
+    )
+
+
+def cause(finding: Finding) -> tuple[str, str]:
+    """Return a clause that can end the verdict, and what it leaves of the message."""
+    first, _, rest = finding.message.partition(". ")
+    clause = re.sub(r" \([^()]*\)$", "", first.removesuffix("."))
+    if len(clause) > _LONGEST_CAUSE:
+        clause, rest = catalog.rule(finding.rule).summary.removesuffix("."), finding.message
+    return clause[0].lower() + clause[1:] if _PLAIN_START.match(clause) else clause, rest
+
+
+def rule_rows(outcomes: Sequence[Outcome], shown: list[Part], skipped: list[NotChecked]) -> list[RuleRow]:
+    """Return how each rule ended on these inputs: the failed first, the unchecked last."""
+    entries = [entry for outcome in outcomes for entry in outcome.not_checked] + skipped
+    rows = []
+    for name in catalog.rule_names():
+        cards = [card for part in shown for card in part.cards if card.finding.rule == name]
+        passed = sum(name in outcome.passed for outcome in outcomes)
+        reasons = by_reason(entry for entry in entries if entry.rule == name)
+        if cards:
+            worst = max(cards, key=lambda card: RANK[card.finding.severity])
+            status, anchor = str(worst.finding.severity), worst.anchor
+        else:
+            status, anchor = "passed" if passed and not reasons else "unchecked", ""
+            reasons = reasons or ([] if passed else [Reason("It was not selected.", [name], [])])
+        failed = len({card.finding.path for card in cards})
+        rows.append(RuleRow(name, catalog.rule(name).summary, status, anchor, failed, passed, reasons))
+    order = ("error", "warning", "note", "passed", "unchecked")
+    return sorted(rows, key=lambda row: order.index(row.status))
+
+
+def in_reading_order(locations: list[Location]) -> Iterator[tuple[Location, bool]]:
+    """Yield each place, and whether it is the mistake."""
+    home = locations[0].path
+    for place in sorted(locations, key=lambda p: (p.path != home, p.path, p.cell or 0, p.line)):
+        yield place, place is locations[0]
+
+
+def versions(report: Report) -> str:
+    libraries = ("scikit-learn", "pandas", "numpy") if report.audits else ()
+    named = [f"cvaudit {__version__}", f"Python {platform.python_version()}"]
+    return ", ".join([*named, *(f"{name} {version(name)}" for name in libraries)])

@@ -1,15 +1,15 @@
 """The report for a person at a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from cvaudit.model import Audit, Finding, Recommendation, Report
+from cvaudit.model import Audit, Finding, NotChecked, Outcome, Recommendation, Report
 from cvaudit.render.terminal import PLAIN, Screen, harmless
 from cvaudit.render.verdict import judge
 from cvaudit.render.wording import by_reason, standing, subject
 from cvaudit.words import count, listing
 
-_MOST_REASONS = 12
-_LONGEST_SOURCE = 200
+_MOST_ASIDES = 20
+_SHORTEST_SOURCE, _LONGEST_SOURCE = 40, 200
 
 
 def render(report: Report, screen: Screen = PLAIN) -> str:
@@ -21,10 +21,17 @@ def render(report: Report, screen: Screen = PLAIN) -> str:
         lines.append(screen.line((report.measurement.summary, "strong"), hang=0))
     for audit in report.audits:
         lines += _audit(audit, screen, with_score=not alone)
+    both = report.audits and report.files
+    lines += _coverage(
+        "On the data, " if both else "", report.audits, [] if report.files else report.skipped, screen
+    )
     for outcome in report.files:
         for finding in outcome.findings:
             lines += _finding(finding, screen)
-    lines += _coverage(report, screen)
+    if report.files:
+        if said := [f"{o.path}: {statement.text}" for o in report.files for statement in o.statements]:
+            lines += ["", "How the code was read:", *_asides(said, screen)]
+        lines += _coverage("On the code, " if both else "", report.files, report.skipped, screen)
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -34,23 +41,26 @@ def _audit(audit: Audit, screen: Screen, with_score: bool) -> Iterator[str]:
     measured = audit.measurement
     if measured and with_score:
         yield screen.line((measured.summary, "strong"), indent=2)
-    for remark in [*(s.text for s in audit.statements), *(measured.remarks if measured else ())]:
-        yield screen.line((remark, "quiet"), indent=2)
     for finding in audit.findings:
         yield from _finding(finding, screen)
     yield from _advice(audit.recommendation, "Recommended", screen, audit.cost.summary if audit.cost else "")
     for other in audit.recommendation.alternatives:
         yield from _advice(other, "Alternative", screen)
+    if said := [*(measured.remarks if measured else ()), *(s.text for s in audit.statements)]:
+        yield from ("", "How it was audited:", *(screen.line((text, "quiet"), indent=2) for text in said))
 
 
 def _finding(finding: Finding, screen: Screen) -> Iterator[str]:
     yield ""
     yield screen.line((f"{finding.severity} [{finding.rule}]", finding.severity), f" {finding.message}")
     for place in finding.locations:
-        source = place.source.strip()
-        source = source if len(source) <= _LONGEST_SOURCE else f"{source[:_LONGEST_SOURCE]} ..."
-        label = screen.paint(harmless(f"  <- {place.label}"), "quiet") if place.label else ""
-        yield f"  {screen.paint(harmless(str(place)), 'strong')}: {harmless(source)}{label}"
+        where, label = harmless(f"{place}:"), harmless(f" {place.label}:") if place.label else ""
+        room = (
+            max(screen.width - len(where + label) - 3, _SHORTEST_SOURCE) if screen.width else _LONGEST_SOURCE
+        )
+        source = harmless(place.source.strip())
+        source = source if len(source) <= room else f"{source[: room - 4]} ..."
+        yield f"  {screen.paint(where, 'strong')}{screen.paint(label, 'quiet')} {source}"
     if finding.fix:
         yield screen.line(("Fix:", "strong"), f" {finding.fix}", indent=2, hang=0)
 
@@ -69,28 +79,27 @@ def _advice(advice: Recommendation, heading: str, screen: Screen, cost: str = ""
         yield from map(harmless, advice.code.splitlines())
 
 
-def _coverage(report: Report, screen: Screen) -> Iterator[str]:
-    """Count what passed, and give each reason for what was not checked once."""
-    left_out = [f"{o.path}: {statement.text}" for o in report.files for statement in o.statements]
-    if left_out:
-        yield ""
-        yield from (screen.line((text, "quiet")) for text in left_out[:_MOST_REASONS])
-        if len(left_out) > _MOST_REASONS:
-            yield screen.line((f"{len(left_out) - _MOST_REASONS:,} more are in the HTML report.", "quiet"))
-    reasons = by_reason(report.not_checked)
-    doubtful = {finding.rule for finding in report.findings} | {e.rule for e in report.not_checked}
-    passed = {rule for outcome in report.outcomes for rule in outcome.passed} - doubtful
-    counted = [f"{count(len(passed), 'rule')} passed."] if passed else []
-    if counted or reasons:
-        yield ""
-        yield screen.line(" ".join([*counted, "Not checked:"] if reasons else counted))
-    several = len({outcome.path for outcome in report.outcomes}) > 1
-    for reason in reasons[:_MOST_REASONS]:
-        what = ", ".join(reason.rules)
-        if reason.paths and (several or not what):
-            paths = listing(reason.paths) if len(reason.paths) < 3 else count(len(reason.paths), "file")
-            what = f"{what} in {paths}" if what else paths
-        yield screen.line((f"{what}: {reason.text}" if what else reason.text, "quiet"), indent=2)
-    if len(reasons) > _MOST_REASONS:
-        more = count(len(reasons) - _MOST_REASONS, "more reason")
-        yield screen.line((f"{more}: see --output-format json or --html.", "quiet"), indent=2)
+def _coverage(
+    heading: str, outcomes: Sequence[Outcome], skipped: list[NotChecked], screen: Screen
+) -> Iterator[str]:
+    """Count the rules that passed everywhere, and give each reason for what was not checked once."""
+    entries = [entry for outcome in outcomes for entry in outcome.not_checked] + skipped
+    doubtful = {f.rule for outcome in outcomes for f in outcome.findings} | {e.rule for e in entries}
+    passed = {rule for outcome in outcomes for rule in outcome.passed} - doubtful
+    if not (passed or entries):
+        return
+    yield ""
+    yield screen.line(f"{heading}{count(len(passed), 'rule')} passed.{' Not checked:' if entries else ''}")
+    paths, lines = {outcome.path for outcome in outcomes}, []
+    for reason in by_reason(entries):
+        what = [", ".join(reason.rules)] if reason.rules else []
+        if reason.paths and set(reason.paths) != paths:
+            what.append(listing(reason.paths) if len(reason.paths) < 3 else count(len(reason.paths), "file"))
+        lines.append(f"{' in '.join(what)}: {reason.text}".removeprefix(": "))
+    yield from _asides(lines, screen)
+
+
+def _asides(lines: list[str], screen: Screen) -> Iterator[str]:
+    if len(lines) > _MOST_ASIDES + 1:
+        lines = [*lines[:_MOST_ASIDES], f"The HTML report has {len(lines) - _MOST_ASIDES:,} more."]
+    return (screen.line((line, "quiet"), indent=2) for line in lines)

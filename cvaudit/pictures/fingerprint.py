@@ -1,6 +1,7 @@
 """A short digest that tells two tables apart, at the same cost whatever their size."""
 
 import hashlib
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _RUNS, _RUN_ROWS, _MOST_COLUMNS = 4, 500, 50
 def fingerprint(data: Dataset) -> Fingerprint:
     names = data.table.names
     digest = hashlib.sha256(ascii((data.rows, names)).encode())
-    columns = [data.table[names[i]].values.values for i in spread_rows(len(names), _MOST_COLUMNS)]
+    columns = [data.table[names[i]].values.array for i in spread_rows(len(names), _MOST_COLUMNS)]
     if hasattr(data.X, "nnz") and hasattr(data.X, "indices"):
         columns += [data.X.data, data.X.indices]
     if data.target:
@@ -38,9 +39,9 @@ def _runs(rows: int) -> list[slice]:
 
 
 def _as_bytes(values: Any) -> bytes:
-    array = np.asarray(values)
+    array = np.asarray(values, dtype="datetime64[us]" if values.dtype.kind == "M" else None)
     if array.dtype != object:
         return array.tobytes()
     # Other objects may print their address, which changes from run to run.
-    plain = [value if isinstance(value, (str, int, float)) else None for value in array.tolist()]
+    plain = [value if isinstance(value, (str, int, float, date)) else None for value in array.tolist()]
     return ascii(plain).encode()

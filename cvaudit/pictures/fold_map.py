@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvaudit.facts import Array, Dataset, Entity, Facts, Fold, Target, TimeAxis
+from cvaudit.facts import Array, Column, Dataset, Entity, Facts, Fold, Target, TimeAxis
 from cvaudit.model import RANK, Finding
 from cvaudit.pictures import harm, layout
 from cvaudit.pictures.harm import Harms
@@ -152,8 +152,8 @@ def _strips(data: Dataset, view: View, rows: Array) -> Iterator[Strip]:
 
 def sortable(data: Dataset, column: str, rows: Array) -> Array:
     """Return a column at these rows as numbers. Categories count in their order of appearance."""
-    values = data.table[column].values.take(rows)
-    codes: Array = pd.factorize(values, sort=values.dtype.kind in "iufbMm")[0]
+    taken = Column(column, data.table[column].values.take(rows), "")
+    codes: Array = taken.codes if taken.values.dtype.kind in "iufbMm" else pd.factorize(taken.codes)[0]
     return codes
 
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 _LONGEST_CAUSE = 140
 # Other first words may be names, which keep their capital.
 _PLAIN_START = re.compile(
-    r"(The|An?|This|These|Each|Every|Some|All|Always|One|Rows?|Folds?|Class|Training|Validation) "
+    r"(the|an?|this|these|it|its|they|each|every|some|all|always|one|rows?|folds?|class|training|validation) ",
+    re.IGNORECASE,
 )
 
 
@@ -27,6 +28,7 @@ class Card(NamedTuple):
     anchor: str
     finding: Finding
     proof: Proof | None
+    drawn_at: str  # findings with the same picture share the first one's
     explained_at: str  # each rule is explained once, at its first finding
 
 
@@ -57,10 +59,11 @@ def parts(report: Report) -> tuple[list[Part], list[Part]]:
     def part(anchor: str, outcome: Outcome) -> Part:
         audit = outcome if isinstance(outcome, Audit) else None
         proofs = audit.pictures.proofs if audit and audit.pictures else {}
-        cards = []
+        cards: list[Card] = []
         for number, finding in enumerate(sorted(outcome.findings, key=lambda f: -RANK[f.severity]), 1):
             place, proof = f"{anchor}-finding-{number}", proofs.get((finding.rule, finding.message))
-            cards.append(Card(place, finding, proof, explained.setdefault(finding.rule, place)))
+            drawn_at = next((card.anchor for card in cards if card.proof == proof), place)
+            cards.append(Card(place, finding, proof, drawn_at, explained.setdefault(finding.rule, place)))
         alone = Report(audits=[audit]) if audit else Report(files=[outcome])
         return Part(anchor, str((audit and audit.location) or outcome.path), outcome, judge(alone), cards)
 
@@ -74,7 +77,9 @@ def parts(report: Report) -> tuple[list[Part], list[Part]]:
 
 def cause(finding: Finding) -> tuple[str, str]:
     """Return a clause that can end the verdict, and what it leaves of the message."""
-    first, _, rest = finding.message.partition(". ")
+    first, rest, *_ = *re.split(r"\. |: (?=[a-z])", finding.message, maxsplit=1), ""
+    if _PLAIN_START.match(rest):
+        rest = rest[0].upper() + rest[1:]
     clause = re.sub(r" \([^()]*\)$", "", first.removesuffix("."))
     if len(clause) > _LONGEST_CAUSE:
         clause, rest = catalog.rule(finding.rule).summary.removesuffix("."), finding.message

@@ -67,6 +67,13 @@ def _selected_first():
     return cvaudit.audit(model, X, y, cv=SHUFFLED)
 
 
+def _restated():
+    X = noise(600)
+    y = np.where(X["x0"] + X["x1"] > 1, "left", "stayed")
+    X["closed"] = X["x2"].where(y == "left")
+    return cvaudit.audit(None, X[["x0", "closed"]], y, cv=StratifiedKFold(5, shuffle=True, random_state=0))
+
+
 def _odd_names():
     key = MARKUP + "x" * 150
     X, y = split_off(patients().rename(columns={"patient": key}), "label")
@@ -82,5 +89,6 @@ CASES = {
     "skewed": cache(_skewed),
     "clean": cache(_clean),
     "selected first": cache(_selected_first),
+    "restated": cache(_restated),
     "odd names": cache(_odd_names),
 }

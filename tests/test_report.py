@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -118,6 +119,26 @@ def test_the_boxes_follow_the_target():
     low, high = np.quantile(y[:100], 0.05), np.quantile(y[200:], 0.95)
     means = (y.reshape(3, 100).mean(axis=1) - low) / (high - low)
     assert [box.mean for box in boxes] == pytest.approx(means)
+
+
+def test_a_feature_that_restates_the_target_parts_its_classes():
+    lines = proof(CASES["restated"](), "target-leak").lines
+    left, stayed = (np.flatnonzero(lines[label]) for label in ("'left'", "'stayed'"))
+    assert left.min() == 0 and left.max() <= stayed.min()
+
+
+@pytest.mark.parametrize("leak", ["sum", "scale", "names"])
+def test_each_level_of_a_restated_target_has_its_own_stretch(leak):
+    X = noise(3000)
+    y = X["x0"] - 2 * X["x1"]
+    if leak == "scale":
+        X = X[["x2"]].assign(leak=np.exp(y))
+    elif leak == "names":
+        y = pd.Series(np.digitize(y, [-1, 1]))
+        X = X[["x2"]].assign(leak=y.map({0: "b", 1: "c", 2: "a"}))
+    lines = proof(cvaudit.audit(None, X, y, cv=SHUFFLED), "target-leak").lines
+    stretches = [np.flatnonzero(line) for line in lines.values()]
+    assert len(stretches) > 2 and all(a.max() <= b.min() for a, b in pairwise(stretches))
 
 
 def test_a_frozen_step_is_drawn_outside_the_folds():

@@ -150,10 +150,14 @@ def _strips(data: Dataset, view: View, rows: Array) -> Iterator[Strip]:
         yield Strip(target.columns[0], "classes", levels.tolist(), labels)
 
 
+def taken(data: Dataset, column: str, rows: Array) -> Column:
+    return Column(column, data.table[column].values.take(rows), "")
+
+
 def sortable(data: Dataset, column: str, rows: Array) -> Array:
     """Return a column at these rows as numbers. Categories count in their order of appearance."""
-    taken = Column(column, data.table[column].values.take(rows), "")
-    codes: Array = taken.codes if taken.values.dtype.kind in "iufbMm" else pd.factorize(taken.codes)[0]
+    part = taken(data, column, rows)
+    codes: Array = part.codes if part.values.dtype.kind in "iufbMm" else pd.factorize(part.codes)[0]
     return codes
 
 

@@ -10,6 +10,7 @@ from cvaudit.facts.table import spread_rows
 from cvaudit.model import Finding
 from cvaudit.pictures import harm, layout
 from cvaudit.pictures.fold_map import ranks, sortable
+from cvaudit.pictures.relation import relation
 from cvaudit.pictures.result import (
     Box,
     ClassCell,
@@ -37,6 +38,8 @@ def proof(finding: Finding, proposed: Facts, recommended: Facts | None) -> Proof
     data = proposed.data
     if finding.rule in _STEP_RULES:
         return _steps(proposed) if "step" in finding.evidence else None
+    if finding.rule == "target-leak" and data.target:
+        return relation(finding, data, data.target)
     if not proposed.folds.usable:
         return None
     if entity := harm.entity_of(finding, proposed):

@@ -109,6 +109,13 @@ class Straddle:
     caption: str
 
 
+@dataclass
+class Relation:
+    lines: dict[str, list[int]]  # by level of the target: how dense its rows are, 0 to 4, along the feature
+    ends: tuple[str, str]
+    caption: str
+
+
 class StepRow(NamedTuple):
     title: str
     learns: str
@@ -120,7 +127,7 @@ class Steps:
     steps: list[StepRow]
 
 
-Proof = ClassShares | Spread | Timeline | Straddle | Steps
+Proof = ClassShares | Spread | Timeline | Straddle | Relation | Steps
 
 
 class Fingerprint(NamedTuple):

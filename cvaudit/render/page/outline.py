@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _LONGEST_CAUSE = 140
 # Other first words may be names, which keep their capital.
 _PLAIN_START = re.compile(
-    r"(the|an?|this|these|it|its|they|each|every|some|all|always|one|rows?|folds?|class|training|validation) ",
+    r"(the|an?|this|these|its?|they|each|every|some|all|always|one|rows?|folds?|class|training|validation) ",
     re.IGNORECASE,
 )
 

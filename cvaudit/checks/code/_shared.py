@@ -20,6 +20,9 @@ def by_cause(pairs: Iterable[tuple[Lesson, Holdout]]) -> list[tuple[list[Lesson]
     for lesson in sorted(first, key=lambda each: (each.site, first[each].site, each.serial)):
         used = lesson.applied or lesson.site
         home = homes.get(lesson.site) or homes.get(used) or lesson.site
+        if lesson.kind in ("spread", "extreme"):  # centring on one line, and scaling on the next
+            above = homes.get(lesson.site._replace(line=lesson.site.line - 1), home)
+            home = above if above in groups and groups[above][0][0].columns == lesson.columns else home
         homes[lesson.site] = homes[used] = home
         groups.setdefault(home, ([], first[lesson]))[0].append(lesson)
     return list(groups.values())

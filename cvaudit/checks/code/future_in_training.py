@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED, folds_of
-from cvaudit.inputs.source.facts import CodeFacts
+from cvaudit.inputs.source.facts import CodeFacts, Lesson, Split
+from cvaudit.inputs.source.rows import share
 from cvaudit.inputs.source.values import lessons
 from cvaudit.model import Finding
 
@@ -10,21 +11,32 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
     reported = set()
     for split in facts.splits:
         splitter = split.splitter
-        if splitter is None or not splitter.shuffles or splitter.uses_groups or split.site in reported:
+        if splitter is None or split.site in reported or (splitter.uses_groups and not splitter.forward):
             continue
-        if not (signs := lessons(split.sample.origins, "series")):
+        series, shuffle = _first(split, "series"), _first(split, "shuffle")
+        if splitter.name == "TimeSeriesSplit" and shuffle:
+            message = (
+                f"TimeSeriesSplit cuts by position, but {shuffle.name} has put the rows out of time order."
+            )
+            fix = "Keep the rows in time order: leave the shuffle out, or sort them again before this call."
+            locations = [facts.at(split.site, "split here"), facts.at(shuffle.site, "shuffled here")]
+        elif splitter.shuffles and series:
+            ordered = (
+                "shuffle=False" if split.kind == "hold-out" else f"TimeSeriesSplit({folds_of(splitter)})"
+            )
+            message = f"{splitter.name} shuffles a series ({series.name}), so the model trains on the future."
+            fix = f"Sort the rows by time, and use {ordered} {UNVERIFIED}."
+            locations = [
+                facts.at(split.site, "shuffled here"),
+                facts.at(series.site, "built from earlier rows"),
+            ]
+        else:
             continue
         reported.add(split.site)
-        sign = min(signs, key=lambda lesson: lesson.serial)
-        suggested = "shuffle=False" if split.kind == "hold-out" else f"TimeSeriesSplit({folds_of(splitter)})"
-        yield Finding(
-            "future-in-training",
-            "warning",
-            f"{splitter.name} shuffles a series ({sign.name}), so the model trains on the future.",
-            f"Sort the rows by time, and use {suggested} {UNVERIFIED}.",
-            evidence={"suggested": suggested, "verified": False},
-            locations=[
-                facts.at(split.site, "shuffled here"),
-                facts.at(sign.site, "built from neighbouring rows"),
-            ],
-        )
+        yield Finding("future-in-training", "warning", message, fix, locations=locations)
+
+
+def _first(split: Split, kind: str) -> Lesson | None:
+    found = lessons(split.sample.origins, kind)
+    own = (lesson for lesson in found if kind == "series" or share(lesson.seen, split.sample.rows))
+    return min(own, key=lambda lesson: lesson.serial, default=None)

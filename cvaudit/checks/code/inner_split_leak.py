@@ -9,13 +9,14 @@ from cvaudit.model import Finding, Severity
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
-    reported = set()
+    reported: set[object] = set()
     for outer, estimator, has_groups in _nestings(facts):
         for inner in estimator.walk():
-            if (inner is outer.estimator and outer.kind == "search") or inner.site in reported:
+            causes = {(inner.name, inner.site), (inner.name, outer.site)}
+            if (inner is outer.estimator and outer.kind == "search") or causes & reported:
                 continue
             if verdict := _verdict(facts, outer, inner, has_groups):
-                reported.add(inner.site)
+                reported |= causes
                 yield Finding(
                     "inner-split-leak",
                     *verdict,

@@ -16,7 +16,10 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         for side in sides_of(training.sample.rows)
     }
     for evaluation in facts.evaluations:
-        training, side = evaluation.training, held_out_side(evaluation.sample.rows)
+        training, side = (
+            evaluation.training,
+            held_out_side(evaluation.sample.rows) or _tail(facts, evaluation),
+        )
         if not training or not side or not evaluation.scored or training.site in reported:
             continue
         if side in training_parts or not _has_seen(training, evaluation, side):
@@ -38,6 +41,12 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
                 facts.at(side.site, "split here"),
             ],
         )
+
+
+def _tail(facts: CodeFacts, evaluation: Evaluation) -> Side | None:
+    """Return the side of `X[n:]`, if the code takes `X[:n]` too."""
+    last = sides_of(evaluation.sample.rows)[-1:]
+    return next((side for side in last if side.high is None and side.opposite() in facts.slices), None)
 
 
 def _is_from_another_split(training: Training, evaluation: Evaluation) -> bool:

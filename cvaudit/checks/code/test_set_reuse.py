@@ -8,14 +8,16 @@ from cvaudit.model import Finding
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     judged = [evaluation for evaluation in facts.evaluations if is_held_out(evaluation)]
-    parts = {evaluation.sample.rows for evaluation in judged}
+    last_judged = {
+        each.sample.rows: each.serial for each in judged if not facts.comes_from_caller(each.sample.rows)
+    }
     reported: set[object] = set()
     for choice in [*facts.choices, *_choices_by_eye(judged)]:
         rows = choice.evaluation.sample.rows
         key = choice.site if choice.score is None and choice.evaluation.watched else (choice.what, rows)
         if key in reported or choice.site in reported or not is_held_out(choice.evaluation):
             continue
-        if facts.comes_from_caller(rows) or _has_other_judge(rows, parts):
+        if facts.comes_from_caller(rows) or _has_other_judge(choice.evaluation, last_judged):
             continue
         if (final := _final_score(choice, judged)) is None:
             continue
@@ -33,8 +35,9 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         )
 
 
-def _has_other_judge(rows: Rows, parts: set[Rows]) -> bool:
-    return any(not share(rows, other) for other in parts)
+def _has_other_judge(chooser: Evaluation, last_judged: dict[Rows, int]) -> bool:
+    later = (rows for rows, serial in last_judged.items() if serial > chooser.serial)
+    return any(not share(chooser.sample.rows, rows) for rows in later)
 
 
 def _choices_by_eye(judged: list[Evaluation]) -> Iterator[Choice]:
@@ -66,7 +69,7 @@ def _final_score(choice: Choice, judged: list[Evaluation]) -> Site | None:
                 return later.choices[choice]
             if later.serial > chooser.serial and _is_the_winner(choice, later):
                 return later.scored
-    return choice.score.shown if choice.score else None
+    return choice.shown
 
 
 def _is_the_winner(choice: Choice, later: Evaluation) -> bool:

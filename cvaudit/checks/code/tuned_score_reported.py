@@ -1,19 +1,20 @@
 from collections.abc import Iterator
 
-from cvaudit.inputs.source.facts import CodeFacts, Training, spell
+from cvaudit.inputs.source import library
+from cvaudit.inputs.source.facts import CodeFacts, Site, Training, spell
 from cvaudit.inputs.source.holdouts import is_held_out
-from cvaudit.inputs.source.rows import share
+from cvaudit.inputs.source.rows import share, sides_of
 from cvaudit.model import Finding
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
-    reported = set()
+    reported: set[Site] = set()
     for site, search in facts.best_scores:
-        if search.site in reported or facts.comes_from_caller(search.sample.rows):
+        if {site, search.site} & reported or facts.comes_from_caller(search.sample.rows):
             continue
-        reported.add(search.site)
         if _has_outer_evaluation(facts, search):
             continue
+        reported |= {site, search.site}
         name, features = spell(search.model, "search"), spell(search.sample.node, "X")
         yield Finding(
             "tuned-score-reported",
@@ -25,12 +26,13 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
 
 
 def _has_outer_evaluation(facts: CodeFacts, search: Training) -> bool:
-    nested = (split.estimator for split in facts.splits if split.kind == "cross-validation")
-    parts = (part for estimator in nested if estimator for part in estimator.walk())
-    if any((part.site, part.name) == (search.estimator.site, search.estimator.name) for part in parts):
-        return True
     rows = search.sample.rows
-    if any(is_held_out(each) and not share(each.sample.rows, rows) for each in facts.evaluations):
+    for split in facts.splits:
+        nested = split.estimator.walk() if split.estimator and split.kind == "cross-validation" else []
+        if any(part.name in library.SEARCHES for part in nested) and share(split.sample.rows, rows):
+            return True
+    judged = (each.sample.rows for each in facts.evaluations if is_held_out(each))
+    if any(not share(other, rows) and not facts.comes_from_caller(other) for other in judged):
         return True
     # Rows that were set aside may be scored by code that the analysis cannot see into.
-    return any(side.split for part in rows for side in part.sides)
+    return any(side.split or side.is_partition for side in sides_of(rows))

@@ -54,6 +54,9 @@ def _unlike_comparisons(facts: CodeFacts) -> Iterator[Finding]:
         by_model: dict[object, dict[object, Split]] = defaultdict(dict)
         for split, estimator in trials:
             by_model[estimator.identity].setdefault(_folds_key(split), split)
+            # Each turn of a loop over settings draws new folds.
+            if estimator.tuned_in in split.loops and split.kind != "hold-out" and _folds_key(split) is split:
+                yield _comparison(facts, split, split)
         (first, *others) = by_model.values()
         # Scoring one model under several splitters compares the splitters, which is fine.
         for other in others:

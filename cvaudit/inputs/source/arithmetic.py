@@ -8,10 +8,11 @@ from typing import Any
 from cvaudit.inputs.source.containers import tidy
 from cvaudit.inputs.source.facts import Lesson, Site
 from cvaudit.inputs.source.flow import Flow
-from cvaudit.inputs.source.rows import ORDER, Side
+from cvaudit.inputs.source.rows import ORDER, Side, Threshold, stacked
 from cvaudit.inputs.source.scoring import choose, compare_with_labels
 from cvaudit.inputs.source.statistics import applied
 from cvaudit.inputs.source.values import (
+    CHOOSES_COLUMNS,
     SOME_COLUMN,
     Const,
     Data,
@@ -22,6 +23,7 @@ from cvaudit.inputs.source.values import (
     carrying,
     combined,
     constant,
+    lessons,
     origins_of,
 )
 
@@ -82,8 +84,9 @@ def operate(flow: Flow, op: ast.operator, left: Value, right: Value, line: int) 
     first, second = as_data(left), as_data(right)
     scales = isinstance(op, ast.Mult | ast.Div | ast.FloorDiv)
     result.is_share = not result.rows and (scales or first.is_share or second.is_share)
-    result.counter = shifts and (first.counter or second.counter)
-    result.strides = first.strides or second.strides
+    result.counter = (first.counter or second.counter) if shifts else None
+    if isinstance(op, ast.Add) and first.is_list and second.is_list:
+        result.rows, result.is_list = stacked([first.rows, second.rows]), True
     if isinstance(op, ast.BitAnd):
         result.picks = (first.picks + second.picks)[:8]
     elif isinstance(op, ast.BitOr) and first.picks:
@@ -121,19 +124,21 @@ def compare(flow: Flow, node: ast.Compare) -> Value:
         known = isinstance(left, Estimator | Items) or (isinstance(left, Data) and bool(left.marks))
         return Const(isinstance(op, ast.IsNot)) if known and right.value is None else Data()
     if isinstance(op, ast.In | ast.NotIn):
-        return carrying(left.origins | {o for o in right.origins if getattr(o, "kind", "") == "ranking"})
+        return carrying(left.origins.union(lessons(right.origins, *CHOOSES_COLUMNS)))
     is_equality = isinstance(op, ast.Eq | ast.NotEq)
     if is_equality:
         compare_with_labels(flow, operands, site)
     elif not any(isinstance(each, ast.Constant) for each in (node.left, *node.comparators)):
         choose(flow, operands, site, by_comparison=True)
     result, data = blend(operands, site), as_data(left)
-    if not result.rows:
-        return result
+    if not result.rows:  # that a column is constant is nothing worth learning
+        return (
+            carrying(result.origins.difference(lessons(result.origins, "spread"))) if is_equality else result
+        )
     if is_equality and data.picks and constant(right) in (True, False):
         return data if constant(right) == isinstance(op, ast.Eq) else negate(data)
     bound = constant(right, right)
-    below = Side(ORDER, None, (data.column, bound), site)
+    below = Side(ORDER, None, Threshold(data.column, bound), site)
     side = category_side(data, bound, site) if is_equality else below
     result.picks = (side.opposite() if isinstance(op, ast.NotEq | ast.Gt | ast.GtE) else side,)
     return result

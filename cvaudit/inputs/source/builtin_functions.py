@@ -27,16 +27,20 @@ def _print(call: Call) -> Value:
 
 def counter(call: Call) -> Data:
     numbers = Data()
-    numbers.counter = True
-    # With a step, slices from one number to the next are batches, not overlapping windows.
-    numbers.strides = len(call.args) > 2 and constant(call.args[2]) != 1
+    bounds = call.args if call.name.endswith("range") else []
+    padded = [NONE, *bounds, NONE] if len(bounds) == 1 else [*bounds, NONE, NONE, NONE]
+    numbers.counter = padded[0], padded[1], padded[2]
     return numbers
 
 
 def _copy(call: Call) -> Value:
     value = call.arg(0) or Items([])
+    if isinstance(value, Data) and not (value.counter or value.by):
+        listed = value.like()
+        listed.is_list, listed.picks = True, value.picks
+        return listed
     if not isinstance(value, Items):
-        return value.like() if isinstance(value, Data) and not (value.counter or value.by) else value
+        return value
     copy = Items(list(value.items if value.keys is None else value.keys), value.exact)
     copy.split = value.split
     return copy

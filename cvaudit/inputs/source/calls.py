@@ -36,18 +36,7 @@ from cvaudit.inputs.source.values import (
 _ROLES = TABLE_FUNCTIONS | SPLIT_FUNCTIONS | ESTIMATOR_FUNCTIONS | MODEL_FUNCTIONS | SCORING_FUNCTIONS
 _DRAWING = ("matplotlib", "seaborn", "plotly")
 _LOGGING = ("info", "debug", "warning", "write", "log_metric")
-_PICKS_BEST = (
-    "max",
-    "min",
-    "argmax",
-    "argmin",
-    "idxmax",
-    "idxmin",
-    "nanargmax",
-    "amax",
-    "sorted",
-    "sort_values",
-)
+_PICKS_BEST = ("max", "min", "argmax", "argmin", "idxmax", "idxmin", "nanargmax", "amax", "amin")
 
 
 def evaluate_call(flow: Flow, node: ast.Call) -> Value:

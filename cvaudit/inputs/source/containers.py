@@ -2,6 +2,7 @@
 
 from cvaudit.inputs.source.flow import Call, Flow, any_of
 from cvaudit.inputs.source.values import (
+    CHOOSES_COLUMNS,
     NONE,
     Const,
     Data,
@@ -29,7 +30,7 @@ def element_of(value: Value) -> Value:
         return _any_item(value.items if value.keys is None else value.keys)
     data = as_data(value)
     element = data.like()
-    element.single, element.counter, element.strides = True, data.counter, data.strides
+    element.single, element.counter = True, data.counter
     if data.by is not None:
         element.single = False
         return Items([Data(), element])
@@ -83,7 +84,7 @@ def store_item(flow: Flow, container: Items, key: Value, value: Value) -> None:
 
 def _grow(flow: Flow, container: Items, added: list[Value], exact: bool) -> None:
     # A name that is kept only when its column correlates well was chosen by that correlation.
-    if chosen_by := lessons(flow.guards, "ranking", "spread", "selector"):
+    if chosen_by := lessons(flow.guards, *CHOOSES_COLUMNS):
         added, exact = [*added, carrying(chosen_by)], False
     container.items += [flow.collected(item) for item in added]
     container.exact = container.exact and exact and not flow.open_ended

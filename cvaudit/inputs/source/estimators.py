@@ -5,6 +5,7 @@ from collections.abc import Callable
 from cvaudit.inputs.source import library, models
 from cvaudit.inputs.source.attributes import Method, importances
 from cvaudit.inputs.source.flow import Call
+from cvaudit.inputs.source.indexing import glimpse
 from cvaudit.inputs.source.statistics import learn
 from cvaudit.inputs.source.table_functions import unknown_function
 from cvaudit.inputs.source.values import (
@@ -21,7 +22,6 @@ from cvaudit.inputs.source.values import (
     constant,
     is_given,
     lessons,
-    marked,
 )
 
 _FEATURES = ("X", "x", "raw_documents", "data")
@@ -120,8 +120,9 @@ def _fit_step(step: Estimator, call: Call, data: Data, allowance: list[int]) -> 
 
 
 def _transformed(step: Estimator, data: Data) -> Data:
-    # The output is an array: what one column had learned can no longer be dropped by name.
-    return data.like(marked(data.marks, step.learned))
+    output = data.plus(step.learned)
+    glimpse(output)
+    return output
 
 
 def _clone(call: Call) -> Value:

@@ -15,6 +15,7 @@ from cvaudit.inputs.source.flow import Flow, Scope, any_of
 from cvaudit.inputs.source.functions import define_function
 from cvaudit.inputs.source.indexing import Slice, read, subscript_parts
 from cvaudit.inputs.source.values import (
+    CHOOSES_COLUMNS,
     NONE,
     Const,
     Data,
@@ -120,7 +121,7 @@ def _comprehension(flow: Flow, node: ast.ListComp | ast.SetComp | ast.GeneratorE
         if isinstance(node, ast.DictComp) and result.keys is not None:
             result.keys.append(flow.evaluate(node.key))
         item = flow.collected(flow.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt))
-        if chosen_by := lessons(origins_of(conditions), "ranking", "spread", "selector"):
+        if chosen_by := lessons(origins_of(conditions), *CHOOSES_COLUMNS):
             item = as_data(item).plus(chosen_by)
         result.items.append(item)
 

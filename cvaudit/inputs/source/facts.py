@@ -9,7 +9,7 @@ import ast
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
-from cvaudit.inputs.source.rows import Rows
+from cvaudit.inputs.source.rows import Rows, Side
 
 if TYPE_CHECKING:
     from cvaudit.inputs.source.holdouts import Holdout
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cvaudit.inputs.source.values import Estimator, Splitter, Value
     from cvaudit.model import Location
 
+Branch = tuple[tuple[object, int], ...]  # the undecided `if` statements around a place, and the arm of each
 _SERIALS = count()  # gives sets of origins a reproducible order
 
 
@@ -39,12 +40,13 @@ class Origin:
 class Lesson(Origin):
     """Something learned from rows.
 
-    `kind` is "step", "selector", "resampling", "series", or a key of [statistics] in calls.toml.
+    `kind` is "step", "selector", "resampling", "series", "shuffle", or a key of [statistics] in calls.toml.
     """
 
     def __init__(self, site: Site, kind: str, name: str, seen: Rows) -> None:
         self.site, self.kind, self.name, self.seen = site, kind, name, seen
         self.serial = next(_SERIALS)
+        self.branch: Branch = ()
         self.fills = False  # it stands in for missing values
         self.columns: frozenset[str] = frozenset()  # those that it read by name
         self.reads_labels = False
@@ -85,6 +87,7 @@ class Split:
         self.on_fixed_folds = False  # it was handed folds, not a splitter
         self.question: tuple[object, ...] = ()  # equal for splits that score the same thing
         self.loops: tuple[Loop, ...] = ()
+        self.glimpses: list[Sample] = []  # its parts, as they were taken or transformed
         self.parts: list[ast.expr] = []  # what a hold-out was unpacked into
 
 
@@ -93,7 +96,7 @@ class Training:
         self.site, self.estimator, self.model, self.sample = site, estimator, model, sample
         self.supervised = True
         self.has_groups = False
-        self.branch: tuple[object, ...] = ()  # the undecided `if` arms around it
+        self.branch: Branch = ()
         self.evaluations: list[Evaluation] = []
 
 
@@ -108,13 +111,12 @@ class Evaluation(Origin):
         self.watched = False  # during the fit only
         self.choices: dict[Choice, Site] = {}  # a threshold that shaped them, and where that was scored
         self.loops: tuple[Loop, ...] = ()
-        self.branch: tuple[object, ...] = ()
+        self.branch: Branch = ()
 
 
 class Score(Origin):
     def __init__(self, site: Site, evaluation: Evaluation, loops: tuple[Loop, ...], is_curve: bool) -> None:
         self.site, self.evaluation, self.loops, self.is_curve = site, evaluation, loops, is_curve
-        self.shown: Site | None = None  # where it was printed, once its loop had ended
 
 
 class Choice(Origin):
@@ -122,6 +124,8 @@ class Choice(Origin):
 
     def __init__(self, site: Site, what: str, evaluation: Evaluation, score: Score | None = None) -> None:
         self.site, self.what, self.evaluation, self.score = site, what, evaluation, score
+        self.by_comparison = False  # as in `if score > best`
+        self.shown: Site | None = None  # where the best score was printed
 
 
 class BestScore(NamedTuple):
@@ -140,6 +144,7 @@ class CodeFacts:
         self.choices: list[Choice] = []
         self.best_scores: list[BestScore] = []
         self.given_tables: set[int | str] = set()  # arguments of functions that the file never calls
+        self.slices: set[Side] = set()
         self.seeds_numpy = False
         self.routes_metadata = False
         self.holdouts: list[Holdout] = []

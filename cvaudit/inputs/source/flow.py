@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from cvaudit.inputs.source.facts import CodeFacts, Loop, Site
+from cvaudit.inputs.source.facts import Branch, CodeFacts, Loop, Site
 from cvaudit.inputs.source.rows import Part, Rows
 from cvaudit.inputs.source.values import (
     NO_ORIGINS,
@@ -105,7 +105,7 @@ class Flow:
         self.loops: tuple[Loop, ...] = ()
         self.repeats = 1  # how many times the code here is being gone through
         self.open_ended = 0  # how many of the loops have an unknown number of turns
-        self.branch: tuple[object, ...] = ()
+        self.branch: Branch = ()
         self.guards: Origins = NO_ORIGINS  # what the enclosing conditions were computed from
         self.tables = 0
         self.steps = 0
@@ -172,12 +172,16 @@ class Flow:
 
     def branches(self, blocks: Iterable[list[ast.stmt]], guards: Origins = NO_ORIGINS) -> bool:
         """Go through blocks of which one will run, and join the names that they leave."""
-        scope, outcomes = self.scope, []
+        scope, fork, outcomes = self.scope, object(), []
         before = scope.undo, self.branch, self.guards
         try:
             for block in blocks:
                 undo: dict[str, Value | None] = {}
-                scope.undo, self.branch, self.guards = undo, (*before[1], id(block)), before[2] | guards
+                scope.undo, self.branch, self.guards = (
+                    undo,
+                    (*before[1], (fork, id(block))),
+                    before[2] | guards,
+                )
                 if not self.execute(block):
                     outcomes.append({name: scope.names[name] for name in undo})
                 for name, earlier in undo.items():

@@ -105,6 +105,7 @@ def call_unseen(flow: Flow, function: Function, instances: dict[Class, Instance]
         default = function.defaults.get(parameter.arg)
         if default is None or default is NONE:
             options[parameter.arg] = given = flow.new_table()
+            given.may_be_none = default is NONE
             flow.facts.given_tables.add(given.rows[0].table)
         elif isinstance(default, Const) and isinstance(default.value, bool):
             options[parameter.arg] = Data()
@@ -113,5 +114,5 @@ def call_unseen(flow: Flow, function: Function, instances: dict[Class, Instance]
         args = [
             owner if "classmethod" in function.decorators else instances.setdefault(owner, Instance(owner))
         ]
-    flow.branch = (function,)  # no telling what ran before it
+    flow.branch = ((function, 0),)  # no telling what ran before it
     call_function(flow, function, args, options)

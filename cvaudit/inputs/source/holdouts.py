@@ -1,5 +1,6 @@
 """Lists each time that a file scores a model on rows which it treats as unseen."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -68,7 +69,9 @@ def is_held_out(evaluation: Evaluation) -> bool:
         return True
     side = divide(training.sample.rows, rows)
     same_table = {part.table for part in rows} == {part.table for part in training.sample.rows}
-    return side is not None and (side.split is not None or (side.axis == ORDER and same_table))
+    return side is not None and (
+        side.split is not None or (same_table and (side.axis == ORDER or side.is_partition))
+    )
 
 
 def find_holdouts(facts: CodeFacts) -> list[Holdout]:
@@ -83,12 +86,33 @@ def find_holdouts(facts: CodeFacts) -> list[Holdout]:
             training = side.split.sample._replace(rows=_other_side(side.split, side), origins=frozenset())
         site, split = (side.site, side.split) if side else (evaluation.site, None)
         found.append(Holdout(site, split, evaluation.sample, training, is_cut=side is not None))
-    followed = judged | {side.split for each in facts.trainings for side in sides_of(each.sample.rows)}
+    fitted: dict[Split | None, list[Sample]] = defaultdict(list)
+    for sample in (each.sample for each in facts.trainings):
+        for side in sides_of(sample.rows):
+            fitted[side.split].append(sample)
     for split in facts.splits:
-        # Where the parts of a hold-out go out of sight, assume that they are used as their names promise.
-        if split.kind != "folds" and (split.kind != "hold-out" or split not in followed):
+        if split.kind not in ("hold-out", "folds"):
             found.append(Holdout(split.site, split, split.sample, None))
+        elif split not in judged:
+            found += _presumed(split, fitted[split])
     return list(dict.fromkeys(found))
+
+
+def _presumed(split: Split, fitted: list[Sample]) -> Iterator[Holdout]:
+    """Where no score is in sight, assume that the parts of a split are used as it meant them."""
+    held: list[Sample] = []
+    rest: list[Sample] = []
+    for sample in (*split.glimpses, *fitted):
+        is_held = any(side.split is split and side.is_held_out for side in sides_of(sample.rows))
+        (held if is_held else rest).append(sample)
+    if held and rest:
+        origins = frozenset[Origin]().union(*(sample.origins for sample in fitted or rest))
+        training = rest[0]._replace(origins=origins, target=split.sample.target)
+        yield from (Holdout(split.site, split, sample, training) for sample in held if sample not in fitted)
+    if split.kind == "hold-out":
+        for sample in fitted or [split.sample]:
+            earlier = sample.origins & split.sample.origins
+            yield Holdout(split.site, split, split.sample._replace(origins=earlier), None)
 
 
 def find_submissions(facts: CodeFacts) -> list[Holdout]:

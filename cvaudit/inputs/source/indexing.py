@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Hashable
 
-from cvaudit.inputs.source.facts import Lesson, Site
+from cvaudit.inputs.source.facts import Lesson, Sample, Site
 from cvaudit.inputs.source.flow import Flow
 from cvaudit.inputs.source.rows import ORDER, Rows, Side, narrowed, sides_of
 from cvaudit.inputs.source.statistics import applied, reads_column
 from cvaudit.inputs.source.values import (
+    CHOOSES_COLUMNS,
     NO_ORIGINS,
     NONE,
     OPAQUE,
@@ -26,7 +27,6 @@ from cvaudit.inputs.source.values import (
 )
 
 _ACCESSORS = ("loc", "iloc", "ix", "at", "iat")
-_CHOOSES_COLUMNS = ("ranking", "spread", "selector")
 
 
 class Slice(Value):
@@ -84,7 +84,7 @@ def columns(table: Data, key: Value) -> Data:
         result.picks = table.picks
         return result
     if names is None:
-        result = table.plus(lessons(key.origins, *_CHOOSES_COLUMNS))
+        result = table.plus(lessons(key.origins, *CHOOSES_COLUMNS))
         if isinstance(key, Data | Const):
             result.column = SOME_COLUMN if isinstance(key, Const) or key.single or not key.marks else None
             result.picks = table.picks
@@ -106,7 +106,7 @@ def _is_among(column: str | None, names: list[str]) -> bool:
 
 def without_columns(table: Data, key: Value | None) -> Marks:
     if key is None or (names := column_names(key)) is None:
-        return marked(table.marks, lessons(key.origins if key else (), *_CHOOSES_COLUMNS))
+        return marked(table.marks, lessons(key.origins if key else (), *CHOOSES_COLUMNS))
     return {column: origins for column, origins in table.marks.items() if column not in names}
 
 
@@ -118,29 +118,50 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
     if isinstance(key, Slice):
         if table.single:
             return result
-        if _is_sliding_window(key):
-            result.single = True
+        if span := _span_of_windows(key):
+            result.single, result.rows = (
+                True,
+                _sliced(table.rows, span, site) if len(table.rows) == 1 else table.rows,
+            )
             return result.plus([Lesson(site, "series", "sliding window", table.rows)])
         result.rows = _sliced(table.rows, key, site)
+        flow.facts.slices.update(sides_of(result.rows)[-1:])
     elif isinstance(constant(key), str):  # one of the keys of a concat, or a period
         result.rows = narrowed(table.rows, [Side(ORDER, (constant(key),), (constant(key),), site)])
     elif isinstance(key, Const) or (isinstance(key, Data) and (key.counter or key.single)):
         result.single = True
     elif (index := as_data(key)).picks:
         result.rows = narrowed(table.rows, index.picks)
+    elif not index.is_index and index.rows == table.rows:  # as from argsort
+        return table.in_order()
     elif index.is_index and len(table.rows) > 1 and any(part in table.rows for part in index.rows):
         result.rows = index.rows
     elif sides := sides_of(index.rows):
         result.rows = narrowed(table.rows, sides)
+        glimpse(result)
     elif index.rows and index.certainty == OPAQUE and index.rows != table.rows:
         result.rows = narrowed(table.rows, [Side(ORDER, index.rows, index.rows, site)])
     return result
 
 
-def _is_sliding_window(key: Slice) -> bool:
-    return all(
-        isinstance(bound, Data) and bound.counter and not bound.strides for bound in (key.low, key.high)
+def glimpse(part: Data) -> None:
+    """Remember a part of a split, in case the model that it goes to is out of sight."""
+    for side in sides_of(part.rows)[-1:]:
+        if side.split:
+            side.split.glimpses.append(Sample(part.rows, part.origins, None))
+
+
+def _span_of_windows(key: Slice) -> Slice | None:
+    """For `rows[i - 60 : i]`, return the stretch of rows that the loop goes through."""
+    if not (counter := as_data(key.high).counter) or not as_data(key.low).counter:
+        return None
+    start, stop, step = counter
+    if constant(step, 0) not in (None, 1):  # batches, which do not overlap
+        return None
+    is_lookback = (
+        isinstance(start, Const) and isinstance(start.value, int | None) and (start.value or 0) < 200
     )
+    return Slice(NONE if is_lookback else start, stop, NONE)
 
 
 def _bound(value: Value) -> Hashable:
@@ -153,6 +174,8 @@ def _sliced(rows: Rows, key: Slice, site: Site) -> Rows:
     low, high = _bound(key.low), _bound(key.high)
     if key.step is not NONE and constant(key.step) not in (1, -1):
         return narrowed(rows, [Side(ORDER, ("every", low), ("every", low), site)])
+    if high == rows:  # up to its own length
+        high = None
     if low is None and high is None:
         return rows
     if len(rows) > 1 and (low is None or high is None):

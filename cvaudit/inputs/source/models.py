@@ -44,7 +44,7 @@ def train(estimator: Estimator, call: Call, position: int = 0) -> None:
     training = _record_training(estimator, call, sample)
     training.supervised = is_given(labels) or position > 0 or sample.target is not None
     training.has_groups = len(call.args) > 2 or any("groups" in name or name == "**" for name in call.options)
-    if estimator.name in library.SEARCHES:
+    if estimator.name in library.SEARCHES and training.supervised:
         splitter = resolve_cv(call, estimator.options.get("cv"), "**" in estimator.options)
         split = record_split(call, "search", sample, splitter)
         split.name, split.estimator, split.model = estimator.name, estimator, call.receiver_node
@@ -100,7 +100,7 @@ def _stops_early(estimator: Estimator, call: Call) -> bool:
 def _record_evaluation(estimator: Estimator, call: Call, sample: Sample) -> Evaluation:
     evaluation = Evaluation(call.site, estimator.training, sample)
     evaluation.loops, evaluation.branch = call.flow.loops, call.flow.branch
-    evaluation.runs_unseen = any(isinstance(arm, Function) for arm in call.flow.branch[:1])
+    evaluation.runs_unseen = any(isinstance(fork, Function) for fork, _ in call.flow.branch[:1])
     call.flow.facts.evaluations.append(evaluation)
     if estimator.training:
         estimator.training.evaluations.append(evaluation)

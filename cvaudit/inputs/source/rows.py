@@ -13,6 +13,11 @@ _MOST_PARTS = 8
 _MOST_SIDES = 24
 
 
+class Threshold(NamedTuple):
+    column: str | None
+    value: Hashable
+
+
 class Side:
     """One side of a cut: a range along an axis. None is an open end; other bounds may be symbolic.
 
@@ -39,6 +44,11 @@ class Side:
     @property
     def is_held_out(self) -> bool:
         return self.split is not None and self.low is None
+
+    @property
+    def is_partition(self) -> bool:
+        """Whether it is a slice or a random draw, rather than a filter on a column's values."""
+        return (self.low is None) != (self.high is None) and not isinstance(self.low or self.high, Threshold)
 
     @property
     def column(self) -> str | None:

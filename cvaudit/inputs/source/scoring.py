@@ -43,17 +43,22 @@ def choose(flow: Flow, values: Iterable[Value], site: Site, by_comparison: bool 
         else:
             continue
         choices.setdefault((what, evaluation.sample.rows), Choice(site, what, evaluation, score))
+    for choice in choices.values():
+        choice.by_comparison = by_comparison
     flow.facts.choices += choices.values()
     return list(choices.values())
 
 
 def show(flow: Flow, values: Iterable[Value], site: Site) -> None:
-    if flow.facts.choices:
-        origins = origins_of(values)
-        for choice in flow.facts.choices[-20:]:
-            score = choice.score
-            if score and score in origins and score.loops and score.loops[-1] not in flow.loops:
-                score.shown = score.shown or site
+    """Note that the best score of a loop is printed, now that the loop has ended."""
+    if not flow.facts.choices:
+        return
+    origins = origins_of(values)
+    for choice in flow.facts.choices[-20:]:
+        score = choice.score
+        if score and score.loops and score.loops[-1] not in flow.loops and score in origins:
+            is_the_best = choice in origins or choice.by_comparison
+            choice.shown = choice.shown or (site if is_the_best else None)
 
 
 def metric(call: Call) -> Value:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Hashable
 
 from cvaudit.inputs.source import library
-from cvaudit.inputs.source.facts import Sample, Split
+from cvaudit.inputs.source.facts import Lesson, Sample, Split
 from cvaudit.inputs.source.flow import Call
 from cvaudit.inputs.source.rows import Side, narrowed, sides_of
 from cvaudit.inputs.source.statistics import learn
@@ -33,6 +33,9 @@ def sample_of(call: Call, features: Value | None, labels: Value | None, node: as
     origins = NO_ORIGINS.union(
         *[each for column, each in data.marks.items() if not target or column != target]
     )
+    if arms := dict(call.flow.branch):  # an edit in place, made in another arm, did not happen here
+        made = (origin for origin in origins if isinstance(origin, Lesson))
+        origins -= {each for each in made if any(arms.get(fork, arm) != arm for fork, arm in each.branch)}
     return Sample(data.rows, origins.union(lessons(truth.origins, "series")), node, target)
 
 
@@ -101,6 +104,7 @@ def _hold_out(call: Call) -> Value:
     size, training = call.arg(None, "test_size"), call.literal(None, "train_size")
     bound = constant(size, size) or (round(1 - training, 6) if isinstance(training, float) else 0.25)
     sides = _sides(split, splitter.seed, bound)
+    tables = [shuffled(table, call) if splitter.shuffles else table for table in tables]
     parts = Items([table.like(rows=narrowed(table.rows, [side])) for table in tables for side in sides])
     parts.split = split
     return parts
@@ -156,6 +160,15 @@ def _boosted_folds(call: Call) -> Value:
     return Data()
 
 
+def shuffled(table: Data, call: Call) -> Data:
+    return table.plus([learn(call, table, "shuffle", call.name)])
+
+
+def _shuffle(call: Call) -> Value:
+    tables: list[Value] = [shuffled(as_data(table), call) for table in call.args]
+    return tables[0] if len(tables) == 1 else Items(tables)
+
+
 def draw_rows(table: Data, call: Call, replaces: bool) -> Data:
     """Handle `sample` and `resample`: a shuffle, a random part, or the rebalancing of one class."""
     sides = sides_of(table.rows)
@@ -165,7 +178,7 @@ def draw_rows(table: Data, call: Call, replaces: bool) -> Data:
         lesson = learn(call, table, "resampling", "Oversampling" if replaces else "Undersampling")
         return table.plus([lesson])
     if replaces or call.literal(None, "frac") == 1:
-        return table.like()
+        return shuffled(table, call)
     return table.like(rows=narrowed(table.rows, [Side(object(), "drawn", None, call.site)]))
 
 
@@ -193,4 +206,5 @@ SPLIT_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "random_split": _random_split,
     "resample": _resample,
     "seed": _seed,
+    "shuffle": _shuffle,
 }

@@ -16,7 +16,8 @@ from cvaudit.inputs.source.values import NONE, Const, Data, Items, Ref, Value, c
 
 def _expression(flow: Flow, node: ast.Expr) -> None:
     value = flow.evaluate(node.value)
-    if not flow.stack:  # a notebook displays it
+    acts = isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute) and node.value.args
+    if not flow.stack and not acts:  # a notebook displays it
         show(flow, [value], flow.site(node.lineno))
 
 

@@ -34,6 +34,7 @@ def applied(origins: Iterable[Origin], site: Site) -> list[Origin]:
 
 def learn(call: Call, data: Data, kind: str, name: str) -> Lesson:
     lesson = Lesson(call.site, kind, name, data.rows)
+    lesson.branch = call.flow.branch
     masks = [side.column for side in sides_of(data.rows) if side.picks_category]
     columns = {data.column, *(data.by or ()), *masks} - {SOME_COLUMN}
     lesson.columns = frozenset(column for column in columns if column)

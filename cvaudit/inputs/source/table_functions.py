@@ -28,6 +28,7 @@ from cvaudit.inputs.source.values import (
     origins_of,
 )
 
+ANY_TABLE = (Part(""),)  # the rows of a polars expression, until it is applied to a table
 _SCORE_ENDINGS = ("loss", "accuracy", "equal", "mse", "mae", "auc")
 _NOT_VALUES = ("columns", "index", "dtype", "maxlen", "num_classes", "size", "shape", "name")
 
@@ -49,9 +50,9 @@ def unknown_function(call: Call) -> Value:
 
 def read_table(call: Call) -> Value:
     table = call.flow.new_table(TABLE)
-    if call.name.startswith("read_") and isinstance(path := constant(call.arg(0)), str):
-        if not call.options.keys() & {"sheet_name", "skiprows", "nrows", "key"} and len(call.args) == 1:
-            table.rows = (Part(path),)
+    whole = len(call.args) == 1 and not call.options.keys() & {"sheet_name", "skiprows", "nrows", "key"}
+    if whole and call.name.startswith("read_") and isinstance(path := constant(call.args[0]), str):
+        table.rows = (Part(path),)
     return table
 
 
@@ -193,10 +194,6 @@ def _numbers(call: Call) -> Value:
     return numbers
 
 
-def _generator(call: Call) -> Value:
-    return Ref("numpy.random")
-
-
 TABLE_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "apply": _apply,
     "bins": _bins,
@@ -205,15 +202,16 @@ TABLE_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "counter": _numbers,
     "cut_apart": _cut_apart,
     "dataset": _dataset,
-    "generator": _generator,
+    "expression": lambda call: Data(ANY_TABLE),
+    "generator": lambda call: Ref("numpy.random"),
     "merge": lambda call: merge(call, call.arg(0, "left"), call.arg(1, "right")),
     "missing": _missing,
     "same": lambda call: call.arg(0) or Data(),
-    "shuffle": lambda call: call.args[0] if len(call.args) == 1 else Items(call.args),
     "stack": _stack,
     "step": _step,
     "table": _table,
     "table_summary": lambda call: table_summary(call, as_data(call.arg(0, "data"))),
+    "tally": lambda call: summarise(call, as_data(call.arg(0)), "count"),
     "where": _where,
     "windows": _windows,
 }

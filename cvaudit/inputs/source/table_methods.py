@@ -5,13 +5,15 @@ from collections.abc import Callable
 from cvaudit.inputs.source import library
 from cvaudit.inputs.source.arithmetic import blend, category_side, mask_of
 from cvaudit.inputs.source.containers import element_of
+from cvaudit.inputs.source.facts import Lesson
 from cvaudit.inputs.source.flow import Call
 from cvaudit.inputs.source.indexing import Slice, columns, replace_marks, rows_at, without_columns, write
 from cvaudit.inputs.source.rows import ORDER, Side, narrowed, sides_of
 from cvaudit.inputs.source.splits import draw_rows
 from cvaudit.inputs.source.statistics import applied, is_row_wise, learn, summarise
-from cvaudit.inputs.source.table_functions import merge, stack, table_summary
+from cvaudit.inputs.source.table_functions import ANY_TABLE, merge, stack, table_summary
 from cvaudit.inputs.source.values import (
+    CHOOSES_COLUMNS,
     NONE,
     SOME_COLUMN,
     Const,
@@ -45,7 +47,7 @@ def table_method(table: Data, call: Call) -> Value:
     elif table.rows:
         result = table.like()
         result.picks = table.picks if name in _KEEPS_MASK else ()
-        result.is_index = table.is_index
+        result.is_index, result.is_list = table.is_index, name in ("tolist", "to_list")
         if not table.marks and table.certainty < max((as_data(a).certainty for a in call.args), default=0):
             result = combined([table, *call.args])  # an unknown object at work on the user's table
     else:
@@ -94,7 +96,7 @@ def _aggregate(table: Data, call: Call) -> Value:
     answer = as_data(call.flow.invoke(how, inner))
     if table.by is not None:
         for lesson in answer.origins - table.origins:
-            if hasattr(lesson, "columns"):
+            if isinstance(lesson, Lesson):
                 lesson.columns |= table.by
         if answer.is_summary and call.name != "transform":
             return summarise(call.passing(), table, "statistic").plus(answer.origins)
@@ -109,7 +111,8 @@ def _by_name(table: Data, call: Call) -> Value:
     """Handle agg("mean"), transform(np.median), agg({"x": ["min", "max"]}) and map({...})."""
     given = leaves(Items(call.values))
     if call.name in ("map", "applymap") or (table.column and table.by is None and call.name == "apply"):
-        return table.plus(applied(origins_of(given), call.site))
+        keys = [key for value in call.values if isinstance(value, Items) for key in value.keys or ()]
+        return table.plus(applied(origins_of([*given, *keys]), call.site))
     names = [each.name if isinstance(each, Ref) else constant(each) for each in given]
     statistics = [name for name in names if name in library.STATISTICS or name == "len"]
     if not statistics and call.name.startswith("agg") and any(isinstance(each, Function) for each in given):
@@ -123,7 +126,7 @@ def _by_name(table: Data, call: Call) -> Value:
         )
     summary = summarise(call, table, statistics[0])
     for lesson in summary.origins - table.origins:
-        if hasattr(lesson, "columns"):
+        if isinstance(lesson, Lesson):
             keys = [key for value in call.values if isinstance(value, Items) for key in value.keys or ()]
             lesson.columns |= {name for name in (*names, *map(constant, keys)) if isinstance(name, str)}
     return table.plus(summary.origins) if call.name == "transform" else summary
@@ -150,7 +153,8 @@ def _series(table: Data, call: Call) -> Value:
 def _drop(table: Data, call: Call) -> Value:
     labels = call.arg(0, "labels")
     if "columns" in call.options or is_row_wise(call.arg(1, "axis")) or column_names(labels):
-        return table.like(without_columns(table, call.arg(None, "columns") or labels))
+        rest = table.like(without_columns(table, call.arg(None, "columns") or labels))
+        return rest.plus(lessons(call.flow.guards, *CHOOSES_COLUMNS))
     own = sides_of(table.rows)
     gone = [side for side in sides_of(as_data(labels or call.arg(None, "index")).rows) if side not in own]
     return table.like(rows=narrowed(table.rows, [gone[0].opposite()] if len(gone) == 1 else []))
@@ -177,6 +181,9 @@ def _filter(table: Data, call: Call) -> Value:
 
 
 def _assign(table: Data, call: Call) -> Value:
+    for origin in origins_of(call.values):
+        if isinstance(origin, Lesson) and origin.seen == ANY_TABLE:
+            origin.seen = table.rows
     result = table.plus(origins_of(call.args))
     for name, value in call.options.items():
         if isinstance(value, Function):
@@ -255,6 +262,7 @@ _METHODS: dict[str, Callable[[Data, Call], Value]] = {
     "sample": lambda table, call: draw_rows(table, call, replaces=bool(call.literal(None, "replace"))),
     "series": _series,
     "slice": _slice,
+    "sort": lambda table, call: table.in_order(),
     "table_summary": lambda table, call: table_summary(call, table),
     "take": lambda table, call: rows_at(call.flow, table.like(), call.arg(0), call.node.lineno),
     "window": _series,

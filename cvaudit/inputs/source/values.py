@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from cvaudit.inputs.source import library
@@ -17,6 +18,8 @@ Origins = frozenset[Origin]
 Marks = dict[str | None, Origins]  # by column, or under None for all columns. Never changed in place.
 NO_ORIGINS: Origins = frozenset()
 SOME_COLUMN = "\0"  # the name of a column whose name the code does not show
+
+CHOOSES_COLUMNS = ("ranking", "spread", "selector")  # kinds of lesson that a list of names can carry
 
 # How surely a value is a table. Where two meet, the surer one gives the rows of the result.
 SUMMARY, OPAQUE, TABLE = 1, 2, 3
@@ -54,11 +57,12 @@ class Data(Value):
     picks: tuple[Side, ...] = ()  # the rows that it selects when it is used as a mask
     by: frozenset[str] | None = None  # the keys, between groupby and the aggregation
     windowed = False  # between rolling and the aggregation
-    counter = False  # a loop's running number
-    strides = False  # a counter with a step
+    counter: tuple[Value, Value, Value] | None = None  # a loop's running number: start, stop and step
     length_of: Rows = ()
     is_share = False  # a fraction of a length
     is_index = False
+    is_list = False  # so that + stacks rows
+    may_be_none = False
     parent: Data | None = None  # the table that an in-place edit of this column reaches
     target: str | None = None  # the labels' column, in a dataset that bundles them with the features
     model: Estimator | None = None  # what it turned out to be, once it was fitted
@@ -81,6 +85,12 @@ class Data(Value):
         new.column, new.single, new.certainty = self.column, self.single, self.certainty
         new.target = self.target
         return new
+
+    def in_order(self) -> Data:
+        """Return the same rows, sorted again after any shuffle."""
+        shuffles = lessons(self.origins, "shuffle")
+        kept = {column: origins.difference(shuffles) for column, origins in self.marks.items()}
+        return self.like({column: origins for column, origins in kept.items() if origins})
 
     def plus(self, origins: Iterable[Origin]) -> Data:
         return self.like(marked(self.marks, origins))
@@ -134,7 +144,12 @@ class Estimator(Value):
     @property
     def identity(self) -> object:
         """What differs between two models that are worth comparing."""
-        return tuple(part.name for part in self.walk())
+        settings = ((name, constant(value)) for part in self.walk() for name, value in part.options.items())
+        return tuple(part.name for part in self.walk()), frozenset(
+            (name, value)
+            for name, value in settings
+            if name not in ("random_state", "n_jobs", "verbose", "cv")
+        )
 
     def walk(self) -> list[Estimator]:
         """Return it and every estimator inside it."""
@@ -188,8 +203,8 @@ def constant(value: Value | None, default: Any = None) -> Any:
 
 
 def is_given(value: Value | None) -> bool:
-    """Whether an argument is there, and is not plainly None, False or 0."""
-    return value is not None and bool(constant(value, True))
+    """Whether an argument is there, and is not None, False or 0 on any path."""
+    return value is not None and bool(constant(value, True)) and not getattr(value, "may_be_none", False)
 
 
 def leaves(value: Value) -> list[Value]:
@@ -273,12 +288,18 @@ def column_names(value: Value | None) -> list[str] | None:
 
 def either(first: Value, second: Value) -> Value:
     """Return what stands for both of two possible values."""
-    if first is second or second is NONE:
+    if first is second:
         return first
+    if NONE in (first, second):
+        present = first if second is NONE else second
+        if isinstance(present, Data):
+            present = copy(present)
+            present.may_be_none = True
+        return present
     if isinstance(first, Const):
         if isinstance(second, Const):
-            return second if first is NONE or first.value == second.value else Data()
-        return Data() if isinstance(second, Splitter) and first is not NONE else second
+            return second if first.value == second.value else Data()
+        return Data() if isinstance(second, Splitter) else second
     if isinstance(first, Splitter):
         return first if isinstance(second, Splitter) and first.name == second.name else Data()
     if not isinstance(first, Data) or not isinstance(second, Data):

@@ -56,7 +56,7 @@ def _step_fix(lesson: Lesson, holdout: Holdout) -> str:
     if is_folded(holdout):
         return f"{_pipeline(step, holdout)} Each fold then fits its own {lesson.name}."
     if holdout.split and holdout.split.kind == "validation":
-        return f"Split first, fit {step} on the training part, and pass the rest as validation_data."
+        return f"Split first, fit {step} on the training part, and pass the rest as the validation data."
     training, held = part_names(holdout)
     name = spell(lesson.step, "step")
     start = (

@@ -18,7 +18,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
     for evaluation in facts.evaluations:
         training, side = (
             evaluation.training,
-            held_out_side(evaluation.sample.rows) or _tail(facts, evaluation),
+            held_out_side(evaluation.sample.rows) or facts.tail_side(evaluation.sample.rows),
         )
         if not training or not side or not evaluation.scored or training.site in reported:
             continue
@@ -41,12 +41,6 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
                 facts.at(side.site, "split here"),
             ],
         )
-
-
-def _tail(facts: CodeFacts, evaluation: Evaluation) -> Side | None:
-    """Return the side of `X[n:]`, if the code takes `X[:n]` too."""
-    last = sides_of(evaluation.sample.rows)[-1:]
-    return next((side for side in last if side.high is None and side.opposite() in facts.slices), None)
 
 
 def _is_from_another_split(training: Training, evaluation: Evaluation) -> bool:

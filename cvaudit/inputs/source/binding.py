@@ -7,7 +7,7 @@ from cvaudit.inputs.source.containers import element_of, store_item, turns_of
 from cvaudit.inputs.source.flow import Flow, any_of
 from cvaudit.inputs.source.indexing import subscript_parts, write
 from cvaudit.inputs.source.rows import Side, narrowed
-from cvaudit.inputs.source.values import TABLE, Const, Data, Instance, Items, Value, as_data
+from cvaudit.inputs.source.values import TABLE, Const, Data, Instance, Items, Value, as_data, marked
 
 _MOST_REPEATS = 64  # nested loops over short lists are gone through turn by turn, up to this many in all
 _MOST_CONSTANTS = 12
@@ -31,7 +31,9 @@ def assign(flow: Flow, target: ast.expr, value: Value) -> None:
             earlier = owner.attributes.get(target.attr)
             keeps = earlier is not None and flow.branch and isinstance(value, Const)
             owner.attributes[target.attr] = any_of([earlier, value]) if earlier and keeps else value
-        elif isinstance(owner, Data) and target.attr not in ("columns", "index", "name"):
+        elif isinstance(owner, Data) and target.attr == "columns":
+            owner.marks = marked({}, owner.origins)
+        elif isinstance(owner, Data) and target.attr not in ("index", "name"):
             write(flow, owner, Const(target.attr), value, "", target.lineno)
 
 

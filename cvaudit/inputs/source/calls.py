@@ -9,7 +9,7 @@ from cvaudit.inputs.source.containers import container_method
 from cvaudit.inputs.source.estimators import ESTIMATOR_FUNCTIONS, construct, estimator_method, model_of
 from cvaudit.inputs.source.flow import Call, Flow
 from cvaudit.inputs.source.functions import call_function, instantiate
-from cvaudit.inputs.source.models import FITS, MODEL_FUNCTIONS, PREDICTS, SCORES, forward_pass
+from cvaudit.inputs.source.models import FITS, MODEL_FUNCTIONS, PREDICTS, SCORES, forward_pass, unseen_scoring
 from cvaudit.inputs.source.reader import parse
 from cvaudit.inputs.source.scoring import SCORING_FUNCTIONS, choose, metric, show
 from cvaudit.inputs.source.splits import SPLIT_FUNCTIONS, make_folds, make_splitter, splitter_method
@@ -86,7 +86,7 @@ def invoke(callee: Value, call: Call) -> Value:
         return forward_pass(callee, call)
     if isinstance(callee, Estimator) and callee.name.endswith("Loss"):
         return metric(call)
-    return unknown_function(call)
+    return unseen_scoring(call) or unknown_function(call)
 
 
 def _library_function(ref: Ref, call: Call) -> Value:
@@ -112,7 +112,7 @@ def _library_function(ref: Ref, call: Call) -> Value:
     if name in FITS + PREDICTS + SCORES and package not in library.PACKAGES:  # an imported model
         imported = call.flow.module.names.setdefault(ref.dotted.rpartition(".")[0] + " ", Data())
         return _method(imported, call)
-    return unknown_function(call)
+    return unseen_scoring(call) or unknown_function(call)
 
 
 def _method(owner: Value, call: Call) -> Value:

@@ -59,7 +59,7 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
         if features is not None and estimator.kind:
             transformed = _fit_step(estimator, call, call.flow.table(features), [_MOST_STEPS])
             if name not in models.FITS:
-                return transformed
+                return _output(estimator, features, transformed)
         if name not in models.FITS:
             return as_data(features).like()
         if is_model:
@@ -72,8 +72,8 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
         return Items([data.plus([lesson]), as_data(call.arg(1, "y")).like()])
     if is_model and name in models.PREDICTS + models.SCORES:
         return models.evaluate(estimator, call)
-    if name == "transform" or name in models.PREDICTS:
-        return _transformed(estimator, as_data(features))
+    if name == "transform" or (name in models.PREDICTS and estimator.name in library.CLUSTERERS):
+        return _output(estimator, features, as_data(features).plus(estimator.learned))
     if name in ("set_params", "set_output", "to", "cuda"):
         estimator.options = estimator.options | call.options
         return estimator
@@ -111,16 +111,17 @@ def _fit_step(step: Estimator, call: Call, data: Data, allowance: list[int]) -> 
         function = step.args[0] if step.args else step.options.get("func")
         if isinstance(function, Function | Method):
             return data.plus(call.flow.invoke(function, call.passing(data.like())).origins)
-    elif _learns(step) and not data.single:
+    elif _learns(step):
         lesson = learn(call, data, "selector" if step.name in library.SELECTORS else "step", step.name)
         lesson.reads_labels = step.kind == "labels"
         lesson.step, lesson.data = call.receiver_node, call.node_of(0, *_FEATURES)
         step.learned = frozenset([lesson]) | (step.learned if call.name == "partial_fit" else NO_ORIGINS)
-    return _transformed(step, data)
+    return data.plus(step.learned)
 
 
-def _transformed(step: Estimator, data: Data) -> Data:
-    output = data.plus(step.learned)
+def _output(step: Estimator, given: Value | None, output: Data) -> Data:
+    if isinstance(given, Data) and constant(step.options.get("copy")) is False:
+        given.marks = output.marks
     glimpse(output)
     return output
 

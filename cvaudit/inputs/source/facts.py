@@ -9,7 +9,7 @@ import ast
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
-from cvaudit.inputs.source.rows import Rows, Side
+from cvaudit.inputs.source.rows import Rows, Side, sides_of
 
 if TYPE_CHECKING:
     from cvaudit.inputs.source.holdouts import Holdout
@@ -40,13 +40,16 @@ class Origin:
 class Lesson(Origin):
     """Something learned from rows.
 
-    `kind` is "step", "selector", "resampling", "series", "shuffle", or a key of [statistics] in calls.toml.
+    `kind` is "step", "selector", "resampling", or a key of [statistics] in calls.toml. Three more kinds
+    only record what was done to the rows: "series", "shuffle" and "distinct".
     """
 
     def __init__(self, site: Site, kind: str, name: str, seen: Rows) -> None:
         self.site, self.kind, self.name, self.seen = site, kind, name, seen
         self.serial = next(_SERIALS)
         self.branch: Branch = ()
+        self.of_one = False  # from what seems to be one row, such as an image
+        self.keys: frozenset[str] = frozenset()  # what the rows were grouped by
         self.fills = False  # it stands in for missing values
         self.columns: frozenset[str] = frozenset()  # those that it read by name
         self.reads_labels = False
@@ -58,6 +61,7 @@ class Lesson(Origin):
 class Loop:
     def __init__(self, site: Site, first_table: int) -> None:
         self.site = site
+        self.serial = next(_SERIALS)
         self.first_table = first_table  # tables from this serial number on were made inside the loop
         self.variables: list[Value] = []
 
@@ -74,7 +78,7 @@ class Sample(NamedTuple):
 class Split:
     """A call that holds rows out.
 
-    `kind` is "hold-out", "folds", "cross-validation", "search" or "validation" (Keras's own split).
+    `kind` is "hold-out", "folds", "cross-validation", "search" or "validation" (a library's own hold-out).
     """
 
     def __init__(self, site: Site, kind: str, name: str, sample: Sample, splitter: Splitter | None) -> None:
@@ -83,6 +87,7 @@ class Split:
         self.estimator: Estimator | None = None
         self.model: ast.expr | None = None
         self.groups: ast.expr | None = None
+        self.group_column: str | None = None
         self.forwards_groups = False  # to the estimator's own fit
         self.on_fixed_folds = False  # it was handed folds, not a splitter
         self.question: tuple[object, ...] = ()  # equal for splits that score the same thing
@@ -108,6 +113,8 @@ class Evaluation(Origin):
         self.serial = next(_SERIALS)
         self.runs_unseen = False  # in a function that the file never calls
         self.scored: Site | None = None  # where they were compared with the labels
+        self.saved = False  # written to a file, as a submission is
+        self.presumed: Side | None = None  # the side that it is held out on, where no fit is in sight
         self.watched = False  # during the fit only
         self.choices: dict[Choice, Site] = {}  # a threshold that shaped them, and where that was scored
         self.loops: tuple[Loop, ...] = ()
@@ -153,6 +160,11 @@ class CodeFacts:
 
     def at(self, site: Site, label: str) -> Location:
         return self.source.location(site.line, site.cell or None, label)
+
+    def tail_side(self, rows: Rows) -> Side | None:
+        """Return the side of `X[n:]`, if these rows are that, and the code takes `X[:n]` too."""
+        last = sides_of(rows)[-1:]
+        return next((side for side in last if side.high is None and side.opposite() in self.slices), None)
 
     def comes_from_caller(self, rows: Rows) -> bool:
         """Whether unseen code supplied these rows, and so may hold others back."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
-from cvaudit.inputs.source.facts import Branch, CodeFacts, Loop, Site
+from cvaudit.inputs.source.facts import Branch, CodeFacts, Lesson, Loop, Site
 from cvaudit.inputs.source.rows import Part, Rows
 from cvaudit.inputs.source.values import (
     NO_ORIGINS,
@@ -21,8 +21,6 @@ from cvaudit.inputs.source.values import (
     constant,
     either,
 )
-
-V = TypeVar("V", bound=Value)
 
 
 class Scope:
@@ -99,6 +97,7 @@ class Flow:
         self.cell = 0
         self.pinned_line = 0  # while in code that a magic holds as a string
         self.star_imports: list[str] = []
+        self.saved: dict[str, Data] = {}  # tables that the code writes, by file name
         self.functions: list[Function] = []
         self.called: set[ast.AST] = set()
         self.stack: list[ast.AST] = []
@@ -143,15 +142,22 @@ class Flow:
                 value.items.append(data)
         return data
 
-    def collected(self, value: V) -> V | Data:
+    def collected(self, value: Value) -> Value:
         """Return a value as it is stored, turn after turn, in a container.
 
-        An image that was loaded and scaled within one turn becomes one row of a new table.
+        An image that was loaded within one turn, or a record that sums one subject up, is a row of a new
+        table.
         """
-        if self.open_ended and isinstance(value, Data) and value.rows and not value.rows[0].sides:
-            table = value.rows[0].table
-            if isinstance(table, int) and table >= self.loops[-1].first_table:
-                return value.like(rows=self.new_rows())
+        if not self.open_ended or not (data := as_data(value)).rows:
+            return value
+        loop, table = self.loops[-1], data.rows[0].table
+        is_new = isinstance(table, int) and table >= loop.first_table and not data.rows[0].sides
+        is_record = (data.single or isinstance(value, Items)) and any(
+            isinstance(origin, Lesson) and origin.serial > loop.serial and _sums_up(origin)
+            for origin in data.origins
+        )
+        if is_record or (is_new and isinstance(value, Data)):
+            return data.like(rows=self.new_rows())
         return value
 
     def give_up(self, reason: str) -> None:
@@ -195,6 +201,10 @@ class Flow:
             options = (outcome.get(name) or scope.names.get(name) for outcome in outcomes)
             scope.set(name, any_of(option for option in options if option))
         return not outcomes
+
+
+def _sums_up(lesson: Lesson) -> bool:
+    return lesson.kind in ("statistic", "spread", "extreme", "total") and not lesson.of_one
 
 
 def any_of(values: Iterable[Value]) -> Value:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cvaudit.inputs.source.facts import CodeFacts, Evaluation, Lesson, Origin, Sample, Site, Split
-from cvaudit.inputs.source.rows import ORDER, Rows, Side, held_out_side, share, sides_of
+from cvaudit.inputs.source.rows import ORDER, Rows, Side, share, sides_of
 from cvaudit.inputs.source.values import lessons
 
 
@@ -26,7 +26,7 @@ class Holdout(NamedTuple):
         """Yield the lessons that reached the model, and that were learned across the divide."""
         trained_on: frozenset[Origin] = self.training.origins if self.training else frozenset()
         for lesson in lessons(self.held.origins | trained_on, *kinds):
-            if not self._saw_held_rows(lesson) or self._is_out_of_fold(lesson):
+            if not self._saw_held_rows(lesson) or self._is_out_of_fold(lesson) or self._is_per_group(lesson):
                 continue
             if self.training is None or lesson in trained_on or share(lesson.seen, self.training.rows):
                 yield lesson
@@ -41,6 +41,12 @@ class Holdout(NamedTuple):
         # Where stacked tables were parted by a mask, there is no telling which of them was held out.
         enough = any if self.split else all
         return enough(share(lesson.seen, (part,)) for part in self.held.rows)
+
+    def _is_per_group(self, lesson: Lesson) -> bool:
+        """Whether it stays within groups that the splitter keeps whole."""
+        splitter = self.split.splitter if self.split else None
+        grouped = self.split and splitter and splitter.uses_groups and self.split.group_column in lesson.keys
+        return bool(grouped) and self.target not in lesson.columns
 
     def _is_out_of_fold(self, lesson: Lesson) -> bool:
         """Whether it is an encoding made fold by fold, so that no row learned from itself."""
@@ -62,16 +68,15 @@ def is_held_out(evaluation: Evaluation) -> bool:
     """Whether a model was judged on rows that it was not fitted on. A mere submission is not judged."""
     training, rows = evaluation.training, evaluation.sample.rows
     if training is None:
-        return held_out_side(rows) is not None
+        return evaluation.presumed is not None
     if share(training.sample.rows, rows):
         return False
     if evaluation.scored:
         return True
     side = divide(training.sample.rows, rows)
     same_table = {part.table for part in rows} == {part.table for part in training.sample.rows}
-    return side is not None and (
-        side.split is not None or (same_table and (side.axis == ORDER or side.is_partition))
-    )
+    is_cut_by_hand = same_table and side is not None and (side.axis == ORDER or side.is_partition)
+    return bool(side and side.split) or (is_cut_by_hand and not evaluation.saved)
 
 
 def find_holdouts(facts: CodeFacts) -> list[Holdout]:
@@ -80,10 +85,12 @@ def find_holdouts(facts: CodeFacts) -> list[Holdout]:
         if not is_held_out(evaluation):
             continue
         rows, training = evaluation.sample.rows, evaluation.training.sample if evaluation.training else None
-        side = divide(training.rows, rows) if training else held_out_side(rows)
+        side = divide(training.rows, rows) if training else evaluation.presumed
         judged |= {each.split for each in sides_of(rows)}
-        if training is None and side and side.split:
-            training = side.split.sample._replace(rows=_other_side(side.split, side), origins=frozenset())
+        if training is None and side:
+            training = Sample(
+                _other_side(rows, side), frozenset(), None, side.split.sample.target if side.split else None
+            )
         site, split = (side.site, side.split) if side else (evaluation.site, None)
         found.append(Holdout(site, split, evaluation.sample, training, is_cut=side is not None))
     fitted: dict[Split | None, list[Sample]] = defaultdict(list)
@@ -124,5 +131,7 @@ def find_submissions(facts: CodeFacts) -> list[Holdout]:
     ]
 
 
-def _other_side(split: Split, side: Side) -> Rows:
-    return tuple(part._replace(sides=(*part.sides, side.opposite())) for part in split.sample.rows)
+def _other_side(rows: Rows, side: Side) -> Rows:
+    return tuple(
+        part._replace(sides=(*part.sides[: part.sides.index(side)], side.opposite())) for part in rows
+    )

@@ -67,7 +67,7 @@ def read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
         for name in column_names(column_key) or column_names(row_key) or ():
             reads_column(table, name)
         looked_up = table.plus(key.origins)
-        looked_up.by = table.by
+        looked_up.by, looked_up.parent = table.by, table
         if table.rows and isinstance(row_key, Slice):
             looked_up.rows = _sliced(table.rows, row_key, flow.site(line))
         elif table.rows and isinstance(row_key, Data):
@@ -79,15 +79,11 @@ def read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
 
 def columns(table: Data, key: Value) -> Data:
     names = column_names(key)
-    if table.column is not None and not isinstance(key, Items):  # an element of a column
-        result = table.like()
-        result.picks = table.picks
-        return result
     if names is None:
         result = table.plus(lessons(key.origins, *CHOOSES_COLUMNS))
-        if isinstance(key, Data | Const):
-            result.column = SOME_COLUMN if isinstance(key, Const) or key.single or not key.marks else None
-            result.picks = table.picks
+        result.picks = table.picks
+        if table.column is None and (isinstance(key, Const) or as_data(key).single):
+            result.column = SOME_COLUMN
     elif isinstance(key, Items):
         result = table.like({c: origins for c, origins in table.marks.items() if _is_among(c, names)})
         result.column = names[0] if len(names) == 1 else None
@@ -95,7 +91,8 @@ def columns(table: Data, key: Value) -> Data:
         kept = [origins for column, origins in table.marks.items() if _is_among(column, names)]
         result = table.like(marked({}, NO_ORIGINS.union(*kept)))
         result.column = names[0]
-    result.parent, result.by, result.windowed = table, table.by, table.windowed
+    result.by, result.windowed = table.by, table.windowed
+    result.parent = None if isinstance(key, Items) else table
     return result
 
 
@@ -129,7 +126,7 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
     elif isinstance(constant(key), str):  # one of the keys of a concat, or a period
         result.rows = narrowed(table.rows, [Side(ORDER, (constant(key),), (constant(key),), site)])
     elif isinstance(key, Const) or (isinstance(key, Data) and (key.counter or key.single)):
-        result.single = True
+        result.single, result.parent = True, table
     elif (index := as_data(key)).picks:
         result.rows = narrowed(table.rows, index.picks)
     elif not index.is_index and index.rows == table.rows:  # as from argsort
@@ -141,6 +138,7 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
         glimpse(result)
     elif index.rows and index.certainty == OPAQUE and index.rows != table.rows:
         result.rows = narrowed(table.rows, [Side(ORDER, index.rows, index.rows, site)])
+        result.parent = table  # the key may as well be a column's name
     return result
 
 
@@ -192,7 +190,9 @@ def _sliced(rows: Rows, key: Slice, site: Site) -> Rows:
 def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line: int) -> None:
     row_key, column_key = _keys(key, accessor)
     if not table.rows and not (new := as_data(value)).is_summary:
-        table.rows, table.certainty = flow.collected(new).rows, new.certainty
+        is_record = new.single and not new.marks
+        table.rows = flow.new_rows() if is_record else as_data(flow.collected(new)).rows
+        table.certainty = new.certainty
     origins = value.origins
     if isinstance(row_key, Data) and row_key.picks:  # which rows get the value was learned too
         origins |= frozenset(lessons(row_key.origins, "statistic", "spread"))
@@ -202,13 +202,15 @@ def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line
         applied(origins, flow.site(line))
     names = column_names(column_key)
     marks = without_columns(table, column_key) if names and whole else table.marks
-    replace_marks(table, marked_under(marks, origins, column_key))
+    if names and table.column not in (None, *names):  # it has several columns after all
+        table.column, table.parent = (table.column, table.parent) if table.single else (None, None)
+    replace_marks(table, marked_under(marks, origins, column_key), table.is_summary)
 
 
-def replace_marks(table: Data, marks: Marks) -> None:
-    """Edit a table in place. The edit of a column reaches the table that it came from."""
+def replace_marks(table: Data, marks: Marks, is_view: bool) -> None:
+    """Edit a table in place. The edit of a column or another view reaches the table that it came from."""
     table.marks = marks
-    if table.parent and (table.column or table.single):
+    if table.parent and (is_view or table.column or table.single):
         column = None if table.column == SOME_COLUMN else table.column
         added = table.origins - table.parent.marks.get(None, NO_ORIGINS)
         table.parent.marks = marked(table.parent.marks, added, column)

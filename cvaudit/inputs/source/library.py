@@ -24,6 +24,7 @@ MODEL_ENDINGS = tuple(_CALLS["patterns"]["model_endings"])
 SPLITTERS: dict[str, dict[str, object]] = knowledge("splitters")
 SELECTORS = frozenset(_STEPS["selectors"])
 ALSO_MODELS = frozenset(_STEPS["also_models"])
+CLUSTERERS = frozenset(_STEPS["clusterers"])
 SEARCHES = frozenset(_MODELS["searches"])
 INNER_FOLDS = frozenset(_MODELS["inner_folds"])
 EARLY_STOPPING: dict[str, str] = _MODELS["early_stopping"]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cvaudit.inputs.source import library
 from cvaudit.inputs.source.facts import Choice, Evaluation, Sample, Training
 from cvaudit.inputs.source.flow import Call
-from cvaudit.inputs.source.rows import share
+from cvaudit.inputs.source.rows import held_out_side, share
 from cvaudit.inputs.source.scoring import scored
 from cvaudit.inputs.source.splits import record_split, resolve_cv, sample_of
 from cvaudit.inputs.source.values import (
@@ -50,7 +50,10 @@ def train(estimator: Estimator, call: Call, position: int = 0) -> None:
         split.name, split.estimator, split.model = estimator.name, estimator, call.receiver_node
         split.on_fixed_folds = isinstance(estimator.options.get("cv"), Items)
         if is_given(call.arg(2, "groups")) and not split.on_fixed_folds:
-            split.groups = call.node_of(2, "groups")
+            split.groups, split.group_column = (
+                call.node_of(2, "groups"),
+                as_data(call.arg(2, "groups")).column,
+            )
     if is_given(call.arg(None, "validation_split")) and not is_given(call.arg(None, "validation_data")):
         split = record_split(call, "validation", sample, Splitter(call.site, "validation_split"))
         split.name = "validation_split"
@@ -99,6 +102,7 @@ def _stops_early(estimator: Estimator, call: Call) -> bool:
 
 def _record_evaluation(estimator: Estimator, call: Call, sample: Sample) -> Evaluation:
     evaluation = Evaluation(call.site, estimator.training, sample)
+    evaluation.presumed = held_out_side(sample.rows)
     evaluation.loops, evaluation.branch = call.flow.loops, call.flow.branch
     evaluation.runs_unseen = any(isinstance(fork, Function) for fork, _ in call.flow.branch[:1])
     call.flow.facts.evaluations.append(evaluation)
@@ -145,6 +149,16 @@ def _regression(call: Call) -> Value:
     sample = sample_of(call, call.arg(1, "exog"), call.arg(0, "endog"), call.node_of(1, "exog"))
     _record_training(model, call, sample).model = None
     return model
+
+
+def unseen_scoring(call: Call) -> Value | None:
+    """Unseen code that is given a fitted model, other rows and their labels is taken to score the model."""
+    model, features, labels = call.arg(0), as_data(call.arg(1)), as_data(call.arg(2))
+    if not isinstance(model, Estimator) or not model.training or not labels.rows or not features.rows:
+        return None
+    if share(model.training.sample.rows, features.rows):
+        return None
+    return evaluate(model, call.passing(features, name="score"))
 
 
 def _display(call: Call) -> Value:

@@ -56,6 +56,11 @@ class Side:
         return self.axis[1] if isinstance(self.axis, tuple) else None
 
     @property
+    def _ordered_by(self) -> str | None:
+        bound = self.low or self.high
+        return bound.column if isinstance(bound, Threshold) else None
+
+    @property
     def picks_category(self) -> bool:
         return self.column is not None and self.low not in (("missing",), ("not", ("missing",)))
 
@@ -67,7 +72,10 @@ class Side:
         return Side(self.axis, bound, bound, self.site)
 
     def meets(self, other: Side) -> bool:
-        if self.axis != other.axis or self == other:
+        if self.axis != other.axis:  # `week < 33` and `week == 33` are not independent
+            column = next((side.column for side in (self, other) if side.picks_category), None)
+            return column is None or column not in (self._ordered_by, other._ordered_by)
+        if self == other:
             return True
         return _below(self.low, other.high) and _below(other.low, self.high)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from cvaudit.inputs.source.facts import Choice, Evaluation, Score, Site
+from cvaudit.inputs.source.facts import Choice, Evaluation, Sample, Score, Site
 from cvaudit.inputs.source.flow import Call, Flow
 from cvaudit.inputs.source.values import Data, Items, Value, carrying, origins_of
 
@@ -21,7 +21,7 @@ def scored(flow: Flow, values: Iterable[Value], site: Site, is_curve: bool = Fal
 def compare_with_labels(flow: Flow, operands: Iterable[Value], site: Site) -> None:
     """Notice a score that is written by hand, such as `predicted - actual`."""
     tables = [operand for operand in operands if isinstance(operand, Data) and operand.rows]
-    predicted = [table for table in tables if any(isinstance(o, Evaluation) for o in table.origins)]
+    predicted = [table for table in tables if _is_predicted(table)]
     if len(tables) == 2 and len(predicted) == 1:
         scored(flow, predicted, site)
 
@@ -62,7 +62,25 @@ def show(flow: Flow, values: Iterable[Value], site: Site) -> None:
 
 
 def metric(call: Call) -> Value:
+    tables = [value for value in call.values if isinstance(value, Data) and value.rows]
+    predicted = [table for table in tables if _is_predicted(table)]
+    if len(predicted) == len(tables) > 1:  # two models' agreement
+        return Data()
+    if not predicted and len(tables) > 1:
+        _presume_a_model(call, tables[1])
     return scored(call.flow, call.values, call.site)
+
+
+def _is_predicted(table: Data) -> bool:
+    return any(isinstance(origin, Evaluation) for origin in table.origins)
+
+
+def _presume_a_model(call: Call, guesses: Data) -> None:
+    """Notice the score of a hand-written model on the tail of a table."""
+    if side := call.flow.facts.tail_side(guesses.rows):
+        evaluation = Evaluation(call.site, None, Sample(guesses.rows, guesses.origins, None))
+        evaluation.scored, evaluation.presumed = call.site, side
+        call.flow.facts.evaluations.append(evaluation)
 
 
 def _curve(call: Call) -> Value:

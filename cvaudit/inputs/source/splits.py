@@ -33,9 +33,19 @@ def sample_of(call: Call, features: Value | None, labels: Value | None, node: as
     origins = NO_ORIGINS.union(
         *[each for column, each in data.marks.items() if not target or column != target]
     )
-    if arms := dict(call.flow.branch):  # an edit in place, made in another arm, did not happen here
-        made = (origin for origin in origins if isinstance(origin, Lesson))
-        origins -= {each for each in made if any(arms.get(fork, arm) != arm for fork, arm in each.branch)}
+    arms = dict(call.flow.branch)
+    entities = [lesson.columns for lesson in lessons(origins, "distinct")]
+
+    def is_harmless(lesson: Lesson) -> bool:
+        return (
+            (lesson.of_one and not data.single)
+            # With one row an entity left, a total over the entity's old rows is a plain feature.
+            or any(keys <= lesson.keys for keys in entities)
+            # An edit in place, made in another arm of an `if`, did not happen here.
+            or any(arms.get(fork, arm) != arm for fork, arm in lesson.branch)
+        )
+
+    origins -= {origin for origin in origins if isinstance(origin, Lesson) and is_harmless(origin)}
     return Sample(data.rows, origins.union(lessons(truth.origins, "series")), node, target)
 
 
@@ -82,7 +92,7 @@ def make_folds(splitter: Splitter | None, call: Call) -> Value:
     sample = sample_of(call, call.arg(0, "X"), call.arg(1, "y"), call.node_of(0, "X"))
     split = record_split(call, "folds", sample, splitter)
     if is_given(call.arg(2, "groups")):
-        split.groups = call.node_of(2, "groups")
+        split.groups, split.group_column = call.node_of(2, "groups"), as_data(call.arg(2, "groups")).column
     positions = [
         Data(narrowed(sample.rows, [side])) for side in _sides(split, splitter and splitter.seed, "fold")
     ]
@@ -110,11 +120,17 @@ def _hold_out(call: Call) -> Value:
     return parts
 
 
-def _random_split(call: Call) -> Value:
+def random_split(call: Call) -> Value:
     table, sizes = call.flow.table(call.arg(0, "dataset")), call.arg(1, "lengths")
     split = record_split(call, "hold-out", sample_of(call, table, None, call.node_of(0)), None)
     training, held = (table.like(rows=narrowed(table.rows, [side])) for side in _sides(split, None, "size"))
     return Items([training, *[held] * (len(sizes.items) - 1 if isinstance(sizes, Items) else 1)])
+
+
+def _inner_hold_out(call: Call) -> Value:
+    sample = sample_of(call, call.arg(0, "data"), None, call.node_of(0, "data"))
+    record_split(call, "validation", sample._replace(target=call.literal(None, "target")), None)
+    return Data()
 
 
 def resolve_cv(call: Call, cv: Value | None, unknown_options: bool = False) -> Splitter | None:
@@ -141,7 +157,10 @@ def _cross_validation(call: Call) -> Value:
     )
     split.on_fixed_folds = isinstance(call.arg(None, "cv"), Items)
     if is_given(call.arg(None, "groups")) and not split.on_fixed_folds:
-        split.groups = call.node_of(None, "groups")
+        split.groups, split.group_column = (
+            call.node_of(None, "groups"),
+            as_data(call.options["groups"]).column,
+        )
     params = call.arg(None, "params", "fit_params", "**")
     names = [constant(key) for key in params.keys or ()] if isinstance(params, Items) else None
     split.forwards_groups = is_given(params) and (
@@ -203,7 +222,8 @@ SPLIT_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "configure": _configure,
     "cross_validation": _cross_validation,
     "hold_out": _hold_out,
-    "random_split": _random_split,
+    "inner_hold_out": _inner_hold_out,
+    "random_split": random_split,
     "resample": _resample,
     "seed": _seed,
     "shuffle": _shuffle,

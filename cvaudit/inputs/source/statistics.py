@@ -34,7 +34,7 @@ def applied(origins: Iterable[Origin], site: Site) -> list[Origin]:
 
 def learn(call: Call, data: Data, kind: str, name: str) -> Lesson:
     lesson = Lesson(call.site, kind, name, data.rows)
-    lesson.branch = call.flow.branch
+    lesson.branch, lesson.of_one, lesson.keys = call.flow.branch, data.single, data.by or frozenset()
     masks = [side.column for side in sides_of(data.rows) if side.picks_category]
     columns = {data.column, *(data.by or ()), *masks} - {SOME_COLUMN}
     lesson.columns = frozenset(column for column in columns if column)
@@ -50,8 +50,10 @@ def is_row_wise(axis: Value | None) -> bool:
 def summarise(call: Call, data: Data, name: str, axis_position: int | None = None) -> Data:
     kind = library.STATISTICS.get(name, "statistic")
     axis = call.arg(None if name in _NO_AXIS_ARGUMENT or kind == "ranking" else axis_position, "axis", "dim")
-    if data.single or data.windowed or not data.rows or is_row_wise(axis):
+    if data.windowed or not data.rows or is_row_wise(axis):
         return data.like()
+    if data.single:
+        return data.plus([learn(call, data, kind, name)] if kind == "statistic" and not data.picks else [])
     if data.by is not None:
         return _table_of_groups(call, data, learn(call, data, "statistic", f"group {name}"))
     if data.picks:  # counting missing values or matches

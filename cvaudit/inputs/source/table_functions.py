@@ -52,6 +52,8 @@ def read_table(call: Call) -> Value:
     table = call.flow.new_table(TABLE)
     whole = len(call.args) == 1 and not call.options.keys() & {"sheet_name", "skiprows", "nrows", "key"}
     if whole and call.name.startswith("read_") and isinstance(path := constant(call.args[0]), str):
+        if saved := call.flow.saved.get(path):
+            return saved.like()
         table.rows = (Part(path),)
     return table
 
@@ -137,7 +139,7 @@ def _bins(call: Call) -> Value:
 
 def _step(call: Call) -> Value:
     data = as_data(call.arg(0, "X", "a"))
-    if data.single or not data.rows or is_row_wise(call.arg(None, "axis")):
+    if not data.rows or is_row_wise(call.arg(None, "axis")):
         return data.like()
     return data.plus([learn(call, data, "statistic", call.name)])
 
@@ -180,6 +182,12 @@ def _windows(call: Call) -> Value:
     return data.plus([learn(call, data, "series", "sliding window")])
 
 
+def _dummies(call: Call) -> Value:
+    table = as_data(call.arg(0, "data")).like()
+    table.column = None
+    return table
+
+
 def _dataset(call: Call) -> Value:
     dataset = as_data(call.arg(0, "data")).like()
     dataset.target = as_data(call.arg(1, "label")).column
@@ -202,6 +210,7 @@ TABLE_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "counter": _numbers,
     "cut_apart": _cut_apart,
     "dataset": _dataset,
+    "dummies": _dummies,
     "expression": lambda call: Data(ANY_TABLE),
     "generator": lambda call: Ref("numpy.random"),
     "merge": lambda call: merge(call, call.arg(0, "left"), call.arg(1, "right")),

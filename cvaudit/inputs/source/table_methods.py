@@ -1,15 +1,16 @@
 """Methods of tables, columns and arrays. One that is not known works row by row."""
 
+import ast
 from collections.abc import Callable
 
 from cvaudit.inputs.source import library
 from cvaudit.inputs.source.arithmetic import blend, category_side, mask_of
 from cvaudit.inputs.source.containers import element_of
-from cvaudit.inputs.source.facts import Lesson
+from cvaudit.inputs.source.facts import Evaluation, Lesson
 from cvaudit.inputs.source.flow import Call
 from cvaudit.inputs.source.indexing import Slice, columns, replace_marks, rows_at, without_columns, write
 from cvaudit.inputs.source.rows import ORDER, Side, narrowed, sides_of
-from cvaudit.inputs.source.splits import draw_rows
+from cvaudit.inputs.source.splits import draw_rows, random_split
 from cvaudit.inputs.source.statistics import applied, is_row_wise, learn, summarise
 from cvaudit.inputs.source.table_functions import ANY_TABLE, merge, stack, table_summary
 from cvaudit.inputs.source.values import (
@@ -54,7 +55,7 @@ def table_method(table: Data, call: Call) -> Value:
         result = combined([table, *call.args])
     if (call.literal(None, "inplace") or name == "update") and isinstance(result, Data):
         table.rows = result.rows
-        replace_marks(table, result.marks)
+        replace_marks(table, result.marks, isinstance(call.receiver_node, ast.Subscript))
         return NONE
     return result
 
@@ -97,7 +98,7 @@ def _aggregate(table: Data, call: Call) -> Value:
     if table.by is not None:
         for lesson in answer.origins - table.origins:
             if isinstance(lesson, Lesson):
-                lesson.columns |= table.by
+                lesson.columns, lesson.keys = lesson.columns | table.by, table.by
         if answer.is_summary and call.name != "transform":
             return summarise(call.passing(), table, "statistic").plus(answer.origins)
     elif answer.is_summary and not part.single and call.name != "transform":
@@ -161,8 +162,11 @@ def _drop(table: Data, call: Call) -> Value:
 
 
 def _distinct(table: Data, call: Call) -> Value:
-    """One row an entity, when it is taken by key: totals over the old rows are then plain features."""
-    return table.like(rows=call.flow.new_rows()) if table.column and table.rows else table.like()
+    """Note that one row an entity is left."""
+    keys = table.by or frozenset(column_names(call.arg(0, "subset") or Const(table.column)) or ())
+    lesson = learn(call, table, "distinct", call.name)
+    lesson.columns = keys
+    return table.plus([lesson] if keys else [])
 
 
 def _filter(table: Data, call: Call) -> Value:
@@ -235,9 +239,22 @@ def _slice(table: Data, call: Call) -> Value:
     return rows_at(call.flow, table, key, call.node.lineno)
 
 
+def _save(table: Data, call: Call) -> Value:
+    for origin in table.origins:
+        if isinstance(origin, Evaluation):
+            origin.saved = True
+    if isinstance(path := constant(call.arg(0)), str):
+        call.flow.saved[path] = table.like()
+    return NONE
+
+
 def _append(table: Data, call: Call) -> Value:
     other = call.arg(0, "other") or NONE
-    return stack(call, [table, *(other.items if isinstance(other, Items) else [other])], side_by_side=False)
+    is_list = isinstance(other, Items) and other.keys is None
+    added = other.items if isinstance(other, Items) and is_list else [call.flow.collected(other)]
+    result = stack(call, [table, *added], side_by_side=False)
+    result.single = False
+    return result
 
 
 _METHODS: dict[str, Callable[[Data, Call], Value]] = {
@@ -257,9 +274,11 @@ _METHODS: dict[str, Callable[[Data, Call], Value]] = {
         call.arg(0) or NONE, call.passing(table, *call.args[1:], options=call.options)
     ),
     "pop": _pop,
+    "random_split": lambda table, call: random_split(call.passing(table, *call.args)),
     "rename": _rename,
     "rows": _rows,
     "sample": lambda table, call: draw_rows(table, call, replaces=bool(call.literal(None, "replace"))),
+    "save": _save,
     "series": _series,
     "slice": _slice,
     "sort": lambda table, call: table.in_order(),

@@ -298,7 +298,9 @@ def either(first: Value, second: Value) -> Value:
         return present
     if isinstance(first, Const):
         if isinstance(second, Const):
-            return second if first.value == second.value else Data()
+            some_constant = Data()
+            some_constant.single = True
+            return second if first.value == second.value else some_constant
         return Data() if isinstance(second, Splitter) else second
     if isinstance(first, Splitter):
         return first if isinstance(second, Splitter) and first.name == second.name else Data()

@@ -9,10 +9,11 @@ from cvaudit.cli.check import check
 from cvaudit.cli.demo import demo
 from cvaudit.cli.reporting import complain
 from cvaudit.cli.rule import rule
+from cvaudit.cli.run import run
 from cvaudit.errors import CvauditError, describe
 
 
-@click.group(commands=[check, rule, demo], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[check, run, rule, demo], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="cvaudit")
 def cli() -> None:
     """Find data leakage and bad validation splits.

@@ -2,7 +2,17 @@
 
 from typing import Any, Literal, NamedTuple
 
+from cvaudit.model import Location
+
 Learns = Literal["labels", "values", "categories", "nothing", "resampling", "unknown"]
+
+
+class Outside(NamedTuple):
+    """Where a watched script fitted a step by hand, and how much of the validation that fit saw."""
+
+    location: Location
+    rows: int
+    validation_share: float
 
 
 class Step(NamedTuple):
@@ -11,6 +21,7 @@ class Step(NamedTuple):
     learns: Learns
     frozen: bool = False  # its fitted state survives `clone`
     saw_these_rows: bool | None = None  # of a frozen step; None when that could not be told
+    outside: Outside | None = None  # it is no part of the estimator: its output is in X
 
     @property
     def title(self) -> str:

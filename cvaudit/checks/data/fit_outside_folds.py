@@ -1,11 +1,22 @@
 from cvaudit.checks.data import Results
-from cvaudit.facts import Facts
+from cvaudit.checks.data._traces import fitted_traces
+from cvaudit.facts import Facts, Step
+from cvaudit.facts.step import Outside
 from cvaudit.model import Finding, NotChecked
+from cvaudit.words import count, percent
 
 
 def check(facts: Facts) -> Results:
     for step in facts.steps:
-        if step.frozen and step.saw_these_rows:
+        if step.outside:
+            if step.learns == "unknown":
+                yield NotChecked(
+                    f"{step.title} was fitted on validation rows at {step.outside.location},"
+                    " and what it learns from them is not known."
+                )
+            elif step.learns != "resampling":
+                yield _fitted_by_hand(facts, step, step.outside)
+        elif step.frozen and step.saw_these_rows:
             labels = step.learns == "labels"
             yield Finding(
                 "fit-outside-folds",
@@ -23,5 +34,24 @@ def check(facts: Facts) -> Results:
             yield NotChecked(
                 f"{step.title} keeps state that {origin}. It leaks if it was fitted on any of them."
             )
+    if not any(step.saw_these_rows and step.learns in ("labels", "values") for step in facts.steps):
+        yield from fitted_traces(facts)
     if facts.data.origin != "run":
-        yield NotChecked("What was done to the rows before the audit cannot be seen. Lint or run the script.")
+        yield NotChecked("Steps that left no trace in the values cannot be seen. Lint or run the script.")
+
+
+def _fitted_by_hand(facts: Facts, step: Step, outside: Outside) -> Finding:
+    labels = step.learns == "labels"
+    return Finding(
+        "fit-outside-folds",
+        "error" if labels else "warning",
+        f"{step.title} was fitted on {count(outside.rows, 'row')}, among them"
+        f" {percent(outside.validation_share)} of those that validate, so their"
+        f" {'labels' if labels else 'values'} reach the model.",
+        f"Split first, fit {step.title} on the training part, and only transform the rest."
+        if facts.folds.total == 1
+        else f"Put {step.title} and the model in one Pipeline, and give that the untransformed rows.",
+        evidence={"step": step.title, "learns": step.learns, "validation_share": outside.validation_share},
+        locations=[outside.location._replace(label="fitted here")],
+        stays=True,
+    )

@@ -1,0 +1,71 @@
+"""`cvaudit run`."""
+
+import os
+from typing import Any
+
+import click
+
+from cvaudit.cli.reporting import deliver
+from cvaudit.cli.shared_options import measure_options, report_options, structure_options
+from cvaudit.config import load_config
+from cvaudit.engine import select_rules
+from cvaudit.errors import InputError
+from cvaudit.model import FailOn
+from cvaudit.output import refuse_to_overwrite
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("script")
+@click.argument("arguments", metavar="[ARG]...", nargs=-1, type=click.UNPROCESSED)
+@structure_options
+@measure_options
+@report_options
+def run(
+    script: str,
+    arguments: tuple[str, ...],
+    measure: bool,
+    budget: float,
+    jobs: int | None,
+    html: str | None,
+    output_format: str | None,
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+    fail_on: FailOn | None,
+    **declared: Any,
+) -> int:
+    """Run a script or a notebook, and audit the splits that it really makes.
+
+    Options come before SCRIPT: whatever follows it belongs to the script.
+
+    \b
+    Examples:
+      cvaudit run train.py --epochs 3
+      cvaudit run --measure --html report.html analysis.ipynb
+      cvaudit run --groups patient train.py
+    """
+    from cvaudit.measure.result import Measuring
+    from cvaudit.script_audit import audit_script
+
+    config = load_config()
+    rules = select_rules(select or config.select, ignore if select else (*config.ignore, *ignore))
+    output_format = output_format or config.output_format
+    if html := html or config.html:
+        refuse_to_overwrite(html, [script, *arguments, os.path.join(config.folder, "pyproject.toml")])
+    measuring = Measuring(budget, jobs) if measure else None
+    for_people = output_format in ("text", "concise")
+    report = audit_script(script, arguments, rules, _structure(**declared), measuring, for_people)
+    return deliver(report, output_format, html, fail_on or config.fail_on)
+
+
+def _structure(
+    groups: tuple[str, ...], time: str | None, gap: str | None, no_groups: bool, no_time: bool
+) -> dict[str, Any]:
+    if groups and no_groups:
+        raise InputError("--groups and --no-groups contradict each other.")
+    if (time or gap) and no_time:
+        raise InputError(f"--{'time' if time else 'gap'} and --no-time contradict each other.")
+    return {
+        "groups": False if no_groups else list(groups) or None,
+        "time": False if no_time else time,
+        "gap": gap,
+    }

@@ -1,0 +1,83 @@
+"""Describes the folds that a script really got."""
+
+import hashlib
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvaudit import catalog
+from cvaudit.facts import Dataset, Folds
+from cvaudit.facts.folds import splitter_traits
+from cvaudit.facts.watched import WatchedFolds
+from cvaudit.inputs.folds import _instability, folds_from_pairs, name_splitter, take_folds
+from cvaudit.inputs.run.frames import restates
+from cvaudit.inputs.run.records import Split
+from cvaudit.words import count
+
+
+def folds_digest(split: Split) -> bytes:
+    digest = hashlib.blake2b(str(split.total).encode(), digest_size=16)
+    for pair in split.pairs[:3]:
+        digest.update(
+            np.sort(pair[-1]).tobytes() if isinstance(pair[-1], np.ndarray) else repr(pair).encode()
+        )
+    return digest.digest()
+
+
+def watched_folds(split: Split, data: Dataset, seen: Folds) -> WatchedFolds:
+    """`seen` holds the recorded pairs."""
+    folds, splitter = WatchedFolds(**_fields(seen)), split.splitter
+    folds.total, folds.groups = split.total, split.groups
+    if split.kind == "hold-out":
+        _describe_hold_out(folds, split, data)
+        return folds
+    if splitter is None:
+        return folds
+    traits = splitter_traits(splitter)
+    if not split.pairs or (traits is not None and split.total > len(split.pairs)):
+        # It failed, or gave more folds than were kept. Asked again, it says why, or gives a fair sample.
+        folds = WatchedFolds(**_fields(take_folds(data, splitter, split.groups)))
+        folds.given_as = split.given_as
+        return folds
+    folds.name, code = name_splitter(splitter)
+    folds.traits, folds.given_as = dict(traits or {}), split.given_as
+    folds.unstable = "" if traits is None else _instability(splitter, folds, (), known=True)
+    if data.target and not data.target.is_classes and folds.traits.pop("stratifies", False):
+        return folds  # the script stratified by bins of its own
+    if split.exhausted or split.total == getattr(splitter, "n_splits", None):
+        folds.cv, folds.code = splitter, code
+    else:
+        folds.name = f"the first {'fold' if split.total == 1 else count(split.total, 'fold')} of {folds.name}"
+    return folds
+
+
+def recorded_folds(split: Split) -> Folds:
+    return folds_from_pairs(split.sketch.rows, split.pairs)
+
+
+def _fields(folds: Folds) -> dict[str, Any]:
+    return {name: getattr(folds, name) for name in Folds.__dataclass_fields__}
+
+
+def _describe_hold_out(folds: Folds, split: Split, data: Dataset) -> None:
+    options = {name: value for name, value in split.params.items() if value is not None}
+    stratify, seed = options.get("stratify"), options.get("random_state")
+    spelled = {
+        name: str(value) if isinstance(value, Integral | float | np.floating) else "..."
+        for name, value in options.items()
+    }
+    folds.name = f"train_test_split({', '.join(f'{name}={value}' for name, value in spelled.items())})"
+    train, test = (len(side) for side in split.pairs[0])
+    if split.splitter is None:
+        folds.code = f"cv = [(np.arange({train}), np.arange({train}, {train + test}))]"
+        return
+    by_target = stratify is not None and np.ndim(stratify) == 1 and restates(pd.Series(stratify), data.y)
+    kind = "StratifiedShuffleSplit" if by_target else "ShuffleSplit"
+    folds.traits = dict(catalog.knowledge("splitters")[kind])
+    folds.unstable = _instability(split.splitter, folds, (), known=True)
+    if stratify is None or by_target:
+        sizes = f"test_size={test}" + (f", train_size={train}" if train + test < data.rows else "")
+        seeded = f", random_state={seed}" if isinstance(seed, Integral) else ""
+        folds.code = f"from sklearn.model_selection import {kind}\ncv = {kind}(n_splits=1, {sizes}{seeded})"

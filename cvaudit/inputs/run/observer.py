@@ -1,0 +1,249 @@
+"""Hooks the calls that load, transform and split rows, and tells the recorder of the user's own."""
+
+import inspect
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from types import FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cvaudit.errors import describe
+from cvaudit.inputs.run.callers import ESTIMATOR_LIBRARIES, Caller, Locate, is_installed, user_caller
+from cvaudit.inputs.run.patches import Patches
+from cvaudit.model import Location
+
+if TYPE_CHECKING:
+    from cvaudit.inputs.run.recorder import Recorder
+    from cvaudit.inputs.run.records import Split
+
+T = TypeVar("T")
+
+_MODEL_LIBRARIES = (*ESTIMATOR_LIBRARIES, "xgboost", "lightgbm", "catboost", "iterstrat")
+_FRAME_LIBRARIES = ("pandas", "polars")
+_VALIDATORS = (
+    "cross_val_score",
+    "cross_validate",
+    "cross_val_predict",
+    "learning_curve",
+    "permutation_test_score",
+    "validation_curve",
+)
+_READERS = (
+    *("csv", "table", "fwf", "json", "ndjson", "xml", "excel", "stata", "sas", "spss"),
+    *("parquet", "feather", "ipc", "orc", "hdf", "pickle", "sql", "sql_query", "sql_table", "database"),
+)
+
+
+class Observer:
+    """Every hook calls the original exactly once, with the caller's arguments, and returns its result."""
+
+    def __init__(self, locate: Locate, make_recorder: Callable[[], "Recorder"]) -> None:
+        self.faults: dict[Location | None, str] = {}
+        self.lock = threading.RLock()
+        self.recorder: Recorder | None = None
+        self._locate, self._make_recorder = locate, make_recorder
+        self._patches = Patches()
+        self._visited: set[object] = set()
+        self._process: int | None = None
+        self._thread = threading.local()
+
+    def start(self) -> None:
+        self._process = os.getpid()
+        self._patches.modules(_is_wanted, self._visit)
+
+    def stop(self) -> None:
+        self._process = None
+        self._patches.undo()
+        self._visited.clear()
+
+    def _visit(self, module: ModuleType) -> None:
+        try:
+            self._hook_module(module.__name__, dict(vars(module)))
+        except Exception as error:
+            self.faults[None] = f"{module.__name__} could not be watched ({describe(error)})."
+
+    def _hook_module(self, name: str, members: dict[str, Any]) -> None:
+        if name in _FRAME_LIBRARIES:
+            for reader in _READERS:
+                self._hook_function(members.get(f"read_{reader}"), self._read)
+            for method in ("drop", "pop", "__delitem__"):
+                owner = next((c for c in members["DataFrame"].__mro__ if method in vars(c)), object)
+                self._hook_method(owner, method, self._drop)
+        elif name == "sklearn.model_selection":
+            self._hook_function(members["train_test_split"], self._hold_out)
+            for each in _VALIDATORS:
+                self._hook_function(members[each], partial(self._validate, each, members[each]))
+        for member in members.values():
+            if issubclass(type(member), type) and member.__module__ == name:
+                self._hook_class(member)
+
+    def _hook_function(self, function: object, hook: Callable[..., Any]) -> None:
+        if isinstance(function, FunctionType) and function not in self._visited:
+            self._visited.add(function)
+            self._patches.function(function, hook)
+
+    def _hook_method(self, owner: type, name: str, hook: Callable[..., Any]) -> None:
+        if name in vars(owner) and (owner, name) not in self._visited:
+            self._visited.add((owner, name))
+            self._patches.method(owner, name, hook)
+
+    def _hook_class(self, owner: type) -> None:
+        inherited = {name for base in owner.__mro__ for name in vars(base)}
+        if "get_n_splits" in inherited:
+            for base in owner.__mro__:  # a mixin may hold `split` and nothing else
+                self._hook_method(base, "split", self._split)
+        elif "get_params" in inherited or "fit_transform" in inherited or "fit_resample" in inherited:
+            self._hook_method(owner, "fit", self._search if "_run_search" in inherited else self._fit)
+            for method in ("fit_transform", "fit_resample", "transform"):
+                self._hook_method(owner, method, partial(self._step, method))
+
+    def _caller(self, inside: tuple[str, ...] = ESTIMATOR_LIBRARIES) -> Caller | None:
+        if self._process != os.getpid() or getattr(self._thread, "recording", False):
+            return None
+        try:
+            return user_caller(self._locate, inside)
+        except Exception as error:
+            self.faults[None] = f"A call could not be placed ({describe(error)})."
+            return None
+
+    def _tell(self, location: Location, record: Callable[["Recorder"], T]) -> T | None:
+        """Run some of the recorder's work. No fault in it may reach the script."""
+        self._thread.recording = True
+        try:
+            with self.lock:
+                if self.recorder is None:
+                    self.recorder = self._make_recorder()
+                with self.recorder.working():
+                    return record(self.recorder)
+        except Exception as error:
+            self.faults.setdefault(location, f"The call could not be recorded ({describe(error)}).")
+            return None
+        finally:
+            self._thread.recording = False
+
+    def _read(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        frame = original(*args, **kwargs)
+        if caller := self._caller((*ESTIMATOR_LIBRARIES, *_FRAME_LIBRARIES)):
+            self._tell(caller.location, lambda recorder: recorder.frame(caller, frame))
+        return frame
+
+    def _drop(self, original: Any, frame: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if (caller := self._caller((*ESTIMATOR_LIBRARIES, *_FRAME_LIBRARIES))) and caller.direct:
+            self._tell(caller.location, lambda recorder: recorder.frame(caller, frame))
+        return original(frame, *args, **kwargs)
+
+    def _fit(self, original: Any, estimator: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return self._step("fit", original, estimator, *args, **kwargs)
+
+    def _step(self, method: str, original: Any, estimator: Any, /, *args: Any, **kwargs: Any) -> Any:
+        busy = vars(self._thread).setdefault("estimators", set())
+        if id(estimator) in busy or not (caller := self._caller()):
+            return original(estimator, *args, **kwargs)
+        X, y = _rows_and_labels(args, kwargs)
+        # The input is taken first, since `copy=False` overwrites it.
+        finish = self._tell(caller.location, lambda recorder: recorder.step(caller, method, estimator, X, y))
+        busy.add(id(estimator))
+        try:
+            result = original(estimator, *args, **kwargs)
+        finally:
+            busy.discard(id(estimator))
+        if finish:
+            self._tell(caller.location, lambda _: finish(result))
+        return result
+
+    def _hold_out(self, original: Any, /, *arrays: Any, **options: Any) -> Any:
+        if not (arrays and (caller := self._caller())):
+            return original(*arrays, **options)
+        split = self._tell(caller.location, lambda recorder: recorder.hold_out(caller, arrays, options))
+        return self._follow(split, partial(original, *arrays, **options))
+
+    def _validate(self, name: str, function: Any, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not (caller := self._caller()):
+            return original(*args, **kwargs)
+        try:
+            given = inspect.signature(function).bind(*args, **kwargs).arguments
+        except TypeError:  # the call itself will say so
+            return original(*args, **kwargs)
+        split = self._tell(caller.location, lambda recorder: recorder.validation(caller, name, given))
+        return self._follow(split, partial(original, *args, **kwargs))
+
+    def _search(self, original: Any, search: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not (caller := self._caller()):
+            return original(search, *args, **kwargs)
+        X, y = _rows_and_labels(args, kwargs)
+        params = {name: value for name, value in kwargs.items() if name not in ("X", "y")}
+        split = self._tell(caller.location, lambda recorder: recorder.search(caller, search, X, y, params))
+        return self._follow(split, partial(original, search, *args, **kwargs))
+
+    def _follow(self, split: "Split | None", call: Callable[[], T]) -> T:
+        """Make a call that will ask a splitter for folds, and have those folds recorded."""
+        if split is None:
+            return call()
+        self._thread.awaited = split
+        self._thread.borrowed = borrowed = Patches()
+        result = None
+        try:
+            owner = next((base for base in type(split.cv).__mro__ if "split" in vars(base)), None)
+            if owner and (owner, "split") not in self._visited:
+                # Only until it is called: the script's own classes are pickled whole for other processes.
+                borrowed.method(owner, "split", self._split)
+            result = call()
+            return result
+        finally:
+            borrowed.undo()
+            self._thread.awaited = None
+            self._tell(split.location, lambda recorder: recorder.finish(split, result))
+
+    def _split(self, original: Any, splitter: Any, /, *args: Any, **kwargs: Any) -> Any:
+        awaited: Any = getattr(self._thread, "awaited", None)
+        if awaited and awaited.expects(splitter):
+            self._thread.awaited = None
+            self._thread.borrowed.undo()
+            self._tell(awaited.location, lambda _: awaited.resolve(splitter))
+            return self._folds(awaited, original(splitter, *args, **kwargs), own=False)
+        if not (caller := self._caller()):
+            return original(splitter, *args, **kwargs)
+        given = dict(zip(("X", "y", "groups"), args, strict=False)) | kwargs
+        split = self._tell(caller.location, lambda recorder: recorder.loop(caller, splitter, given))
+        pairs = original(splitter, *args, **kwargs)
+        return self._folds(split, pairs, own=True) if split else pairs
+
+    def _folds(self, split: "Split", pairs: Any, own: bool) -> Any:
+        def keep(pair: Any) -> None:
+            try:
+                split.keep(pair)
+            except Exception as error:
+                self.faults.setdefault(split.location, f"A fold could not be recorded ({describe(error)}).")
+
+        def passing(pairs: Iterable[Any]) -> Iterator[Any]:
+            # joblib may pull these on another thread.
+            for pair in pairs:
+                keep(pair)
+                yield pair
+            split.exhausted = True
+            if own and self._process:
+                self._tell(split.location, lambda recorder: recorder.finish(split, None))
+
+        if isinstance(pairs, list | tuple):
+            for _ in passing(pairs):
+                pass
+        return passing(pairs) if inspect.isgenerator(pairs) or _is_plain_iterator(pairs) else pairs
+
+
+def _is_plain_iterator(pairs: object) -> bool:
+    return isinstance(pairs, Iterator) and type(pairs).__module__ in ("builtins", "itertools")
+
+
+def _is_wanted(name: str, file: str) -> bool:
+    package = name.partition(".")[0]
+    if package == "cvaudit":
+        return name.startswith("cvaudit.splitters.")
+    if package in _MODEL_LIBRARIES or name in _FRAME_LIBRARIES:
+        return True
+    return name not in ("__main__", "__mp_main__") and not is_installed(file)
+
+
+def _rows_and_labels(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
+    X = args[0] if args else kwargs.get("X", kwargs.get("raw_documents"))
+    return X, args[1] if len(args) > 1 else kwargs.get("y")

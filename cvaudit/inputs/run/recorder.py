@@ -1,0 +1,293 @@
+"""Keeps copies and sketches of what the script does, in bounded time and memory."""
+
+import copy
+import itertools
+import weakref
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.inputs.run.callers import ESTIMATOR_LIBRARIES, Caller
+from cvaudit.inputs.run.frames import Frames, size_of
+from cvaudit.inputs.run.learning import children, learned, parts
+from cvaudit.inputs.run.records import Application, Fit, Repeats, Split, Training
+from cvaudit.inputs.run.sketch import Sketch, sketch, tabular
+from cvaudit.model import Location
+
+MEGABYTE = 1_000_000
+SPLIT_BYTES, STEP_BYTES = 500 * MEGABYTE, 250 * MEGABYTE
+_MOST_STEPS, _MOST_WAITING, _MOST_TRAININGS, _MOST_LABELS = 200, 200, 6, 200
+# A line that runs again and again with the same kind of input is followed this far.
+_MOST_CALLS, _MOST_CELLS = 30, 20_000_000
+
+
+class Recorder:
+    def __init__(self, for_replay: bool, make_room: Callable[[], None]) -> None:
+        self.splits: list[Split] = []
+        self.applications: list[Application] = []
+        self.frames = Frames()
+        self.repeats: dict[Location, Repeats] = defaultdict(Repeats)
+        self.unreadable: dict[Location, str] = {}  # splits whose rows could not be read
+        self.lost_steps = False
+        self._for_replay, self._make_room = for_replay, make_room
+        self._order = itertools.count()
+        self._fits: dict[int, tuple[weakref.ref[Any], Fit]] = {}
+        self._listed: deque[Split] = deque(maxlen=5)  # folds that were listed, to be given as `cv`
+        self._spent: Counter[object] = Counter()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        with np.errstate(all="ignore"):
+            yield
+
+    def take_splits(self, unfinished: bool) -> list[Split]:
+        taken = [split for split in self.splits if unfinished or split.finished]
+        self.splits = [split for split in self.splits if split not in taken]
+        return taken
+
+    def begin_again(self) -> None:
+        """Follow every line anew, as for the next test."""
+        self._spent.clear()
+        self.repeats.clear()
+        self.unreadable.clear()
+
+    def _affordable(self, caller: Caller, X: Any, *kind: object) -> bool:
+        shape = getattr(X, "shape", None) or (len(X) if isinstance(X, list | tuple | range) else 0,)
+        key = (caller.route, shape[1:], int(shape[0] or 0).bit_length(), *kind)
+        if self._spent[key] >= _MOST_CELLS:
+            return False
+        cells = X.nnz if hasattr(X, "tocsr") else int(np.prod(shape))
+        self._spent[key] += max(cells, _MOST_CELLS // _MOST_CALLS + 1)
+        return True
+
+    def frame(self, caller: Caller, frame: Any) -> None:
+        if type(frame).__name__.endswith("DataFrame") and self._spent[caller.route, "frame"] < 4:
+            self._spent[caller.route, "frame"] += 1
+            self.frames.remember(frame, caller.location)
+
+    def step(
+        self, caller: Caller, method: str, estimator: Any, X: Any, y: Any
+    ) -> Callable[[Any], None] | None:
+        """Take a step's input, and return what takes its result."""
+        fits = method != "transform"
+        if fits:
+            self._fits.pop(id(estimator), None)
+        is_step = method != "fit" or hasattr(estimator, "transform")
+        waiting = self._awaiting_model(caller) if method == "fit" and hasattr(estimator, "predict") else []
+        if not (is_step or waiting) or not self._affordable(caller, X, method, type(estimator)):
+            return None
+        if (source := sketch(X)) is None:
+            return None
+        self._train(caller, waiting, estimator, source, y)
+        if not is_step:
+            return None
+        given = (_snapshot(X), _snapshot(y)) if self._for_replay and size_of(X) < STEP_BYTES else None
+
+        def finish(result: Any) -> None:
+            if fits:
+                self._fitted(caller.location, method, estimator, source, labelled=y is not None)
+            if method != "fit":
+                self._applied(estimator, source, result[0] if isinstance(result, tuple) else result, given)
+            elif hasattr(estimator, "get_support") and (table := tabular(X)) is not None:
+                # Scripts often pick the chosen columns themselves, without a call to `transform`.
+                chosen = getattr(table, "iloc", table)[:, estimator.get_support(indices=True)]
+                self._applied(estimator, source, chosen, given)
+
+        return finish
+
+    def _fitted(
+        self, location: Location, method: str, estimator: Any, source: Sketch, labelled: bool
+    ) -> None:
+        learns = "resampling" if method == "fit_resample" else learned(estimator, labelled)
+        fitted = copy.deepcopy(estimator) if self._for_replay else None
+        fit = Fit(_blank(estimator), learns, location, source, bool(children(estimator)), fitted)
+        self._fits[id(estimator)] = weakref.ref(estimator), fit
+        self._fits = {key: entry for key, entry in self._fits.items() if entry[0]() is not None}
+        while (
+            len(self._fits) > _MOST_STEPS or sum(f.source.nbytes for _, f in self._fits.values()) > STEP_BYTES
+        ):
+            del self._fits[next(iter(self._fits))]
+            self.lost_steps = True
+
+    def _applied(self, estimator: Any, source: Sketch, result: Any, given: tuple[Any, Any] | None) -> None:
+        if (output := sketch(result)) is None:
+            return
+        reference, fit = self._fits.get(id(estimator), (lambda: None, None))
+        fit = fit if reference() is estimator else None
+        self.applications.append(Application(next(self._order), fit, source, output, given))
+        if len(self.applications) > _MOST_STEPS or self._step_bytes() > STEP_BYTES:
+            self._make_room()
+            while len(self.applications) > _MOST_STEPS // 2 or self._step_bytes() > STEP_BYTES:
+                del self.applications[0]
+            self.lost_steps = True
+
+    def _step_bytes(self) -> int:
+        return sum(
+            each.source.nbytes + each.output.nbytes + (size_of(each.given[0]) if each.given else 0)
+            for each in self.applications
+        )
+
+    def _awaiting_model(self, caller: Caller) -> list[Split]:
+        recent = [split for split in self.splits if split.by_hand][-3:]
+        return [
+            split
+            for split in recent
+            if len(split.trainings) < _MOST_TRAININGS
+            and all(training.location != caller.location for training in split.trainings)
+        ]
+
+    def _train(self, caller: Caller, splits: list[Split], estimator: Any, source: Sketch, y: Any) -> None:
+        if not splits or tabular(y) is None:
+            return
+        training = Training(next(self._order), caller.location, _blank(estimator), source, _snapshot(y))
+        for split in splits:
+            split.trainings.append(training)
+            if split.y is None and split.pairs:
+                split.y = _snapshot(_all_labels(caller, split, y))
+
+    def hold_out(self, caller: Caller, arrays: tuple[Any, ...], options: dict[str, Any]) -> Split | None:
+        stratify = options.get("stratify")
+        others = [
+            (table.shape[1], n) for n, each in enumerate(arrays) if n and (table := tabular(each)) is not None
+        ]
+        y = arrays[min(others)[1]] if others and min(others)[0] <= _MOST_LABELS else stratify
+        y = stratify if any(stratify is each for each in arrays[1:]) else y
+        kind = stratify is None, bool(options.get("shuffle", True)), repr(options.get("test_size"))
+        if split := self._begin(caller, "hold-out", "train_test_split", arrays[0], y, None, kind):
+            split.params = options | {"stratify": _snapshot(stratify)}
+        return split
+
+    def loop(self, caller: Caller, splitter: Any, given: dict[str, Any]) -> Split | None:
+        X, y, groups = (given.get(name) for name in ("X", "y", "groups"))
+        call = f"{type(splitter).__name__}.split"
+        if X is not None and (split := self._begin(caller, "loop", call, X, y, groups, _kind_of(splitter))):
+            split.cv = splitter
+            split.resolve(splitter)
+            return split
+        return None
+
+    def search(self, caller: Caller, search: Any, X: Any, y: Any, params: dict[str, Any]) -> Split | None:
+        if (waiting := self._awaiting_model(caller)) and (source := sketch(X)):
+            self._train(caller, waiting, search, source, y)
+        given = {name: getattr(search, name, None) for name in ("estimator", "cv", "scoring", "refit")}
+        given |= {"X": X, "y": y, "params": params}
+        if split := self.validation(caller, f"{type(search).__name__}.fit", given):
+            split.kind, split.groups_argument = "search", None
+        return split
+
+    def validation(self, caller: Caller, call: str, given: dict[str, Any]) -> Split | None:
+        params, cv, estimator = dict(given.get("params") or {}), given.get("cv"), given["estimator"]
+        groups = params.get("groups") if given.get("groups") is None else given["groups"]
+        kind = _kind_of(cv), type(estimator)
+        if split := self._begin(caller, "validation", call, given["X"], given.get("y"), groups, kind):
+            split.cv, split.estimator, split.params = cv, _blank(estimator), params
+            split.given_as = f"cv={cv}" if cv is None or isinstance(cv, Integral) else ""
+            split.scoring = _main_scorer(given.get("scoring"), given.get("refit"))
+            split.groups_argument = given.get("groups") is not None
+        return split
+
+    def _begin(
+        self, caller: Caller, kind: Any, call: str, X: Any, y: Any, groups: Any, how: object
+    ) -> Split | None:
+        repeats = self.repeats[caller.location]
+        repeats.calls += 1
+        if not self._affordable(caller, X, how, groups is None):
+            return None
+        if (found := sketch(X)) is None:
+            self.unreadable[caller.location] = f"Its rows are in a {type(X).__name__}, which cannot be read."
+            return None
+        repeats.recorded += 1
+        if (twin := next((s for s in self.splits if s.sketch.digest == found.digest), None)) is not None:
+            found, kept = twin.sketch, twin.X
+        else:
+            # What does not fit is not copied: it is audited as soon as its folds are known.
+            kept = _snapshot(X) if self._split_bytes() + size_of(X) < SPLIT_BYTES else X
+            self.frames.remember_variables(caller, X, found)
+        split = Split(
+            next(self._order), kind, call, caller.location, kept, found, _snapshot(y), _snapshot(groups)
+        )
+        self.splits.append(split)
+        return split
+
+    def finish(self, split: Split, result: Any) -> None:
+        if split.kind == "hold-out" and not split.pairs and result:  # unshuffled, so no splitter was asked
+            train, test = (np.shape(side)[0] if hasattr(side, "shape") else len(side) for side in result[:2])
+            split.keep((np.arange(train), np.arange(train, train + test)))
+        elif not split.by_hand and split.splitter is None:
+            self._inherit(split)
+        split.finished = True
+        split.cv = None
+        if len(self.splits) > _MOST_WAITING or self._split_bytes() >= SPLIT_BYTES:
+            self._make_room()
+
+    def _inherit(self, split: Split) -> None:
+        """Treat `cv=splitter.split(...)` as one split: the call's, with that splitter and its groups."""
+        for loop in reversed([*self._listed, *self.splits]):
+            same = (
+                loop.kind == "loop" and loop.sketch.rows == split.sketch.rows and loop.pairs and split.pairs
+            )
+            if same and np.array_equal(loop.pairs[0][1], split.pairs[0][1]) and loop.total == split.total:
+                split.splitter = loop.splitter
+                split.groups = loop.groups if split.groups is None else split.groups
+                if loop in self.splits and not loop.trainings:
+                    self.splits.remove(loop)
+                    loop.X, loop.pairs = None, loop.pairs[:1]
+                    self._listed.append(loop)
+                return
+
+    def _split_bytes(self) -> int:
+        tables = {id(split.X): split for split in self.splits}.values()
+        return sum(size_of(s.X) + s.sketch.nbytes for s in tables) + sum(s.nbytes for s in self.splits)
+
+
+def _snapshot(values: Any) -> Any:
+    """Copy what the script may yet change."""
+    if isinstance(values, np.ndarray | pd.DataFrame | pd.Series) or hasattr(values, "tocsr"):
+        return values.copy()
+    if (table := tabular(values)) is None:
+        return None
+    if table.shape[1] == 1:
+        return getattr(table, "iloc", table)[:, 0].copy()
+    return table.copy()
+
+
+def _blank(estimator: Any) -> Any:
+    """Return an unfitted copy, unless making one would run the script's own code."""
+    from sklearn.base import clone
+
+    packages = {type(part).__module__.partition(".")[0] for part in parts(estimator)}
+    return clone(estimator) if packages <= {*ESTIMATOR_LIBRARIES, "xgboost", "lightgbm"} else estimator
+
+
+def _kind_of(cv: Any) -> object:
+    if cv is None or isinstance(cv, Integral):
+        return cv
+    return type(cv), repr(getattr(cv, "n_splits", None)), getattr(cv, "shuffle", None) is True
+
+
+def _main_scorer(scoring: Any, refit: Any) -> Any:
+    """Of several scorers, return the one that a search refits by, or else the first."""
+    if isinstance(scoring, set | list | tuple):
+        scoring = {name: name for name in (sorted(scoring) if isinstance(scoring, set) else scoring)}
+    if not isinstance(scoring, dict):
+        return scoring
+    return scoring.get(refit) if isinstance(refit, str) else next(iter(scoring.values()), None)
+
+
+def _all_labels(caller: Caller, split: Split, training_labels: Any) -> Any:
+    """Find, among the script's variables, the labels whose training part a model was just given."""
+    given = np.asarray(training_labels)
+    trains = [train for train, _ in (split.pairs[-1], split.pairs[0]) if np.shape(train) == (len(given),)]
+    for value in caller.variables():
+        fits = isinstance(value, np.ndarray | pd.Series) and value.shape == (
+            split.sketch.rows,
+            *given.shape[1:],
+        )
+        if fits and any(np.array_equal(np.asarray(value)[train], given) for train in trains):
+            return value
+    return None

@@ -1,0 +1,205 @@
+"""Turns a recorded split into the facts that a table audit has."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import is_classifier, is_regressor
+
+from cvaudit.errors import InputError
+from cvaudit.facts import Dataset, Facts, Step
+from cvaudit.inputs.objects import as_table, dataset_from_objects
+from cvaudit.inputs.pipeline import walk_pipeline
+from cvaudit.inputs.run import by_hand
+from cvaudit.inputs.run.context import Context, find_context
+from cvaudit.inputs.run.folds import recorded_folds, watched_folds
+from cvaudit.inputs.run.frames import Remembered, restates
+from cvaudit.inputs.run.lineage import Lineage
+from cvaudit.inputs.run.outside import earlier_steps
+from cvaudit.inputs.run.records import Application, Fit, Split
+from cvaudit.inputs.run.redo import pipeline_of
+from cvaudit.model import Location, Statement
+from cvaudit.words import count
+
+
+class NothingToAudit(InputError):
+    """The call was no split of rows."""
+
+
+class Structure(NamedTuple):
+    """What the user declared. None means that it is looked for, and False that it does not matter."""
+
+    groups: Any = None
+    time: Any = None
+    gap: Any = None
+
+
+@dataclass
+class Setup:
+    facts: Facts
+    leaks: list[Application]  # the steps that saw validation rows
+    features_known: bool
+    frame: Location | None  # where the rows were found with all their columns
+    later: list[Application] = field(default_factory=list)  # the steps inside `facts.estimator`
+    missing: dict[str, str] = field(default_factory=dict)  # for a declaration that does not fit, why
+
+
+def set_up(split: Split, lineage: Lineage, frames: list[Remembered], declared: Structure) -> Setup:
+    seen = recorded_folds(split)
+    ancestors = lineage.ancestors(split.sketch, split.order)
+    context = find_context(split, ancestors, frames)
+    table = _named_table(split, context)
+    leaks = list(earlier_steps(ancestors, seen.usable, lineage))
+    X, y, estimator, model = split.X, split.y, split.estimator, split.estimator
+    features_known, later = True, []
+    if split.by_hand:
+        uses = by_hand.find_uses(split, seen, lineage)
+        use = uses[0] if uses else None
+        leaks += [leak for each in uses for leak in by_hand.later_steps(split, each, lineage)]
+        y = by_hand.find_labels(split, use, pd.concat([table, context.columns], axis=1))
+        if (
+            y is None
+            and split.sketch.width == 1
+            and not context.statements
+            and _is_list_of_names(split, table)
+        ):
+            raise NothingToAudit(
+                f"It splits {count(len(table), 'distinct value')}, such as ids, and not rows."
+            )
+        features, features_known = _features(split, use, table, y, lineage)
+        if len(features) < split.sketch.width:
+            others = table.drop(columns=table.columns[features]).iloc[
+                :, : 0 if split.is_row_numbers else None
+            ]
+            context = context._replace(columns=_beside(others, context.columns))
+            table = table.iloc[:, features]
+            X = X.iloc[:, features] if isinstance(X, pd.DataFrame) else table
+        if use:
+            model = _unwrapped(use.training.estimator)
+            if (steps := by_hand.chain(split, use, len(features), lineage)) is not None:
+                later, estimator = steps, pipeline_of(steps, model, frozen={step.fit for step, _ in leaks})
+    data, missing = _dataset(split, table, y, model, context, declared)
+    data.X = X
+    steps_inside = walk_pipeline(model, data) if model is not None and estimator is not None else []
+    facts = Facts(
+        data,
+        watched_folds(split, data, seen),
+        estimator,
+        [*_distinct(leaks), *steps_inside],
+        split.scoring,
+        {} if split.by_hand else split.params,
+        needs_partition=split.call == "cross_val_predict",
+    )
+    return Setup(facts, [step for step, _ in leaks], features_known, context.origin, later, missing)
+
+
+def _unwrapped(estimator: Any) -> Any:
+    """A search's own folds are audited where it is fitted."""
+    return estimator.estimator if hasattr(estimator, "_run_search") else estimator
+
+
+def _is_list_of_names(split: Split, table: pd.DataFrame) -> bool:
+    values = table.iloc[:, 0]
+    is_prose = values.dtype.kind == "O" and values.head(50).astype(str).str.contains(r"[ /\\]").all()
+    return not (split.sketch.fractional[0] or is_prose) and len(np.unique(split.sketch.row_keys)) == len(
+        table
+    )
+
+
+def _distinct(leaks: list[tuple[Application, Step]]) -> list[Step]:
+    """Keep one step for each class and line, as when a loop scales one column at a time."""
+    steps: dict[object, Step] = {}
+    for application, step in leaks:
+        assert isinstance(application.fit, Fit)
+        steps.setdefault((application.fit.location, step.title), step)
+    return list(steps.values())
+
+
+def _beside(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([first, second.drop(columns=first.columns, errors="ignore")], axis=1)
+
+
+def _named_table(split: Split, context: Context) -> pd.DataFrame:
+    """Return X as a frame. An array's columns get the names that they had in the script's frames."""
+    X = split.X
+    if isinstance(X, pd.DataFrame) and X.columns.astype(str).has_duplicates:
+        X = X.set_axis([f"{name}.{position}" for position, name in enumerate(X.columns)], axis=1)
+    table = as_table(X).frame
+    if all(isinstance(name, str) for name in split.sketch.names or [None]):
+        return table
+    renamed = {table.columns[position]: name for position, name in context.names.items()}
+    renamed = {old: new for new, old in {new: old for old, new in renamed.items()}.items()}
+    if set(renamed.values()) & (set(table.columns) - set(renamed)):
+        return table
+    # Whole numbers come back too, since an id that was scaled is still an id.
+    originals = {
+        name: context.columns[name]
+        for name in renamed.values()
+        if name in context.columns and context.columns[name].dtype.kind in "iub"
+    }
+    table = table.rename(columns=renamed)
+    return table.assign(**originals) if originals else table
+
+
+def _features(
+    split: Split, use: by_hand.Use | None, table: pd.DataFrame, y: Any, lineage: Lineage
+) -> tuple[list[int], bool]:
+    """Return the positions of the features in X, and whether that is more than a guess."""
+    width = split.sketch.width
+    if split.is_row_numbers:
+        return [], False
+    labels = _label_columns(table, y) if not split.sketch.is_sparse and width <= 500 else []
+    candidates = [position for position in range(width) if position not in labels]
+    if use and (used := by_hand.find_features(split, use, candidates, lineage)) is not None:
+        return used, True
+    return candidates, not labels and width > 1
+
+
+def _label_columns(table: pd.DataFrame, y: Any) -> list[int]:
+    if y is None or sparse.issparse(y):
+        return []
+    outputs = np.asarray(y).reshape(len(y), -1).T[:20]
+    return [n for n in range(table.shape[1]) if any(restates(table.iloc[:, n], labels) for labels in outputs)]
+
+
+def _dataset(
+    split: Split, table: pd.DataFrame, y: Any, model: Any, context: Context, declared: Structure
+) -> tuple[Dataset, dict[str, str]]:
+    extra = context.columns.drop(columns=table.columns, errors="ignore")
+    extra = extra.drop(columns=extra.columns[_label_columns(extra, y)])
+    statements, missing = list(context.statements), {}
+    everything = as_table(pd.concat([table, extra], axis=1))
+    given = {"groups": declared.groups, "time": declared.time}
+    for role, keys in given.items():
+        try:
+            for key in [keys] if isinstance(keys, str) else keys or ():
+                everything.find_key(key)
+        except InputError as error:
+            given[role], missing[role] = None, str(error)
+            statements.append(Statement("left out", f"These rows lack the declared {role}. {error}"))
+    if given["groups"] is None and np.shape(split.groups)[:1] == (len(table),):
+        given["groups"] = split.groups
+    if model is not None and not (is_classifier(model) or is_regressor(model)):
+        model = None
+
+    def build(labels: Any) -> Dataset:
+        return dataset_from_objects(
+            model,
+            table,
+            labels,
+            **given,
+            gap=declared.gap,
+            context=extra,
+            path=split.location.path,
+            origin="run",
+        )
+
+    try:
+        data = build(y)
+    except InputError as error:  # if the labels are not at fault, it is raised again
+        data = build(None)
+        statements.append(Statement("left out", f"The labels were left out. {error}"))
+    data.statements[:0] = statements
+    return data, missing

@@ -1,0 +1,89 @@
+"""Runs a script or a notebook under watch, lints it, and joins what the two find."""
+
+import atexit
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import chdir, contextmanager, nullcontext, suppress
+from typing import Any
+
+from cvaudit.engine import Rules
+from cvaudit.errors import InputError
+from cvaudit.inputs.run.callers import locate_in_file
+from cvaudit.inputs.run.notebook import NotebookRunner
+from cvaudit.inputs.run.script import as_main, run_script
+from cvaudit.inputs.source.reader import Source, is_notebook, read_source
+from cvaudit.inputs.user_code import output_to_stderr
+from cvaudit.lint import lint_source
+from cvaudit.measure.result import Measuring
+from cvaudit.model import NotChecked, Problem, Report
+from cvaudit.options import TABLE_SUFFIXES
+from cvaudit.watching import Watcher
+
+
+def audit_script(
+    path: str,
+    arguments: Sequence[str],
+    rules: Rules,
+    structure: dict[str, Any],
+    measuring: Measuring | None,
+    shares_output: bool,
+) -> Report:
+    """Unless it `shares_output` with the report, what the script prints goes to standard error."""
+    source = _read(path)
+    notebook = NotebookRunner(source) if source and is_notebook(path) else None
+    watcher = Watcher(rules, structure, measuring, notebook.locate if notebook else locate_in_file)
+    watcher.sources[path], watcher.paths[os.path.abspath(path)] = source, path
+    with as_main(os.path.dirname(os.path.realpath(path)), [path, *arguments]) as main:
+        with nullcontext() if shares_output else output_to_stderr(), _surroundings_kept(), watcher:
+            failure = notebook.run(main) if notebook else run_script(path, main)
+        with output_to_stderr():
+            report = watcher.audit()
+    if not shares_output:
+        atexit.register(_divert_output)
+    if failure:
+        report.problems.append(Problem(path, failure))
+    # The script's own modules are linted too, where they split.
+    paths = dict.fromkeys([path, *(audit.path for audit in report.audits)])
+    sources = [code for each in paths if (code := watcher.source(each))]
+    report = watcher.conclude(report, [lint_source(code, rules) for code in sources])
+    if source is None and not failure:
+        report.skipped.append(NotChecked("Its source code could not be linted.", path=path))
+    return report
+
+
+def _read(path: str) -> Source | None:
+    if path.lower().endswith(TABLE_SUFFIXES):
+        raise InputError(f"{path} is a table. Audit it with cvaudit check, or run the script that uses it.")
+    if not os.path.isfile(path):
+        raise InputError(
+            f"{path} is a folder. Name a script." if os.path.isdir(path) else f"There is no file {path}."
+        )
+    try:
+        return read_source(path)
+    except InputError as error:
+        if is_notebook(path):
+            raise InputError(f"{path}: {error}") from None
+        return None  # Python itself will say what is wrong with it
+
+
+@contextmanager
+def _surroundings_kept() -> Iterator[None]:
+    """Give back the current folder and the streams, whatever the script did to them."""
+    streams = sys.stdout, sys.stderr
+    try:
+        with chdir(os.curdir):
+            yield
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(AttributeError, OSError, ValueError):
+                stream.flush()
+        # A wrapper that the script put around a stream would close it when it is collected.
+        atexit.register(lambda *kept: None, sys.stdout, sys.stderr)
+        sys.stdout, sys.stderr = streams
+
+
+def _divert_output() -> None:
+    """Keep what the script's exit handlers print out of the report."""
+    sys.stdout.flush()
+    os.dup2(2, 1)

@@ -152,12 +152,17 @@ def _walk(splitter: Any, arguments: tuple[Any, ...], rows: int) -> tuple[list[Fo
     return taken, max(total, seen) if seen > reach else seen
 
 
+def seed_fault(splitter: Any, traits: dict[str, Any]) -> str:
+    """Say why a library's splitter gives other folds on each call, if it does."""
+    shuffles = traits.get("shuffles") == "always" or getattr(splitter, "shuffle", False)
+    if not shuffles or isinstance(splitter.random_state, Integral):
+        return ""
+    return "it has no seed" if splitter.random_state is None else "its seed is a RandomState object"
+
+
 def _instability(splitter: Any, folds: Folds, arguments: tuple[Any, ...], known: bool) -> str:
     if known:
-        shuffles = folds.traits.get("shuffles") == "always" or getattr(splitter, "shuffle", False)
-        if not shuffles or isinstance(splitter.random_state, Integral):
-            return ""
-        return "it has no seed" if splitter.random_state is None else "its seed is a RandomState object"
+        return seed_fault(splitter, folds.traits)
     if not folds.usable:
         return ""
     first = folds.usable[0]

@@ -9,7 +9,7 @@ from cvaudit.pictures.fold_map import ranks, taken
 from cvaudit.pictures.result import Relation
 
 _SAMPLE, _COLUMNS, _MOST_LINES = 2000, 50, 6
-_SIXTHS = ["lowest", "2nd", "3rd", "4th", "5th", "highest"]
+_SIXTHS = ["low {}", "2nd", "3rd", "4th", "5th", "high {}"]
 
 
 def relation(finding: Finding, data: Dataset, target: Target) -> Relation:
@@ -24,16 +24,17 @@ def relation(finding: Finding, data: Dataset, target: Target) -> Relation:
     present, lines = np.unique(levels), {}
     for level in present[:_MOST_LINES]:
         counts = np.bincount(column_of[levels == level], minlength=columns)
-        label = target.classes[level] if target.is_classes else _SIXTHS[level]
+        label = target.classes[level] if target.is_classes else _SIXTHS[level].format(name)
         lines[label] = np.ceil(4 * counts / counts.max()).astype(int).tolist()
-    caption = (
-        f"Where the rows of each {'class' if target.is_classes else 'sixth'} of {name} fall, by {feature}."
-    )
+    level_name = "class" if target.is_classes else "sixth"
+    caption = f"Where the rows of each {level_name} of {name} fall, by {feature}."
     if len(present) > _MOST_LINES:
         caption += f" The first {_MOST_LINES} classes are shown."
     if len(rows) < data.rows:
         caption += f" Drawn from a sample of {len(rows):,} rows."
-    ends = {"missingness": ("present", "missing"), "recoding": ("", "")}.get(kind, ("low", "high"))
+    ends = {"missingness": ("present", "missing"), "recoding": ("", "")}.get(
+        kind, (f"low {feature}", f"high {feature}")
+    )
     return Relation(lines, ends, caption)
 
 
@@ -42,7 +43,7 @@ def _feature(finding: Finding, data: Dataset, rows: Array, levels: Array) -> tup
     kind, first = finding.evidence["kind"], taken(data, finding.columns[0], rows)
     if kind == "sum":
         terms = zip(finding.evidence["weights"], finding.columns, strict=False)
-        return "that sum", np.sum(
+        return "computed value", np.sum(
             [weight * taken(data, name, rows).numbers for weight, name in terms], axis=0
         )
     if kind == "missingness":

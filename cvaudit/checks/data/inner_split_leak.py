@@ -1,0 +1,159 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvaudit.checks.data import NO_FOLDS, Results
+from cvaudit.facts import Entity, Facts, Folds
+from cvaudit.facts.table import literal
+from cvaudit.inputs.inner import Inner, fit_params, inner_folds, inner_splits, is_a, routing_is_on
+from cvaudit.model import Finding, NotChecked, Severity
+from cvaudit.words import percent
+
+
+class Leak(NamedTuple):
+    what: str
+    columns: list[str]
+    share: float
+    in_time: bool
+
+
+def check(facts: Facts) -> Results:
+    if facts.estimator is None:
+        yield NotChecked("No pipeline was given.")
+    elif not facts.folds.usable:
+        yield NO_FOLDS
+    else:
+        params = fit_params(facts)
+        for inner in inner_splits(facts):
+            yield from judge(facts, inner, params)
+
+
+def entities_that_matter(facts: Facts) -> list[Entity]:
+    """An inferred entity that the outer folds mix is the outer folds' finding."""
+    return [e for e in facts.data.entities if e.repeats and (e.declared or facts.keeps_whole(e))]
+
+
+def time_matters(facts: Facts) -> bool:
+    if (time := facts.data.time) is not None:
+        return time.declared or facts.is_forward
+    return bool(facts.folds.traits.get("forward")) and facts.folds.is_forward_by_row
+
+
+def judge(facts: Facts, inner: Inner, params: dict[str, Any]) -> Iterator[Finding | NotChecked]:
+    key = inner.groups_key()
+    groups = params.get(key or "")
+    if inner.needs_groups and (fault := _undelivered(facts, inner, groups)):
+        yield _finding(inner, "error", fault, _delivery(inner), crashes=True)
+        return
+    listed = isinstance(inner.cv, list | tuple) or is_a(inner.cv, "PredefinedSplit")
+    if not (entities_that_matter(facts) or time_matters(facts) or listed or inner.needs_partition):
+        return
+    usable = facts.folds.usable
+    # The first and the last, which under forward folds are the smallest and the largest.
+    parts = [inner_folds(facts, inner, fold.train, groups) for fold in usable[:: max(len(usable) - 1, 1)]]
+    for folds in parts:
+        if folds.failure and not folds.traits:
+            yield NotChecked(f"The splitter of {inner.title} could not be run alone ({folds.failure}).")
+            return
+        if fault := _crash(inner, folds):
+            fix = "Give it a splitter that works on the training part of each outer fold."
+            yield _finding(inner, "error", f"{inner.title} will fail: {fault}", fix, crashes=True)
+            return
+    within = replace(facts, folds=replace(parts[0], taken=[fold for part in parts for fold in part.taken]))
+    if leak := next(_leaks(facts, within), None):
+        how = "holds out shuffled rows to stop early" if inner.stops_early else _how(parts[0])
+        found = _finding(
+            inner,
+            "note" if inner.stops_early else "warning",
+            f"{inner.title} {how}: {percent(leak.share)} of {leak.what}.",
+            _remedy(inner, leak),
+            share=leak.share,
+        )
+        yield replace(found, columns=leak.columns)
+
+
+def _how(folds: Folds) -> str:
+    return f"splits each training part again, with {folds.name.replace(', random_state=0', '')}"
+
+
+def _finding(inner: Inner, severity: Severity, message: str, fix: str, **evidence: Any) -> Finding:
+    evidence = {"step": inner.name, **evidence}
+    return Finding("inner-split-leak", severity, message, fix, evidence=evidence, stays=True)
+
+
+def _undelivered(facts: Facts, inner: Inner, groups: Any) -> str:
+    has = f"{inner.title} splits with {type(inner.cv).__name__}"
+    if groups is None:
+        return f"{has}, which never gets the groups, so every fit will fail."
+    return ""
+
+
+def _delivery(inner: Inner) -> str:
+    """Say how groups reach this step's splitter."""
+    if is_a(inner.estimator, "_BaseStacking"):
+        return (
+            "Stacking takes no group splitter in either routing mode. Collect its inputs with"
+            " cross_val_predict under a group splitter, and fit the final model on those."
+        )
+    if routing_is_on():
+        return 'Pass params={"groups": groups} and no groups=, since metadata routing is on.'
+    if key := inner.groups_key():
+        return (
+            f"Pass both groups=groups and params={{{literal(key)}: groups}}, since metadata routing is off."
+        )
+    return (
+        "Groups reach it only after sklearn.set_config(enable_metadata_routing=True);"
+        ' then pass params={"groups": groups} and no groups=.'
+    )
+
+
+def _crash(inner: Inner, folds: Folds) -> str:
+    if folds.failure:
+        return f"{folds.name} cannot split a training part ({folds.failure})."
+    if faulty := [fold for fold in folds.taken if fold.fault]:
+        return f"within a training part, its fold {faulty[0].number} has {faulty[0].fault}."
+    if inner.needs_partition and not folds.is_sample and (first := folds.taken[0]):
+        validated = np.concatenate([fold.test for fold in folds.taken])
+        once_each = len(np.unique(validated)) == len(validated)
+        if not (once_each and np.isin(first.train, validated).all()):
+            return f"it needs every row validated once, which {folds.name} does not do."
+    return ""
+
+
+def _leaks(outer: Facts, within: Facts) -> Iterator[Leak]:
+    folds = within.folds.usable
+    if time_matters(outer):
+        if time := outer.data.time:
+            name, columns = f" in {time.name}", time.columns
+            early = sum(order.later + order.tied for order in within.time_order)
+        else:
+            name, columns = "", []
+            early = sum(int((fold.train > fold.test.min()).sum()) for fold in folds)
+        if early:
+            share = early / sum(len(fold.train) for fold in folds)
+            yield Leak(f"its training rows come no earlier{name} than its validation", columns, share, True)
+    for entity in entities_that_matter(outer):
+        if shared := sum(map(len, within.shared_rows(entity))):
+            share = shared / sum(len(fold.test) for fold in folds)
+            yield Leak(
+                f"its validation rows have their {entity.name} in training", entity.columns, share, False
+            )
+
+
+def _remedy(inner: Inner, leak: Leak) -> str:
+    if inner.stops_early:
+        return (
+            "This harms the tuning, not the outer score. Turn early stopping off, and choose the number of"
+            " rounds with folds like the outer ones."
+        )
+    if not leak.in_time:
+        stacks = is_a(inner.estimator, "_BaseStacking")
+        return _delivery(inner) if stacks else f"Give it a group splitter as cv. {_delivery(inner)}"
+    if inner.needs_partition:
+        return (
+            "It needs every row validated once, which forward folds cannot do. Fit its first stage on"
+            " earlier rows and its second on later ones, in your own code."
+        )
+    return "Give it a forward splitter as cv, so that it tunes on the past only."

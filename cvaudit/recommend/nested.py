@@ -1,0 +1,169 @@
+"""Repairs the folds that a search or another step makes inside the recommended ones."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+
+from cvaudit.checks.data.inner_split_leak import entities_that_matter, judge, time_matters
+from cvaudit.engine import Rules
+from cvaudit.facts import Facts
+from cvaudit.facts.table import literal
+from cvaudit.inputs.inner import Inner, fit_params, inner_splits, is_a, routing_is_on
+from cvaudit.model import Finding, Recommendation
+from cvaudit.recommend import Advice
+from cvaudit.recommend.grouped import outermost
+from cvaudit.recommend.snippet import complete
+from cvaudit.splitters import ForwardSplit
+from cvaudit.splitters.spans import spell_span
+from cvaudit.words import listing
+
+_RULE = "inner-split-leak"
+_FUNCTION = """
+
+def nested_scores(model, scoring=None, **params):
+    model = clone(model).set_params({settings}){groups}
+    {routing}return cross_val_score(model, X, y, scoring=scoring, {outer}, params=params)"""
+_ROUTING = "with config_context(enable_metadata_routing=True):\n        "
+
+
+class Nested(NamedTuple):
+    recommendation: Recommendation
+    facts: Facts | None  # under the recommended folds, with the repaired estimator and its params
+    routing: bool  # whether that estimator runs with metadata routing
+
+
+class Repair(NamedTuple):
+    """A splitter for the inner steps, and what they must be given as groups."""
+
+    kind: Any
+    arguments: dict[str, Any]
+    groups: Any = None
+    groups_code: str = ""
+
+    def for_step(self, inner: Inner) -> tuple[Any, str]:
+        asked = getattr(inner.cv, "n_splits", inner.cv)
+        wanted = asked if isinstance(asked, int) and 2 <= asked <= 10 else 5
+        arguments = self.arguments | {"n_splits": min(wanted, self.arguments["n_splits"])}
+        spelled = ", ".join(f"{name}={literal(value)}" for name, value in arguments.items())
+        return self.kind(**arguments), f"{self.kind.__name__}({spelled})"
+
+
+def nest(advice: Advice, rules: Rules) -> Nested:
+    """Add to the advice the call that keeps the inner folds honest too, proven by the same rule."""
+    facts, recommendation = advice.facts, advice.recommendation
+    as_it_was = Nested(recommendation, facts, routing_is_on())
+    if facts is None or recommendation.code is None or not facts.folds.usable or _RULE not in rules:
+        return as_it_was
+    faulty = _faulty(facts)
+    # The recommended call must pass the groups on, even where the user's call already did.
+    steps = [inner for inner in inner_splits(facts) if inner.name in faulty or inner.needs_groups]
+    if not steps or (not faulty and recommendation.unchanged and facts.data.origin != "table"):
+        return as_it_was
+    for repair in _repairs(facts):
+        able = [inner for inner in steps if _can_take(inner, repair)]
+        for routing in dict.fromkeys([routing_is_on(), True]) if able else ():
+            with config_context(enable_metadata_routing=routing):
+                trial = _repaired(facts, able, repair)
+                left = _faulty(trial)
+            if not left & {inner.name for inner in able}:
+                titles = listing(inner.title for inner in able)
+                recommendation = replace(
+                    recommendation,
+                    code=_snippet(recommendation.code, trial, able, repair, routing),
+                    reason=f"{recommendation.reason} nested_scores(model) also gives {titles} sound folds.",
+                    unchanged=False,
+                    remaining=[rule for rule in recommendation.remaining if rule != _RULE or left],
+                )
+                return Nested(recommendation, trial, routing)
+    return as_it_was
+
+
+def _faulty(facts: Facts) -> set[str]:
+    params = fit_params(facts)
+    return {
+        inner.name
+        for inner in inner_splits(facts)
+        if any(isinstance(found, Finding) and found.is_alarm for found in judge(facts, inner, params))
+    }
+
+
+def _repairs(facts: Facts) -> Iterator[Repair]:
+    if time_matters(facts):
+        time = facts.data.time
+        for most in (10, 2):
+            if time is None or not time.gap:
+                yield Repair(TimeSeriesSplit, {"n_splits": most})
+            if time is not None and isinstance(time.gap, pd.Timedelta):
+                gap = spell_span(time.gap).replace(",", "")
+                yield Repair(ForwardSplit, {"n_splits": most, "gap": gap}, time.dates, time.dates_code)
+            elif time is not None:
+                arguments = {"n_splits": most} | ({"gap": time.gap} if time.gap else {})
+                yield Repair(ForwardSplit, arguments, time.ranks, f'({time.code}).rank(method="dense")')
+    elif facts.folds.groups is not None and facts.folds.traits.get("groups"):
+        yield from (
+            Repair(GroupKFold, {"n_splits": most}, facts.folds.groups, "groups") for most in (10, 3, 2)
+        )
+    elif entities := outermost(entities_that_matter(facts)):
+        for most in (10, 3, 2):
+            yield Repair(GroupKFold, {"n_splits": most}, entities[0].codes, entities[0].code)
+
+
+def _can_take(inner: Inner, repair: Repair) -> bool:
+    if inner.stops_early or (inner.needs_partition and repair.kind is not GroupKFold):
+        return False
+    if is_a(inner.estimator, "TargetEncoder"):  # before scikit-learn 1.9 its cv is only a number
+        return "params" in inspect.signature(inner.estimator.fit_transform).parameters
+    return not is_a(inner.estimator, "_BaseStacking")
+
+
+def _repaired(facts: Facts, steps: list[Inner], repair: Repair) -> Facts:
+    settings = {inner.cv_parameter: repair.for_step(inner)[0] for inner in steps}
+    trial = replace(facts, estimator=clone(facts.estimator).set_params(**settings))
+    keys = {key for inner in inner_splits(trial) if inner.reads_groups and (key := inner.groups_key())}
+    kept = {key: value for key, value in facts.params.items() if key.rpartition("__")[2] != "groups"}
+    return replace(
+        trial, params=kept | dict.fromkeys(keys if repair.groups is not None else (), repair.groups)
+    )
+
+
+def _snippet(code: str, trial: Facts, steps: list[Inner], repair: Repair, routing: bool) -> str:
+    settings = {inner.cv_parameter: repair.for_step(inner)[1] for inner in steps}
+    keys = sorted(key for key in trial.params if key.rpartition("__")[2] == "groups")
+    outer = "cv=cv" if routing else "cv=cv, groups=groups"
+    if routing and trial.folds.groups is not None and repair.groups_code != "groups":
+        outer = "cv=list(cv.split(X, y, groups))"  # routing would hand it the inner steps' groups
+    turns_on = routing and not routing_is_on()
+    function = _FUNCTION.format(
+        settings=", ".join(
+            f"{name}={call}" if name.isidentifier() else f"**{{{literal(name)}: {call}}}"
+            for name, call in settings.items()
+        ),
+        groups="".join(f"\n    params[{literal(key)}] = {repair.groups_code}" for key in keys),
+        routing=_ROUTING if turns_on else "",
+        outer=outer,
+    )
+    imports = {
+        "sklearn": {"clone", *["config_context"] * turns_on},
+        "sklearn.model_selection": {"cross_val_score"},
+    }
+    home = "cvaudit.splitters" if repair.kind is ForwardSplit else "sklearn.model_selection"
+    imports.setdefault(home, set()).add(repair.kind.__name__)
+    return _with_imports(f"{code}\n{function}", imports)
+
+
+def _with_imports(code: str, imports: dict[str, set[str]]) -> str:
+    lines: list[str] = []
+    for line in code.splitlines():
+        module, _, names = line.removeprefix("from ").partition(" import ")
+        if line.startswith("from ") and module in imports:
+            imports[module] |= set(names.split(", "))
+        elif line or any(not kept.startswith(("import ", "from ")) for kept in lines):
+            lines.append(line)
+    own = [f"from {module} import {', '.join(sorted(names))}" for module, names in imports.items()]
+    return complete("\n".join([*own, *lines]))

@@ -58,5 +58,7 @@ def audit(
     )
     steps = walk_pipeline(estimator, data)
     folds = take_folds(data, cv, data.given_groups, estimator)
+    if isinstance(params.get("groups"), str):
+        params["groups"] = data.given_groups
     facts = Facts(data, folds, estimator, steps, scoring, params)
     return Report(audits=[run_audit(facts, rules, measuring)], command="cvaudit.audit(...)")

@@ -4,10 +4,12 @@ import numpy as np
 
 from cvaudit.engine import Rules, out_of_reach, run_checks
 from cvaudit.facts import Facts
-from cvaudit.measure.result import Measuring
+from cvaudit.inputs.inner import fits_per_fold
+from cvaudit.measure.result import Cost, Measuring
 from cvaudit.model import Audit, Statement
 from cvaudit.pictures import draw
 from cvaudit.recommend import recommend
+from cvaudit.recommend.nested import nest
 from cvaudit.structure.discover import discover
 from cvaudit.words import count
 
@@ -17,8 +19,8 @@ def run_audit(facts: Facts, rules: Rules, measuring: Measuring | None = None) ->
     discover(facts)
     data, folds = facts.data, facts.folds
     outcome = run_checks("data", facts, data.path, rules)
-    advice = recommend(facts, outcome, rules)
-    return Audit(
+    advice = nest(recommend(facts, outcome, rules), rules)
+    audit = Audit(
         path=data.path,
         findings=outcome.findings,
         not_checked=outcome.not_checked + out_of_reach("data", rules, data.path),
@@ -36,6 +38,13 @@ def run_audit(facts: Facts, rules: Rules, measuring: Measuring | None = None) ->
         recommendation=advice.recommendation,
         pictures=draw(facts, advice.facts, outcome.findings),
     )
+    if advice.facts and advice.facts.folds.usable:
+        audit.cost = Cost(advice.facts.folds.total * fits_per_fold(advice.facts))
+    if measuring:
+        from cvaudit.measure.measurement import measure
+
+        measure(audit, facts, advice, rules, measuring)
+    return audit
 
 
 def _about_folds(facts: Facts) -> list[Statement]:

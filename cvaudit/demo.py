@@ -25,4 +25,4 @@ def audit_patients() -> Report:
     table = patients()
     cv = KFold(5, shuffle=True, random_state=0)
     X, y = table.drop(columns="label"), table["label"]
-    return audit(KNeighborsClassifier(), X, y, cv=cv, groups="patient")
+    return audit(KNeighborsClassifier(), X, y, cv=cv, groups="patient", measure=True)

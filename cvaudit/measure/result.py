@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from cvaudit.errors import InputError
+from cvaudit.words import count
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,16 @@ class Cost:
     seconds: float | None = None  # on one core; known once a fit has been timed
     summary: str = ""  # the same as a sentence
 
+    def __post_init__(self) -> None:
+        self.summary = self.summary or f"The recommended folds take {count(self.fits, 'fit')}."
+
+    def timed(self, seconds: float, model: str) -> "Cost":
+        size, name = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 120 else (1, "s")
+        about = "under 0.1 s" if seconds < 0.1 else f"about {float(f'{seconds / size:.2g}'):g} {name}"
+        return Cost(
+            self.fits, seconds, f"{self.summary.removesuffix('.')}, and {about} on one core with {model}."
+        )
+
 
 @dataclass
 class Tuning:
@@ -62,6 +73,7 @@ class Measurement:
     spread: float | None = None  # the deviation of the proposed score over reshuffles
     recommended_spread: float | None = None
     resolution: float | None = None  # the smallest difference between models that the folds can tell
+    recommended_resolution: float | None = None
     tuning: Tuning | None = None
     rows: int = 0  # fewer than the audit's when the budget called for a sample
     fits: int = 0

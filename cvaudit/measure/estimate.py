@@ -1,0 +1,84 @@
+"""The statistics: differences between schemes, and how far chance could move them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cvaudit.facts import Array
+from cvaudit.measure.fitting import Scheme
+
+# The jackknife holds the fitted models fixed, so it misses what other training rows would change.
+_UNSEEN_VARIANCE = 1.25
+
+
+class Estimate(NamedTuple):
+    value: float
+    without: Array  # the value without each block of independent rows
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.without - other.without)
+
+    @property
+    def pseudo_values(self) -> Array:
+        """What each block alone says of the value, by the jackknife."""
+        without = self.without[np.isfinite(self.without)]
+        values: Array = (
+            self.value + (len(without) - 1) * (without.mean() - without) if len(without) else without
+        )
+        return values
+
+    def half_width(self, confidence: float) -> float | None:
+        if len(values := self.pseudo_values) < 2:
+            return None
+        error = math.sqrt(_UNSEEN_VARIANCE * values.var(ddof=1) / len(values))
+        return float(stdtrit(len(values) - 1, (1 + confidence) / 2) * error)
+
+    def interval(self) -> tuple[float, float] | None:
+        """At 90%."""
+        if (half := self.half_width(0.9)) is None:
+            return None
+        values = self.pseudo_values
+        if len(values) >= 4 and self.value and (values * self.value > 0).all():
+            # Every block agrees on the sign, and one bad window can be many times another: use ratios.
+            ratio = math.exp(half / abs(self.value))
+            low, high = sorted((self.value / ratio, self.value * ratio))
+            return low, high
+        return self.value - half, self.value + half
+
+
+def estimate(schemes: list[Scheme], blocks: Array) -> Estimate | None:
+    """Average the schemes' mean scores. `blocks` names those that hold any of the rows."""
+    parts = []
+    for scheme in schemes:
+        if (mean := scheme.mean) is not None:
+            scores = np.array([fit.without for fit in scheme.done if math.isfinite(fit.score)])[:, blocks]
+            folds = np.isfinite(scores).sum(axis=0)
+            parts.append((mean, np.nansum(scores, axis=0) / np.where(folds, folds, np.nan)))
+    if not parts:
+        return None
+    means, withouts = zip(*parts, strict=True)
+    return Estimate(float(np.mean(means)), np.mean(withouts, axis=0))
+
+
+def spread(schemes: list[Scheme]) -> float | None:
+    means = [scheme.mean for scheme in schemes if scheme.is_complete and scheme.mean is not None]
+    return float(np.std(means, ddof=1)) if len(means) > 2 else None
+
+
+def unit(metric: str, *scores: float | None) -> float:
+    """Return what a difference is large or small against: 1 for a share, and for an error the error."""
+    size = max((abs(score) for score in scores if score is not None), default=1)
+    bounded = not metric.startswith("neg_") and "greater_is_better=False" not in metric and size <= 1
+    return 1 if bounded or metric in ("r2", "explained_variance") else size
+
+
+def effect(inflation: float, interval: tuple[float, float] | None, scale: float) -> str:
+    low, high = interval or (-math.inf, math.inf)
+    reach = max(-low, high)
+    if reach <= 0.01 * scale or (
+        low <= 0 <= high and abs(inflation) < 0.02 * scale and reach <= 0.06 * scale
+    ):
+        return "negligible"
+    return "optimistic" if low > 0 else "pessimistic" if high < 0 else "unclear"

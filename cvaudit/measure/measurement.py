@@ -1,0 +1,167 @@
+"""Says how far off a score is, and how noisy."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from cvaudit.engine import Rules
+from cvaudit.facts import Facts
+from cvaudit.inputs.inner import fit_params, is_search
+from cvaudit.measure import sentences
+from cvaudit.measure.builtin import builtin_model
+from cvaudit.measure.estimate import Estimate, effect, estimate, spread, unit
+from cvaudit.measure.experiment import Experiment, Side
+from cvaudit.measure.fitting import Scheme
+from cvaudit.measure.result import Measurement, Measuring, Tuning
+from cvaudit.measure.scoring import Model, default_scoring, final_step, pooled_score
+from cvaudit.model import Audit, NotChecked
+from cvaudit.recommend.nested import Nested
+from cvaudit.recommend.repeats import repeated
+
+_MOST_REPEATS = 10
+
+
+def model_of(facts: Facts) -> Model:
+    """Return the user's estimator as `cross_val_score` would fit it, or else the built-in model."""
+    if facts.estimator is None:
+        return builtin_model(facts)
+    data = facts.data
+    return Model(
+        _name(facts.estimator), facts.estimator, data.model_input, data.y, facts.scoring, fit_params(facts)
+    )
+
+
+def _name(estimator: object) -> str:
+    if isinstance(estimator, Pipeline):
+        return f"the {_name(final_step(estimator))} pipeline"
+    searched = is_search(estimator) and getattr(estimator, "estimator", None)
+    return type(estimator).__name__ + (f" over {_name(searched)}" if hasattr(searched, "fit") else "")
+
+
+def measure(audit: Audit, facts: Facts, advice: Nested, rules: Rules, measuring: Measuring) -> None:
+    """Add the measurement to the audit, and what follows from it to the findings, the cost and the advice."""
+    if reason := _impossible(facts, advice.facts):
+        audit.measurement = Measurement(facts.metric or "", "", summary=f"Nothing was measured: {reason}")
+        return
+    model = model_of(facts)
+    experiment = Experiment(*_sides(audit, facts, advice, model), measuring)
+    experiment.run()
+    metric = replace(
+        facts, scoring=facts.scoring or default_scoring(model.estimator) or "its own score"
+    ).metric
+    audit.measurement = found = Measurement(metric or "", model.name)
+    audit.metric = found.metric
+    _read_scores(found, experiment)
+    _read_inflation(found, experiment)
+    _read_tuning(found, experiment)
+    sentences.explain(found, experiment, audit)
+    if found.failure:
+        audit.not_checked.append(NotChecked(found.failure, "measurement", audit.path, crashed=True))
+    if (side := experiment.recommended) and (fits := side.scheme.done):
+        if audit.cost:
+            seconds = (
+                np.mean([fit.seconds for fit in fits]) * side.facts.folds.total * experiment.plan.slowdown
+            )
+            audit.cost = audit.cost.timed(float(seconds), model.name)
+        _offer_repeats(audit, found, side, rules)
+
+
+def _impossible(facts: Facts, recommended: Facts | None) -> str:
+    data = facts.data
+    if not (facts.folds.usable or recommended):
+        return "there is no usable fold."
+    if facts.estimator is None and data.target is None:
+        return "the built-in model needs a target."
+    if facts.estimator is None and not data.features and not hasattr(data.X, "nnz"):
+        return "no column is left as a feature."
+    return ""
+
+
+def _sides(audit: Audit, facts: Facts, advice: Nested, model: Model) -> tuple[Side | None, Side | None]:
+    def side(name: str, setup: Facts, fitted: Model) -> Side:
+        return Side(setup, Scheme(f"the {name} folds", fitted, setup.folds.usable, keeps_predictions=True))
+
+    proposed = side("proposed", facts, model) if facts.folds.usable else None
+    if (better := advice.facts) is None or not better.folds.usable:
+        return proposed, None
+    if better.estimator is facts.estimator:
+        return proposed, proposed if better.folds is facts.folds else side("recommended", better, model)
+    repaired = replace(model, estimator=better.estimator, params=better.params, routing=advice.routing)
+    crashes = any(finding.evidence.get("crashes") for finding in audit.findings)
+    return None if crashes else proposed, side("recommended", better, repaired)
+
+
+def _read_scores(found: Measurement, experiment: Experiment) -> None:
+    fitter, blocks = experiment.fitter, experiment.sampled_blocks
+    found.rows, found.fits, found.seconds = int(experiment.plan.sample.sum()), fitter.count, fitter.spent
+
+    def read(side: Side) -> tuple[float | None, list[float], float | None, float | None, float | None]:
+        scheme = side.scheme
+        pooled = pooled_score(scheme.model, scheme.folds, scheme.done) if scheme.is_complete else None
+        score = estimate([scheme], blocks) if scheme.is_complete else None
+        # Two models whose errors correlate at one half differ by as much chance as either one has.
+        resolution = score and score.half_width(0.95)
+        deviation = spread([scheme, *side.reshuffles])
+        if resolution is not None and deviation is not None:
+            resolution = max(resolution, 1.96 * deviation)
+        return scheme.mean, scheme.scores, pooled, deviation, resolution or None
+
+    if experiment.proposed:
+        found.proposed, found.proposed_folds, found.proposed_pooled, found.spread, found.resolution = read(
+            experiment.proposed
+        )
+    if experiment.recommended:
+        (
+            found.recommended,
+            found.recommended_folds,
+            found.recommended_pooled,
+            found.recommended_spread,
+            found.recommended_resolution,
+        ) = read(experiment.recommended)
+
+
+def _read_inflation(found: Measurement, experiment: Experiment) -> None:
+    """Sum, for each side, how far its score is from that of its own fold sizes with the rows permuted."""
+    if found.proposed is None or found.recommended is None:
+        return
+    blocks = experiment.sampled_blocks
+    inflation = Estimate(0, np.zeros(len(blocks)))
+    for side in experiment.controlled:
+        real = estimate([side.scheme], blocks) if side.scheme.is_complete else None
+        control = estimate([scheme for scheme in side.controls if scheme.is_complete], blocks)
+        if real is None or control is None:
+            return
+        inflation = inflation.minus(
+            control.minus(real) if side is experiment.proposed else real.minus(control)
+        )
+    found.inflation = float(inflation.value)
+    found.interval = inflation.interval() if experiment.controlled else (0.0, 0.0)
+    found.effect = effect(
+        found.inflation, found.interval, unit(found.metric, found.proposed, found.recommended)
+    )
+
+
+def _read_tuning(found: Measurement, experiment: Experiment) -> None:
+    nested = experiment.sides[-1].scheme
+    if not (experiment.search and experiment.search.done and nested.is_complete and nested.done):
+        return
+    if (best := experiment.search.done[0].searched) is not None:
+        scores = [fit.score if fit.own_score is None else fit.own_score for fit in nested.done]
+        found.tuning = Tuning(float(best), float(np.mean(scores)))
+
+
+def _offer_repeats(audit: Audit, found: Measurement, side: Side, rules: Rules) -> None:
+    """Repeats remove only the luck of the shuffle, so they help when that is a real part of the noise."""
+    luck, resolution = found.recommended_spread, found.recommended_resolution
+    enough = max(0.0025 * unit(found.metric, found.recommended), (resolution or 0) / 12)
+    if luck is None or luck < 2 * enough:
+        return
+    repeats = min(math.ceil((luck / enough) ** 2), _MOST_REPEATS)
+    reason = (
+        f"Averaging {repeats} shuffles cuts the luck of the shuffle from {sentences.number(luck)} to about"
+        f" {sentences.number(luck / math.sqrt(repeats))}, for {repeats} times the fits."
+    )
+    if alternative := repeated(side.facts, repeats, reason, rules):
+        audit.recommendation.alternatives.append(alternative)

@@ -1,0 +1,199 @@
+"""Puts a measurement into words."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from cvaudit.facts import Dataset
+from cvaudit.measure.estimate import unit
+from cvaudit.measure.experiment import Experiment
+from cvaudit.measure.result import Measurement
+from cvaudit.measure.units import held_out
+from cvaudit.model import Audit, Statement
+from cvaudit.words import count, listing
+
+# The rules whose cost the inflation is.
+_ABOUT_THE_FOLDS = (
+    "group-overlap",
+    "hidden-groups",
+    "duplicate-overlap",
+    "groups-ignored",
+    "future-in-training",
+    "missing-gap",
+    "sorted-folds",
+    "unlike-test",
+)
+_UNDER_ANY_FOLDS = ("target-leak", "fit-outside-folds", "resample-before-split")
+_QUOTED = re.compile(r"""(['"])(.*?)(?:\1|$)""")
+
+
+def number(value: float) -> str:
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if abs(value) >= 0.01 or abs(value) < 1e-12 else f"{value:.2g}"
+
+
+def explain(found: Measurement, experiment: Experiment, audit: Audit) -> None:
+    found.failure = _failure(experiment)
+    found.summary = _summary(found, experiment)
+    cuts = list(_cuts(experiment))
+    audit.statements += [Statement("sampled", text) for text in cuts]
+    ended = [found.failure] if found.failure and found.failure not in found.summary else []
+    found.remarks = [*ended, *_inflation(found, experiment), *cuts]
+    leaks = sorted({f.rule for f in audit.findings if f.rule in _UNDER_ANY_FOLDS and f.is_alarm})
+    if leaks and (found.proposed is not None or found.recommended is not None):
+        found.remarks.append(
+            f"No splitter removes {listing(leaks)}, so every score here may still be too high."
+        )
+    found.remarks += [*_folds(found, experiment), *_tuning(found), *_noise(found, experiment)]
+    for finding in audit.findings:
+        if finding.rule in _ABOUT_THE_FOLDS and found.inflation is not None and experiment.controlled:
+            finding.evidence |= {"inflation": found.inflation, "effect": found.effect}
+            if found.effect == "negligible":
+                finding.message += f" With {found.model}, its measured effect is negligible."
+
+
+def _failure(experiment: Experiment) -> str | None:
+    if isinstance(experiment.fitter.stopped, KeyboardInterrupt):
+        return f"The measurement was interrupted (Ctrl-C) after {count(experiment.fitter.count, 'fit')}."
+    for side in experiment.sides:
+        if side.scheme.failure:
+            return f"The model failed in {_without_values(side.scheme.failure, side.facts.data)}."
+    return None
+
+
+def _without_values(text: str, data: Dataset) -> str:
+    """Take the table's values out of an error's text, since reports get shared."""
+    text = " ".join(text.split())
+    quoted = {match[2] for match in _QUOTED.finditer(text)}
+    values: set[str] = set()
+    for name in set(data.table.names) - data.table.number_names if quoted else ():
+        column = data.table.frame[name].astype(str)
+        values |= set(column[column.isin(quoted)])
+    text = _QUOTED.sub(lambda match: "'...'" if match[2] in values else match[0], text)
+    text = re.sub(r"\[+[^\]']*\d[^\]]*\]*", "[...]", text)
+    return text if len(text) <= 300 else f"{text[:300]}...)"
+
+
+def _summary(found: Measurement, experiment: Experiment) -> str:
+    by = f"{found.metric}, with {found.model}"
+    proposed, recommended = found.proposed, found.recommended
+    if proposed is None and recommended is None:
+        if found.proposed_pooled is not None:
+            return f"No single fold has a score; pooled, they give {number(found.proposed_pooled)} ({by})."
+        if found.proposed_folds and not found.failure:
+            return f"Nothing was measured: {found.metric} is undefined in every fold."
+        return found.failure or f"Nothing was measured: no fit ended within {_budget(experiment)}."
+    if proposed is None:
+        assert recommended is not None
+        return f"The proposed set-up gives no score; the recommended one gives {number(recommended)} ({by})."
+    if recommended is None:
+        return f"These folds report {number(proposed)} ({by}); there is no honest score to set against it."
+    if experiment.proposed is experiment.recommended:
+        return f"These folds report {number(proposed)} ({by}), and are sound."
+    return f"These folds report {number(proposed)}; {_where(experiment)} expect {number(recommended)} ({by})."
+
+
+def _where(experiment: Experiment) -> str:
+    assert experiment.recommended is not None
+    facts = experiment.recommended.facts
+    if facts.is_forward:
+        return "on later rows,"
+    entity = held_out(facts)
+    return f"on a new {entity.name}," if entity and entity.columns else "under the recommended ones,"
+
+
+def _inflation(found: Measurement, experiment: Experiment) -> Iterator[str]:
+    if found.proposed is None or found.recommended is None or experiment.proposed is experiment.recommended:
+        return
+    if not experiment.controlled:
+        same = experiment.sides[0].facts.folds is experiment.sides[1].facts.folds
+        yield (
+            "The outer folds inflate nothing: the difference comes from tuning on the repaired inner folds."
+            if same
+            else "Both splits are random, so the difference is chance and fold size, not inflation."
+        )
+        return
+    if found.inflation is None:
+        yield "The control could not be scored, so part of that difference may be chance or fold size."
+        return
+    size = number(found.inflation)
+    verdict = {
+        "optimistic": f"The score is optimistic: the leak adds {size}",
+        "pessimistic": f"The score is pessimistic: the inflation is {size}",
+        "negligible": f"The measured effect is negligible: an inflation of {size}",
+    }.get(found.effect or "", f"The inflation cannot be told from chance: {size}")
+    if found.interval:
+        low, high = map(number, found.interval)
+        verdict += f" (approximate 90% interval {low} to {high}, resampling {experiment.blocks.name})"
+    yield f"{verdict}, against a control with the same fold sizes and the structure permuted."
+
+
+def _budget(experiment: Experiment) -> str:
+    return f"the budget of {experiment.fitter.measuring.budget:g} s"
+
+
+def _cuts(experiment: Experiment) -> Iterator[str]:
+    plan, cuts = experiment.plan, []
+    if not any(side.scheme.done for side in experiment.sides):
+        return
+    failed = any(side.scheme.failure for side in experiment.sides)
+    stopped_by_user = isinstance(experiment.fitter.stopped, KeyboardInterrupt)
+    if experiment.repeats_cut and not failed:
+        cuts.append("repeats were cut")
+    if not plan.sample.all():
+        rows = f"{int(plan.sample.sum()):,} of {experiment.rows:,} rows"
+        cuts.append(f"the scores come from a sample of {rows}, taken as {experiment.sampled_by}")
+    for side in experiment.sides:
+        if not side.scheme.failure and (done := len(side.scheme.done)) < side.facts.folds.total:
+            name = side.scheme.name.removeprefix("the ")
+            cuts.append(f"{done:,} of the {side.facts.folds.total:,} {name} were scored")
+    if cuts:
+        why = "To fit in memory" if plan.for_memory else f"To keep to {_budget(experiment)}"
+        yield f"{'Because of the interruption' if stopped_by_user else why}, {listing(cuts)}."
+
+
+def _folds(found: Measurement, experiment: Experiment) -> Iterator[str]:
+    for side in experiment.sides:
+        scheme = side.scheme
+        pooled = found.proposed_pooled if side is experiment.proposed else found.recommended_pooled
+        if failed := [fit.error for fit in scheme.done if fit.error]:
+            cause = _without_values(f"({failed[0]})", side.facts.data)
+            yield f"The model failed in {len(failed):,} of {scheme.name} {cause}; error_score stands in."
+        if scheme.mean is None:
+            continue
+        if undefined := sum(not math.isfinite(score) for score in scheme.scores):
+            yield (
+                f"{found.metric} is undefined in {undefined:,} of {scheme.name}. The mean leaves those out,"
+                " where that of cross_val_score would be NaN."
+            )
+        if pooled is not None and abs(pooled - scheme.mean) > 0.02 * unit(found.metric, pooled, scheme.mean):
+            yield (
+                f"Under {scheme.name}, the pooled out-of-fold predictions score {number(pooled)}, where the"
+                f" mean of the fold scores is {number(scheme.mean)}."
+            )
+
+
+def _tuning(found: Measurement) -> Iterator[str]:
+    if tuning := found.tuning:
+        gap = tuning.best_score - tuning.nested
+        yield (
+            f"The search's best_score_ is {number(tuning.best_score)}, and the nested estimate"
+            f" {number(tuning.nested)} (a gap of {number(gap)}). Report the nested one: best_score_ is"
+            " too high on average, even when one run shows no gap."
+        )
+
+
+def _noise(found: Measurement, experiment: Experiment) -> Iterator[str]:
+    def both(proposed: float | None, recommended: float | None) -> str:
+        if experiment.proposed is experiment.recommended:
+            return "" if proposed is None else number(proposed)
+        named = ((proposed, "proposed"), (recommended, "recommended"))
+        return listing(
+            f"{number(value)} under the {name} folds" for value, name in named if value is not None
+        )
+
+    if spreads := both(found.spread, found.recommended_spread):
+        yield f"Over reshuffles, the score's standard deviation is {spreads}."
+    if resolutions := both(found.resolution, found.recommended_resolution):
+        yield f"The smallest detectable difference between two models is about {resolutions}."

@@ -1,0 +1,160 @@
+import numpy as np
+import pytest
+import sklearn
+from sklearn import config_context
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import HistGradientBoostingRegressor, StackingClassifier, StackingRegressor
+from sklearn.feature_selection import RFECV, SequentialFeatureSelector
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, RidgeCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler, TargetEncoder
+from support import SHUFFLED, alarms, finding, noise, panel, random_walk, rules, split_off
+
+import cvaudit
+from cvaudit.demo import patients
+
+RULE = "inner-split-leak"
+DF = patients(count=24, visits=4).sample(frac=1, random_state=0, ignore_index=True).drop(columns=["x3", "x4"])
+X, y, GROUPS = DF.drop(columns=["patient", "label"]), DF["label"], DF["patient"]
+OUTER = GroupKFold(3)
+
+
+def search(cv=3, estimator=None):
+    return GridSearchCV(
+        estimator or KNeighborsClassifier(), {} if estimator else {"n_neighbors": [1, 5]}, cv=cv
+    )
+
+
+def nested_scores(report, model, df=DF, X=X, y=y):
+    exec(report.recommendation.code, namespace := {"df": df, "X": X, "y": y})
+    scores = namespace["nested_scores"](model)
+    assert np.isfinite(scores).all()
+    return scores
+
+
+@pytest.fixture(params=[False, True], ids=["routing off", "routing on"])
+def routing(request):
+    with config_context(enable_metadata_routing=request.param):
+        yield request.param
+
+
+def passing(routing, inner=False):
+    if routing:
+        return {"params": {"groups": GROUPS}}
+    return {"groups": GROUPS} | ({"params": {"groups": GROUPS}} if inner else {})
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        search(),
+        Pipeline([("scale", StandardScaler()), ("the search", search())]),
+        make_pipeline(RFECV(LogisticRegression(), cv=2), LogisticRegression()),
+        make_pipeline(SequentialFeatureSelector(LogisticRegression(), cv=2), LogisticRegression()),
+        CalibratedClassifierCV(LogisticRegression(), cv=2),
+        LassoCV(cv=2),
+        RidgeCV(),
+    ],
+    ids=["search", "search in a pipeline", "RFECV", "sequential", "calibration", "LassoCV", "RidgeCV"],
+)
+def test_inner_folds_that_ignore_the_groups_get_a_snippet_that_runs(model, routing):
+    report = cvaudit.audit(model, X, y, cv=OUTER, **passing(routing))
+    assert alarms(report) == [(RULE, "warning")] and finding(report, RULE).columns == ["patient"]
+    assert report.recommendation.verified and not report.recommendation.remaining
+    assert len(nested_scores(report, model)) == 3
+
+
+def test_the_snippet_and_the_measurement_score_the_properly_nested_search(routing):
+    expected = cross_val_score(search(GroupKFold(3)), X, y, cv=GroupKFold(5), **passing(routing, inner=True))
+    report = cvaudit.audit(search(), X, y, cv=SHUFFLED, measure=True, **passing(routing))
+    assert list(nested_scores(report, search())) == list(expected) == report.measurement.recommended_folds
+    assert "config_context" not in report.recommendation.code
+
+
+def test_a_call_that_would_crash_still_gets_its_honest_score():
+    report = cvaudit.audit(search(GroupKFold(2)), X, y, cv=OUTER, groups=GROUPS, measure=True)
+    assert report.measurement.proposed is None
+    assert report.measurement.recommended == nested_scores(report, search()).mean()
+
+
+def test_a_target_encoder_is_named():
+    model = make_pipeline(TargetEncoder(), LogisticRegression())
+    report = cvaudit.audit(model, X.round(), y, cv=OUTER, groups=GROUPS)
+    assert finding(report, RULE).evidence["step"] == "targetencoder"
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9):
+        nested_scores(report, model, X=X.round())
+    else:
+        assert report.recommendation.remaining == [RULE]
+
+
+@pytest.mark.parametrize(("cv", "severity"), [(None, "warning"), (GroupKFold(2), "error")])
+def test_stacking_takes_no_group_splitter(cv, severity, routing):
+    model = StackingClassifier([("near", KNeighborsClassifier())], cv=cv)
+    report = cvaudit.audit(model, X, y, cv=OUTER, **passing(routing))
+    assert alarms(report) == [(RULE, severity)] and report.recommendation.remaining == [RULE]
+
+
+@pytest.mark.parametrize(("cv", "severity"), [(None, "warning"), (TimeSeriesSplit(3), "error")])
+def test_stacking_is_never_given_forward_folds(cv, severity):
+    model = StackingRegressor([("ridge", Ridge())], cv=cv)
+    report = cvaudit.audit(model, *split_off(random_walk(100), "y"), cv=TimeSeriesSplit(), time="date")
+    assert finding(report, RULE).severity == severity and "nested_scores" not in report.recommendation.code
+
+
+@pytest.mark.parametrize("gap", [None, "2D", 1])
+@pytest.mark.parametrize(
+    "df", [random_walk(90), panel(4, 40).drop(columns="store").sample(frac=1, random_state=0)]
+)
+def test_inner_folds_that_ignore_time(df, gap, routing):
+    model, (dated, target) = search(estimator=Ridge()), split_off(df, "y")
+    report = cvaudit.audit(model, dated, target, cv=SHUFFLED, time="date", gap=gap, groups=False)
+    assert finding(report, RULE).columns == ["date"] and not report.recommendation.remaining
+    nested_scores(report, model, df, dated.drop(columns="date"), target)
+
+
+def test_sound_inner_folds_pass():
+    dated, target = split_off(random_walk(100), "y")
+    forward = cvaudit.audit(
+        search(TimeSeriesSplit(2), Ridge()), dated, target, cv=TimeSeriesSplit(), time="date"
+    )
+    independent = cvaudit.audit(search(), noise(96), y, cv=SHUFFLED)
+    frozen = FrozenEstimator(search().fit(noise(96), y))
+    for report in (forward, independent, cvaudit.audit(frozen, X, y, cv=OUTER, groups=GROUPS)):
+        assert RULE in report.audits[0].passed and "nested_scores" not in report.recommendation.code
+
+
+def test_index_pairs_of_the_whole_table_do_not_fit_a_training_part():
+    report = cvaudit.audit(search(list(SHUFFLED.split(X))), noise(96), y, cv=SHUFFLED)
+    assert (RULE, "error") in alarms(report)
+
+
+@pytest.mark.parametrize(
+    ("rows", "stopping", "noted"), [(15_000, "auto", True), (600, "auto", False), (600, True, True)]
+)
+def test_early_stopping_is_a_note(rows, stopping, noted):
+    model, values = HistGradientBoostingRegressor(early_stopping=stopping), noise(rows)
+    report = cvaudit.audit(model, *split_off(values, "x0"), cv=TimeSeriesSplit())
+    assert report.ok and (RULE in rules(report)) == noted
+
+
+def test_the_command_line_passes_declared_groups_on(cli):
+    DF.to_csv("visits.csv", index=False)
+    with open("tuned.py", "w") as file:
+        file.write(
+            "from sklearn.model_selection import GridSearchCV, GroupKFold\n"
+            "from sklearn.linear_model import RidgeClassifier\n"
+            "model = GridSearchCV(RidgeClassifier(), {'alpha': [1]}, cv=GroupKFold(2))\n"
+        )
+    options = "--target label --groups patient --cv GroupKFold(3) --pipeline tuned.py:model --measure"
+    done = cli("check", "visits.csv", *options.split(), "--output-format", "json")
+    (audit,) = done.json["audits"]
+    assert done.status == 0 and audit["measurement"]["tuning"]
+    assert 'params["groups"] = groups' in audit["recommendation"]["code"]
+
+
+def test_a_search_with_no_outer_splitter_gets_a_note():
+    assert finding(cvaudit.audit(search(), noise(96), y), "tuned-score-reported").severity == "note"
+    assert "tuned-score-reported" not in rules(cvaudit.audit(search(), noise(96), y, cv=SHUFFLED))

@@ -3,6 +3,7 @@
 from cvaudit.model import Report
 from cvaudit.render.terminal import PLAIN, Screen
 from cvaudit.render.verdict import judge
+from cvaudit.render.wording import title
 
 
 def render(report: Report, screen: Screen = PLAIN) -> str:
@@ -17,9 +18,9 @@ def render(report: Report, screen: Screen = PLAIN) -> str:
     ]
     lines += [line(f"{e.path}: not checked [{e.rule}] {e.reason}") for e in report.not_checked if e.crashed]
     for audit in report.audits:
-        lines.append(line(f"{audit.location or audit.path}: the folds are {audit.splitter}"))
+        lines.append(line(f"{title(audit)}: the folds are {audit.splitter}"))
         if audit.measurement:
-            lines.append(line(f"{audit.location or audit.path}: {audit.measurement.summary}"))
+            lines.append(line(f"{title(audit)}: {audit.measurement.summary}"))
     verdict = judge(report)
     lines.append(line(f"{verdict.assumption} ".lstrip(), (verdict.answer, verdict.tone), verdict.rest))
     return "".join(f"{each}\n" for each in lines)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from cvaudit.model import Audit, Finding, NotChecked, Outcome, Recommendation, Report
+from cvaudit.model import RANK, Audit, Finding, NotChecked, Outcome, Recommendation, Report
 from cvaudit.render.terminal import PLAIN, Screen, harmless
 from cvaudit.render.verdict import judge
-from cvaudit.render.wording import by_reason, standing, subject
+from cvaudit.render.wording import by_reason, standing, subject, title
 from cvaudit.words import count, listing
 
 _MOST_ASIDES = 20
@@ -37,11 +37,11 @@ def render(report: Report, screen: Screen = PLAIN) -> str:
 
 def _audit(audit: Audit, screen: Screen, with_score: bool) -> Iterator[str]:
     yield ""
-    yield screen.line((str(audit.location or audit.path), "strong"), f": {subject(audit)}, {audit.splitter}")
+    yield screen.line((title(audit), "strong"), f": {subject(audit)}, {audit.splitter}")
     measured = audit.measurement
     if measured and with_score:
         yield screen.line((measured.summary, "strong"), indent=2)
-    for finding in audit.findings:
+    for finding in sorted(audit.findings, key=lambda finding: -RANK[finding.severity]):
         yield from _finding(finding, screen)
     yield from _advice(audit.recommendation, "Recommended", screen, audit.cost.summary if audit.cost else "")
     for other in audit.recommendation.alternatives:
@@ -83,18 +83,18 @@ def _coverage(
     heading: str, outcomes: Sequence[Outcome], skipped: list[NotChecked], screen: Screen
 ) -> Iterator[str]:
     """Count the rules that passed everywhere, and give each reason for what was not checked once."""
-    entries = [entry for outcome in outcomes for entry in outcome.not_checked] + skipped
+    entries = [e._replace(path=title(outcome)) for outcome in outcomes for e in outcome.not_checked] + skipped
     doubtful = {f.rule for outcome in outcomes for f in outcome.findings} | {e.rule for e in entries}
     passed = {rule for outcome in outcomes for rule in outcome.passed} - doubtful
     if not (passed or entries):
         return
     yield ""
     yield screen.line(f"{heading}{count(len(passed), 'rule')} passed.{' Not checked:' if entries else ''}")
-    paths, lines = {outcome.path for outcome in outcomes}, []
+    paths, lines = set(map(title, outcomes)), []
     for reason in by_reason(entries):
         what = [", ".join(reason.rules)] if reason.rules else []
         if reason.paths and set(reason.paths) != paths:
-            what.append(listing(reason.paths) if len(reason.paths) < 3 else count(len(reason.paths), "file"))
+            what.append(listing(reason.paths) if len(reason.paths) < 3 else count(len(reason.paths), "place"))
         lines.append(f"{' in '.join(what)}: {reason.text}".removeprefix(": "))
     yield from _asides(lines, screen)
 

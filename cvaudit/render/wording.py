@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cvaudit.model import Audit, NotChecked, Recommendation
+from cvaudit.model import Audit, NotChecked, Outcome, Recommendation
 from cvaudit.words import count, listing
 
 
@@ -26,6 +26,11 @@ def by_reason(entries: Iterable[NotChecked]) -> list[Reason]:
 
 def _distinct(names: Iterable[str]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name]
+
+
+def title(outcome: Outcome) -> str:
+    """Name an input: in a run, by the line that splits."""
+    return str((isinstance(outcome, Audit) and outcome.location) or outcome.path)
 
 
 def subject(audit: Audit) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from cvaudit import __version__, catalog
 from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome, Report
 from cvaudit.render.verdict import Verdict, judge
-from cvaudit.render.wording import Reason, by_reason
+from cvaudit.render.wording import Reason, by_reason, title
 
 if TYPE_CHECKING:
     from cvaudit.pictures.result import Proof
@@ -65,7 +65,7 @@ def parts(report: Report) -> tuple[list[Part], list[Part]]:
             drawn_at = next((card.anchor for card in cards if card.proof == proof), place)
             cards.append(Card(place, finding, proof, drawn_at, explained.setdefault(finding.rule, place)))
         alone = Report(audits=[audit]) if audit else Report(files=[outcome])
-        return Part(anchor, str((audit and audit.location) or outcome.path), outcome, judge(alone), cards)
+        return Part(anchor, title(outcome), outcome, judge(alone), cards)
 
     files = [outcome for outcome in report.files if outcome.findings]
     files.sort(key=lambda outcome: -max(RANK[finding.severity] for finding in outcome.findings))
@@ -73,6 +73,12 @@ def parts(report: Report) -> tuple[list[Part], list[Part]]:
         [part(f"audit-{number}", audit) for number, audit in enumerate(report.audits, 1)],
         [part(f"file-{number}", outcome) for number, outcome in enumerate(files, 1)],
     )
+
+
+def clean_files(report: Report) -> list[str]:
+    """Return the code files with no finding. A script that was run is spoken for by its audits."""
+    audited = {audit.path for audit in report.audits}
+    return [outcome.path for outcome in report.files if not outcome.findings and outcome.path not in audited]
 
 
 def cause(finding: Finding) -> tuple[str, str]:

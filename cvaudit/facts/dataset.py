@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,14 @@ class Entity:
     known: Array | None = None  # which rows name their entity; None when all do
     declared: bool = True
     evidence: str = ""  # why it was inferred
+    rule: str = "group-overlap"  # the one that speaks when folds split it
+    related: list[str] = field(default_factory=list)  # other names for it, and the levels around it
+    like_test: bool = False  # the test rows show that it must be new
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it is open that the model will meet new ones. Copies must stay together in any case."""
+        return not (self.declared or self.like_test or self.rule == "duplicate-overlap")
 
     @cached_property
     def sizes(self) -> Array:
@@ -84,6 +92,12 @@ class TimeAxis:
     gap: pd.Timedelta | int | None = None
     declared: bool = True
     evidence: str = ""
+    like_test: bool = False  # the test rows come later
+    gap_like_test: bool = False  # `gap` is how much later
+
+    @property
+    def is_guess(self) -> bool:
+        return not (self.declared or self.like_test)
 
     @cached_property
     def ranks(self) -> Array:
@@ -103,6 +117,15 @@ class TimeAxis:
     def at(self, row: int) -> str:
         times = (part.iloc[row] for part in self.parts)
         return " / ".join(str(time).removesuffix("+00:00").removesuffix(" 00:00:00") for time in times)
+
+
+class Lesson(NamedTuple):
+    """How the test rows stand to the training rows in one kind of structure."""
+
+    subject: Entity | TimeAxis
+    share: float  # of test rows whose entity is new, or that come later
+    apart: bool  # whether folds must keep it apart to imitate them
+    contradicts: str = ""  # the option that says otherwise
 
 
 @dataclass(eq=False)
@@ -128,6 +151,9 @@ class Dataset:
     row_numbers: Array | None = None  # positions in the file, when rows were left out
     load: str | None = None
     statements: list[Statement] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)  # by rule: what inference could not settle
+    lessons: list[Lesson] = field(default_factory=list)  # what the test rows show
+    searched: bool = False  # inference has run
     _memo: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @property

@@ -1,0 +1,150 @@
+"""Tells a column that names entities from a category, a count or a price."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cvaudit.facts import Array
+from cvaudit.structure.names import names_entity
+from cvaudit.structure.resemblance import Levels
+from cvaudit.structure.serial import Series
+from cvaudit.words import listing, percent
+
+FEWEST_LEVELS = 5
+
+
+@dataclass(eq=False)
+class Key:
+    """Columns of a sample, or a part of one, that may name an entity."""
+
+    levels: Levels
+    pattern: str = ""  # cuts the id out of a longer text
+    related: list[str] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.levels.sample.names[line] for line in self.levels.own]
+
+    @property
+    def name(self) -> str:
+        return "+".join(self.columns)
+
+    @cached_property
+    def is_named(self) -> bool:
+        return not self.pattern and any(map(names_entity, self.columns))
+
+    @cached_property
+    def _numbers(self) -> Array:
+        return self.levels.sample.labels[self.levels.own[0]]
+
+    @cached_property
+    def is_numbered(self) -> bool:
+        """Whether the values are handed out one after another, and do not thin out as a measure does."""
+        if not self.levels.ordered:
+            return False
+        thirds = [part.mean() for part in np.array_split(self.levels.sizes, 5)]
+        return bool((np.diff(self._numbers) == 1).mean() >= 0.5 and min(thirds) >= 0.3 * max(thirds))
+
+    @cached_property
+    def is_label(self) -> bool:
+        """Whether the values are names. A measure is about as common as the values next to it."""
+        levels = self.levels
+        if not levels.ordered or self.is_named:
+            return True
+        steps, sizes = np.diff(self._numbers), levels.sizes
+        plain = (self._numbers % 5 != 0)  # people round their answers
+        usable = (steps == 1) & plain[1:] & plain[:-1]
+        if (steps == 1).mean() < 0.5:
+            # Scattered values of a measure are often met only once.
+            return bool((plain.mean() > 0.5 or levels.count >= 30) and np.quantile(sizes, 0.1) >= max(2, np.median(sizes) / 4))
+        if usable.sum() < 0.25 * levels.count:
+            return False
+        # Near 1 where chance alone makes neighbouring values differ in size.
+        roughness = (np.diff(sizes) ** 2 / (sizes[1:] + sizes[:-1]))[usable].mean()
+        roots = np.sqrt(sizes)
+        is_jagged = (np.diff(roots)[usable] ** 2).mean() > roots.var()
+        return bool(is_jagged and (roughness > 2 or self.is_numbered))
+
+    @cached_property
+    def traits(self) -> list[int]:
+        """The columns that belong to the entity, but for other spellings of the key itself."""
+        levels, sample = self.levels, self.levels.sample
+        differs = (levels.likeness >= 0.4) | (self.is_label and levels.sizes.mean() < 30 and levels.adjacent > 0.9)
+        is_alias = ~sample.ordered & (sample.levels >= 0.9 * levels.count)
+        return [int(line) for line in np.flatnonzero(levels.constant & differs & ~is_alias)]
+
+    @cached_property
+    def is_strong(self) -> bool:
+        return bool(self.levels.counters) or len(self.traits) >= 3
+
+    @cached_property
+    def is_entity(self) -> bool:
+        levels = self.levels
+        count, size, largest = levels.count, levels.rows / levels.count, levels.sizes.max() / levels.rows
+        if count < FEWEST_LEVELS or levels.repeated < 0.02 or largest > max(0.3, 2.5 / count):
+            return False
+        if self.is_named and (count >= 10 or levels.even > 0.9 or levels.target_share):
+            return levels.repeated >= 0.1 or bool(self.traits)
+        if levels.repeated < 0.2:
+            return False
+        alike, target, traits = float(levels.likeness.max()), levels.target_share, len(self.traits)
+        if levels.counters and (count >= 10 or alike >= 0.3 or target):
+            if len(levels.own) > 1 and size > count:
+                return False
+            return alike >= 0.15 or target > 0 or self.is_label or levels.even > 0.8 or (self.is_numbered and count >= 50)
+        if count < 10:
+            return False
+        if levels.even >= 0.8 and (alike >= 0.3 or target or levels.adjacent > 0.95):
+            return size <= 10 * count or self.is_numbered
+        is_code = self.is_numbered or (levels.ordered and self.is_label)
+        if is_code and levels.even >= 0.5 and size >= 10 and target >= 0.02:
+            return True
+        if not self.is_label:
+            return traits >= 2 and target >= 0.2 and count >= 20
+        if size > max(2 * count, 50):
+            return False  # few values with many rows each make a category
+        if traits:
+            return target >= 0.03 or (size <= 20 and (traits >= 2 or self.is_numbered))
+        if largest > 0.1 or count < 30:
+            return False
+        return (target >= 0.03 and (alike >= 0.2 or self.is_numbered or count >= 100)) or (
+            levels.adjacent > 0.9 and size <= 50 and alike >= 0.2
+        )
+
+    @cached_property
+    def weight(self) -> float:
+        """Ranks rival keys: the one that explains the most comes first."""
+        levels = self.levels
+        explained = float(np.sqrt(levels.likeness.sum())) + levels.target_share + 0.5 * levels.adjacent
+        shape = bool(levels.counters) + self.is_label + 0.5 * self.is_numbered + 0.5 * levels.even
+        named = self.is_named * (2 if levels.likeness.any() or levels.target_share else 0.5)
+        return explained + shape + named - (len(levels.own) - 1) + 0.6 * float(np.log(levels.count)) * levels.repeated
+
+    def breaks(self, in_file: Series) -> bool:
+        """Whether the rows start afresh with each new value."""
+        if self.is_named or len(self.traits) >= 2 or in_file.sample is not self.levels.sample:
+            return True
+        return in_file.breaks_at(np.flatnonzero(np.diff(self.levels.codes)))
+
+    def is_panel_over(self, times: Array) -> bool:
+        """Whether each entity is seen at most once at each of these times, which they share."""
+        return len(times) == len(self.levels.codes) and self.levels.never_repeats(times)
+
+    @property
+    def evidence(self) -> str:
+        levels, sample = self.levels, self.levels.sample
+        usual = int(np.median(levels.sizes[levels.sizes > 1]))
+        reasons = [f"its values repeat, {'nearly always' if levels.even > 0.9 else 'typically'} on {usual:,} rows"]
+        if self.traits:
+            verb = "stays" if len(self.traits) == 1 else "stay"
+            reasons.append(f"{listing(map(sample.name, self.traits), 3)} {verb} the same within one")
+        elif (alike := np.flatnonzero(levels.likeness[: len(sample.names)] >= 0.15)).size:
+            reasons.append(f"its rows resemble each other in {listing(map(sample.name, alike), 3)}")
+        if levels.counters:
+            reasons.append(f"{sample.name(levels.counters[0])} does not repeat within one")
+        if levels.target_share and sample.target not in self.traits:
+            reasons.append(f"it accounts for {percent(levels.target_share)} of the target's variance")
+        if self.is_named:
+            reasons.append("it is named like an identifier")
+        return "; ".join(reasons)

@@ -1,0 +1,64 @@
+"""What a column's name suggests. Names only ever add to the evidence of the values."""
+
+import re
+
+_IDENTIFIER = {"id", "ids", "uid", "uuid", "guid", "identifier", "mrn"}
+_THINGS = {
+    *("subject", "subj", "patient", "participant", "person", "individual", "respondent", "animal"),
+    *("user", "customer", "client", "account", "household", "speaker", "author", "writer", "player"),
+    *("student", "employee", "donor", "rater", "firm", "company", "store", "shop", "hospital"),
+    *("device", "machine", "sensor", "robot", "engine", "vehicle", "station"),
+    *("session", "recording", "dialogue", "conversation", "document", "video", "slide"),
+}
+_NUMBERING = {"no", "nr", "num", "number", "code", "key", "name"}
+_KINDS = {"type", "category", "cat", "class", "status", "kind", "label", "level", "method", "reason"}
+_PLACES = {"country", "state", "region", "currency", "language", "channel"}
+_CLOCKS = {"date", "datetime", "timestamp", "time", "year", "quarter", "month", "week", "day", "period"}
+_LIFE_EVENT = re.compile(
+    r"birth(?!s)|\b(dob|born|bday|built|founded|hired?|join(ed)?|since|sign(ed)? ?up|regist\w+|expir\w+)\b"
+)
+_CALENDAR_PARTS = {
+    **dict.fromkeys(("year", "yr", "yyyy"), "year"),
+    **dict.fromkeys(("quarter", "qtr"), "quarter"),
+    **dict.fromkeys(("month", "mon", "mo", "mm"), "month"),
+    **dict.fromkeys(("week", "wk"), "week"),
+    **dict.fromkeys(("day", "dd"), "day"),
+    **dict.fromkeys(("hour", "hr"), "hour"),
+}
+_ANY_HINT = re.compile("|".join(sorted(_IDENTIFIER | _THINGS | _CLOCKS)))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def names_entity(name: str) -> bool:
+    """Whether a name reads like "patient", "userId" or "store_no", and not like "type_id"."""
+    words = _words(name)
+    if not words or (_KINDS | _PLACES | _CLOCKS).intersection(words):
+        return False
+    if words[-1] in _IDENTIFIER or words[0] in _IDENTIFIER:
+        return True
+    stem = "".join(words[:-1] if len(words) > 1 and words[-1] in _NUMBERING else words)
+    return stem.removesuffix("id") in _THINGS
+
+
+def names_time(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and words[-1] in _CLOCKS | {"t", "ts", "step"} and not names_life_event(name)
+
+
+def names_life_event(name: str) -> bool:
+    """Whether a date describes the row's subject, as a birth date does, and not when it was observed."""
+    return bool(_LIFE_EVENT.search(" ".join(_words(name))))
+
+
+def calendar_part(name: str) -> tuple[str, str]:
+    """Split "sale_month" into ("sale", "month"); the second is empty for any other name."""
+    words = _words(name)
+    parts = [_CALENDAR_PARTS[word] for word in words if word in _CALENDAR_PARTS]
+    return " ".join(w for w in words if w not in _CALENDAR_PARTS), parts[0] if len(parts) == 1 else ""
+
+
+def hints(name: str) -> bool:
+    return bool(_ANY_HINT.search(name.lower())) and (names_entity(name) or names_time(name))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.facts.table import Array, Table, literal
-from cvaudit.model import Statement
+from cvaudit.model import NotChecked, Statement
 from cvaudit.words import listing
 
 T = TypeVar("T")
@@ -58,6 +58,9 @@ class Entity:
     evidence: str = ""  # why it was inferred
     rule: str = "group-overlap"  # the one that speaks when folds split it
     related: list[str] = field(default_factory=list)  # other names for it, and the levels around it
+    pattern: str = ""  # cuts the id out of its column's text
+    compared: list[str] = field(default_factory=list)  # the features whose distances gave the groups
+    respelled: bool = False  # ids that differ only in case or spaces were merged
     like_test: bool = False  # the test rows show that it must be new
 
     @property
@@ -72,6 +75,12 @@ class Entity:
     @property
     def count(self) -> int:
         return len(self.sizes)
+
+    def lies_within(self, outer: "Entity") -> bool:
+        """Whether each of these belongs to one of those, as a pupil does to a school."""
+        home = np.empty(self.count, dtype=outer.codes.dtype)
+        home[self.codes] = outer.codes
+        return bool((home[self.codes] == outer.codes).all())
 
     @cached_property
     def repeats(self) -> bool:
@@ -99,6 +108,10 @@ class TimeAxis:
     def is_guess(self) -> bool:
         return not (self.declared or self.like_test)
 
+    @property
+    def title(self) -> str:
+        return self.name if self.columns else "the order of the rows"
+
     @cached_property
     def ranks(self) -> Array:
         """Each row's position among the distinct times."""
@@ -115,6 +128,8 @@ class TimeAxis:
         return rows if self.known is None else rows[self.known[rows]]
 
     def at(self, row: int) -> str:
+        if not self.columns:
+            return f"row {self.parts[0].iloc[row]}"
         times = (part.iloc[row] for part in self.parts)
         return " / ".join(str(time).removesuffix("+00:00").removesuffix(" 00:00:00") for time in times)
 
@@ -151,8 +166,9 @@ class Dataset:
     row_numbers: Array | None = None  # positions in the file, when rows were left out
     load: str | None = None
     statements: list[Statement] = field(default_factory=list)
-    doubts: dict[str, str] = field(default_factory=dict)  # by rule: what inference could not settle
+    doubts: dict[str, NotChecked] = field(default_factory=dict)  # by rule: what inference could not settle
     lessons: list[Lesson] = field(default_factory=list)  # what the test rows show
+    copies: Entity | None = None  # among `entities` too, when there are enough to change the folds
     searched: bool = False  # inference has run
     _memo: dict[object, Any] = field(default_factory=dict, repr=False)
 

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from cvaudit.facts.dataset import Dataset, Entity
+from cvaudit.facts.dataset import Dataset, Entity, TimeAxis
 from cvaudit.facts.folds import Fold, Folds
 from cvaudit.facts.step import Step
 from cvaudit.facts.table import Array
@@ -22,6 +23,25 @@ class Order(NamedTuple):
     first_validation_row: int
     last_training_row: int
 
+    def distance(self, time: TimeAxis, like: pd.Timedelta | int | None) -> pd.Timedelta | int:
+        """Return how long after training the validation starts, in the units of another span."""
+        first, last = self.first_validation_row, self.last_training_row
+        if isinstance(like, int) or time.dates is None:
+            return int(time.ranks[first] - time.ranks[last])
+        return time.dates.iloc[first] - time.dates.iloc[last]
+
+
+def time_order(time: TimeAxis, folds: Folds) -> list[Order]:
+    entries = []
+    for fold in folds.usable:
+        train, test = time.dated(fold.train), time.dated(fold.test)
+        if len(train) and len(test):
+            first, trained = int(test[time.values[test].argmin()]), time.values[train]
+            start = time.values[first]
+            later, tied = int(np.count_nonzero(trained > start)), int(np.count_nonzero(trained == start))
+            entries.append(Order(fold, len(train), later, tied, first, int(train[trained.argmax()])))
+    return entries
+
 
 @dataclass(eq=False)
 class Facts:
@@ -32,6 +52,7 @@ class Facts:
     scoring: Any = None  # as the user gave it
     params: dict[str, Any] = field(default_factory=dict)  # for `fit`, as in `cross_val_score`
     needs_partition: bool = False  # every row must be validated once, as `cross_val_predict` asks
+    groups_argument: bool | None = None  # whether the call had an array as `groups=`; None with no call
     _shared: dict[Entity, list[Array]] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -59,17 +80,21 @@ class Facts:
     @cached_property
     def time_order(self) -> list[Order]:
         """One entry for each usable fold that has times on both sides."""
-        if (time := self.data.time) is None:
-            return []
-        entries = []
-        for fold in self.folds.usable:
-            train, test = time.dated(fold.train), time.dated(fold.test)
-            if len(train) and len(test):
-                first, trained = int(test[time.values[test].argmin()]), time.values[train]
-                start = time.values[first]
-                later, tied = int(np.count_nonzero(trained > start)), int(np.count_nonzero(trained == start))
-                entries.append(Order(fold, len(train), later, tied, first, int(train[trained.argmax()])))
-        return entries
+        return [] if self.data.time is None else time_order(self.data.time, self.folds)
+
+    @cached_property
+    def goes_forward(self) -> bool:
+        """Whether there is a time axis, and no fold trains on anything later than it validates."""
+        return bool(self.time_order) and not any(order.later for order in self.time_order)
+
+    @cached_property
+    def holds_out_entities(self) -> bool:
+        return any(e is not self.data.copies and e.repeats and self.keeps_whole(e) for e in self.data.entities)
+
+    def short_gaps(self, time: TimeAxis) -> list[pd.Timedelta | int]:
+        """Return each distance from training to validation that is less than the axis's gap."""
+        distances = (order.distance(time, time.gap) for order in self.time_order)
+        return [distance for distance in distances if distance < time.gap]
 
     @cached_property
     def class_counts(self) -> tuple[Array, Array]:
@@ -81,11 +106,9 @@ class Facts:
 
     @cached_property
     def is_forward(self) -> bool:
-        if self.time_order and not any(order.later for order in self.time_order):
-            return True
-        return self.folds.is_forward_by_row or bool(self.folds.traits.get("forward"))
+        return self.goes_forward or self.folds.is_forward_by_row or bool(self.folds.traits.get("forward"))
 
     @cached_property
     def differs_by_design(self) -> bool:
         """Whether these are forward or group folds, which are expected to differ from each other."""
-        return self.is_forward or any(e.repeats and self.keeps_whole(e) for e in self.data.entities)
+        return self.is_forward or self.holds_out_entities

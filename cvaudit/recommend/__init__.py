@@ -13,7 +13,9 @@ from cvaudit.model import Finding, Outcome, Recommendation
 from cvaudit.recommend.forward import forward_candidates
 from cvaudit.recommend.grouped import group_candidates, outermost
 from cvaudit.recommend.mixed import mixed_candidates, quantile_strata
+from cvaudit.recommend.questions import Question, as_test_shows, questions
 from cvaudit.recommend.snippet import Candidate, complete
+from cvaudit.words import listing
 
 _DEFAULT_FOLDS = 5
 # Notes that another candidate may well avoid.
@@ -58,7 +60,7 @@ def _audited(facts: Facts, outcome: Outcome, name: str, code: str, reason: str) 
 
 
 def _unchanged(facts: Facts, outcome: Outcome) -> Advice:
-    folds, entities = facts.folds, facts.data.entities
+    folds, entities = facts.folds, [entity for entity in facts.data.entities if entity.declared]
     reads_groups = folds.groups is not None and (
         folds.traits.get("groups") or (not folds.traits and hasattr(folds.cv, "split"))
     )
@@ -80,28 +82,42 @@ def _wanted_folds(facts: Facts) -> int:
 
 
 def _search(facts: Facts, rules: Rules, uneven: bool) -> Advice:
-    data, wanted = facts.data, _wanted_folds(facts)
-    entities = outermost(data.entities)
-    if reason := _impossible(facts):
+    """Recommend folds for the likeliest question, and list the answers to the others."""
+    followed = [lesson.contradicts for lesson in facts.data.lessons if lesson.contradicts]
+    if followed:
+        facts = replace(facts, data=as_test_shows(facts.data))
+    answers = [_answer(facts, question, rules, uneven) for question in questions(facts)]
+    first, *others = [advice for advice in answers if advice.facts] or answers[:1]
+    first.recommendation.alternatives += [advice.recommendation for advice in others]
+    if followed:
+        first.recommendation.reason += f" This follows the test rows, so leave out {listing(followed)}."
+    return first
+
+
+def _answer(facts: Facts, question: Question, rules: Rules, uneven: bool) -> Advice:
+    data, wanted, entities = facts.data, _wanted_folds(facts), outermost(question.entities)
+    if reason := _impossible(facts, question):
         return Advice(Recommendation(f"No valid split exists, because {reason}", load=data.load), None)
-    if data.time is not None:
-        candidates = forward_candidates(data.time, entities, wanted)
+    if question.time is not None:
+        candidates = forward_candidates(question.time, entities, wanted)
     elif entities:
         candidates = group_candidates(data, entities, wanted)
     else:
         candidates = mixed_candidates(data, wanted, uneven)
     advice, failure = _best(facts, candidates, rules)
-    reason = f"No valid split exists, because every candidate fails. {failure}"
-    return advice or Advice(Recommendation(reason, load=data.load), None)
+    if advice is None:
+        reason = f"No valid split exists, because every candidate fails. {failure}"
+        return Advice(Recommendation(reason, load=data.load), None)
+    advice.recommendation.reason = f"{question.condition} {advice.recommendation.reason}".strip()
+    return advice
 
 
-def _impossible(facts: Facts) -> str:
-    data = facts.data
-    if lone := [entity.name for entity in data.entities if entity.count == 1]:
+def _impossible(facts: Facts, question: Question) -> str:
+    if lone := [entity.name for entity in question.entities if entity.count == 1]:
         return f"every row has the same {lone[0]}, so none can be new at validation. Collect more of them."
-    if (time := data.time) is None:
+    if (time := question.time) is None:
         return ""
-    if not np.ptp(time.values[time.dated(np.arange(data.rows))]):
+    if not np.ptp(time.values[time.dated(np.arange(facts.data.rows))]):
         return f"every row has the same {time.name}, so validation cannot come later."
     if facts.needs_partition:
         return (

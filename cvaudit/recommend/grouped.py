@@ -29,15 +29,9 @@ def outermost(entities: list[Entity]) -> list[Entity]:
     """Leave out each entity that lies within another, as pupils do in schools."""
     kept: list[Entity] = []
     for entity in sorted((e for e in entities if e.repeats), key=lambda entity: entity.count):
-        if not any(_lies_within(entity, outer) for outer in kept):
+        if not any(entity.lies_within(outer) for outer in kept):
             kept.append(entity)
     return kept
-
-
-def _lies_within(inner: Entity, outer: Entity) -> bool:
-    home = np.empty(inner.count, dtype=outer.codes.dtype)
-    home[inner.codes] = outer.codes
-    return bool((home[inner.codes] == outer.codes).all())
 
 
 def entity_matrix(entities: list[Entity]) -> tuple[str, Array]:

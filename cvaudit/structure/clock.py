@@ -35,6 +35,11 @@ class Clock:
     stamp: Stamp | None = None
     evidence: str = ""
 
+    @property
+    def is_calendar(self) -> bool:
+        """Whether the values say that this is time, and not only the way the rows follow each other."""
+        return self.stamp is not None and (self.stamp.kind != "counter" or self.levels.repeated > 0.5)
+
     @cached_property
     def levels(self) -> Levels:
         return Levels(self.sample, self.codes, self.lines, ordered=True)
@@ -62,7 +67,9 @@ class Clock:
         if self.stamp is None or len(self.lines) > 1:
             return True
         steps = np.diff(self.stamp.distinct)
-        usual = np.median(steps)
+        if self.sample.is_thinned:
+            return bool(len(steps) and steps.sum() < 1.5 * steps.min() * self.sample.data.rows < 3 * steps.sum())
+        usual = np.median(steps) if len(steps) else 0
         return len(steps) >= 9 and bool((np.abs(steps - usual) <= 0.15 * usual).mean() >= 0.7)
 
 
@@ -170,7 +177,7 @@ def _calendar_evidence(clock: Clock, keys: list[Key], in_file: Series) -> str:
     if clock.is_regular:
         return f"{holds}, one row to each, at even steps"
     owners = [key for key in keys if not set(key.levels.own) & set(clock.lines)]
-    if panel := next((key for key in owners if key.is_panel_over(clock.codes)), None):
+    if panel := next((key for key in owners if key.is_panel_over(levels)), None):
         return "" if stamp.kind == "counter" else f"{holds}, and each {panel.name} is followed through them"
     if not clock.direction and any(key.levels.constant[stamp.line] for key in owners):
         return ""
@@ -199,12 +206,13 @@ def _counter_evidence(clock: Clock, keys: list[Key], in_file: Series, is_series:
     if clock.direction and is_series and levels.count >= 10:
         return f"{_order(clock)}, and {in_file.evidence}"
     owners = [key for key in keys if line not in key.levels.own and not key.levels.target_runs_on]
-    if panel := next((key for key in owners if key.is_panel_over(clock.codes)), None):
+    if panel := next((key for key in owners if key.is_panel_over(levels)), None):
         # A few visits of many patients are counted within each. Many weeks of a few shops are shared.
         is_shared = names_time(name) and levels.count >= max(30, 2 * panel.levels.count)
         return f"each {panel.name} is followed through the same {levels.count:,} values" if is_shared else ""
     if levels.repeated < 0.05:
-        is_shuffled = not clock.direction and not keys and clock.is_regular and clock.series.runs_on
+        is_shuffled = not clock.direction and not keys and clock.is_regular
+        is_shuffled = is_shuffled and clock.series.target_memory >= 0.3 and clock.series.runs_on
         return f"it counts the rows, and in its order {clock.series.evidence}" if is_shuffled else ""
     # Ages and other measures thin out at both ends. Periods do not.
     is_flat = np.quantile(levels.sizes, 0.1) >= 0.25 * np.median(levels.sizes)
@@ -220,10 +228,13 @@ def within_time(key: Key, clock: Clock, in_file: Series) -> bool:
     levels = key.levels
     if set(levels.own) <= set(clock.lines):
         return True
-    if clock.is_regular:
-        return True
+    if key.is_declared:
+        return False
+    if clock.is_regular and not key.is_named:
+        return levels.adjacent > 0.5 or (levels.count <= 366 and len(key.traits) < 2) or not clock.lines
     if clock.levels.repeated > 0.5:
+        codes = levels.codes if levels.sample is clock.sample else clock.sample.codes[levels.own[0]]
         rows, mates, _ = clock.levels.pairs
-        if (levels.codes[rows] == levels.codes[mates]).mean() > 0.97:
-            return True
+        if (codes[rows] == codes[mates]).mean() > 0.97:
+            return not key.is_named
     return bool(clock.direction) and levels.adjacent > 0.5 and not key.breaks(in_file)

@@ -1,30 +1,212 @@
-"""Looks for the groups and the time axis that nobody declared."""
+"""Looks for the groups, the copies and the time axis that nobody declared."""
+
+import warnings
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from cvaudit.facts import Dataset, Entity, Facts, TimeAxis
-from cvaudit.model import Statement
-from cvaudit.structure.calendar import find_stamps
+from cvaudit.errors import InputError, describe
+from cvaudit.facts import Array, Dataset, Entity, Facts, TimeAxis
+from cvaudit.model import NotChecked, Statement
+from cvaudit.splitters.spans import parse_span
+from cvaudit.structure.calendar import Stamp, find_stamps
 from cvaudit.structure.clock import Clock, find_clock, within_time
+from cvaudit.structure.copies import find_copies
 from cvaudit.structure.entities import Key
-from cvaudit.structure.key_search import choose, find_keys, text_part
-from cvaudit.structure.keys import build_entity
-from cvaudit.structure.sample import overview
+from cvaudit.structure.hidden import Closeness, shared_traits
+from cvaudit.structure.key_search import choose, find_keys, key_entity
+from cvaudit.structure.resemblance import Levels
+from cvaudit.structure.sample import Sample, add_index, overview, searched_columns
 from cvaudit.structure.serial import Series
 from cvaudit.structure.timeline import build_time_axis
+from cvaudit.words import count, listing
+
+MANY_COPIES = 0.02  # of the rows; fewer do not move a score enough to change the folds for them
+_RUN_ROWS = 5000
+_RULES = ("group-overlap", "hidden-groups", "duplicate-overlap", "future-in-training", "unlike-test")
 
 
 def discover(facts: Facts) -> None:
-    """Add what is found to `facts.data`."""
+    """Add what is found to `facts.data`, with a statement for each guess."""
     data = facts.data
-    sample = data.once(overview)
-    stamps, ambiguous = find_stamps(sample)
-    keys = find_keys(sample, {stamp.line for stamp in stamps} | set(ambiguous))
-    run = sample if sample.is_whole else sample.take(np.arange(5000))
-    in_file = Series(run, np.arange(run.size))
-    clock = find_clock(sample, stamps, keys, in_file)
-    data.debug=keys,clock,in_file
-    if clock:
-        keys = [key for key in keys if not within_time(key, clock, in_file)]
-    return choose(keys), clock
+    if data.searched:
+        return
+    data.searched = True
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")
+            add_index(data)
+            _Search(data).run()
+    except InputError:
+        raise
+    except Exception as error:  # what was declared can still be audited
+        reason = f"The search for structure crashed, which is a bug in cvaudit ({describe(error)})."
+        data.doubts |= dict.fromkeys(_RULES, NotChecked(reason, crashed=True))
+
+
+class _Search:
+    def __init__(self, data: Dataset) -> None:
+        self.data, self.whole = data, data.once(overview)
+        # A declared column that repeats nothing is a mistake, and the real entity is still to be found.
+        declared = data.entities
+        self.find_groups = data.find_groups or (bool(declared) and not any(e.repeats for e in declared))
+        self.stamps: list[Stamp] = []
+        self.ambiguous: dict[int, str] = {}
+        self.sample = self.whole
+
+    def run(self) -> None:
+        data = self.data
+        _state_sampling(data, self.whole)
+        is_open = self.find_groups or data.find_time or data.test is not None
+        if is_open:
+            self.stamps, self.ambiguous = find_stamps(self.whole)
+        self._find_copies()
+        if not is_open:
+            return
+        clock = self._declared_clock() or find_clock(self.sample, self.stamps, self.keys, self.in_file)
+        keys = [key for key in self.keys if not (clock and within_time(key, clock, self.in_file))]
+        found = [key_entity(data, key) for key in choose(keys)] if self.find_groups else []
+        if self.find_groups and not found and (hidden := self._hidden_groups(clock)):
+            found = [hidden]
+            clock = clock if clock and clock.is_calendar else None
+        data.entities += found
+        if data.find_time:
+            self._set_time(clock)
+        if data.test is not None:
+            from cvaudit.structure.final_rows import learn_from_test
+
+            learn_from_test(data, self.sample, self.stamps, keys, clock)
+        _state_guesses(data)
+
+    @cached_property
+    def times(self) -> set[str]:
+        declared = self.data.time.columns if self.data.time else []
+        return {self.whole.names[stamp.line] for stamp in self.stamps} | {*declared, *self.ambiguous.values()}
+
+    @cached_property
+    def closeness(self) -> Closeness:
+        return Closeness(self.data, self.times)
+
+    def _find_copies(self) -> None:
+        data = self.data
+        data.copies = copies = find_copies(data, self.closeness)
+        if copies is None or copies.sizes[copies.sizes > 1].sum() < MANY_COPIES * data.rows:
+            return
+        data.entities.append(copies)
+        if self.whole.is_whole:
+            # Copies agree in every column, which would make each column look like an id.
+            firsts = np.sort(np.unique(copies.codes, return_index=True)[1])
+            self.sample = self.whole.take(firsts)
+            self.stamps = [stamp._replace(values=stamp.values[firsts]) for stamp in self.stamps]
+
+    @cached_property
+    def keys(self) -> list[Key]:
+        data, sample = self.data, self.sample
+        dated = {line for line, name in enumerate(sample.names) if name in self.times}
+        if declared := [entity for entity in data.entities if entity.declared and entity.repeats]:
+            keys = [Key(self._levels(entity.codes, entity.columns), is_declared=True) for entity in declared]
+            keys = [key for key in keys if key.levels.count > 1 and key.levels.repeated]
+            if data.test is None:
+                return keys
+        keys = find_keys(sample, dated)
+        if data.copies and data.copies in data.entities:
+            named = [key for key in find_keys(self.whole, dated) if key.names_each(data.copies.count)]
+            keys = named + (keys if self.whole.is_whole else [key for key in keys if key.is_label])
+        return keys
+
+    def _levels(self, values: Array, columns: list[str]) -> Levels:
+        codes = np.unique(values[self.sample.rows], return_inverse=True)[1] + 1
+        lines = [line for line, name in enumerate(self.sample.names) if name in columns]
+        return Levels(self.sample, codes, lines, ordered=False)
+
+    @cached_property
+    def in_file(self) -> Series:
+        run = self.sample
+        if not self.whole.is_whole:
+            run = run.take(np.arange(_RUN_ROWS) + (self.data.rows - _RUN_ROWS) // 2)
+        return Series(run, np.arange(run.size))
+
+    def _declared_clock(self) -> Clock | None:
+        if (time := self.data.time) is None:
+            return None
+        levels = self._levels(time.values, time.columns)
+        stamp = Stamp(-1, "date", time.values[self.sample.rows].astype(float))
+        return Clock(self.sample, levels.own, levels.codes, stamp)
+
+    def _hidden_groups(self, clock: Clock | None) -> Entity | None:
+        data = self.data
+        if data.copies in data.entities or (clock and clock.is_calendar and clock.is_regular):
+            return None
+        found = self.closeness.tight_groups() or shared_traits(data, self.times) or self.closeness.clusters()
+        if found is None or clock is None:
+            return found
+        if not clock.is_calendar:
+            changes = np.flatnonzero(np.diff(found.codes[self.in_file.sample.rows]))
+            return found if self.in_file.breaks_at(changes) and len(changes) < self.in_file.sample.size / 2 else None
+        # Rows that are alike because they are close in time are the time rules' business.
+        rows, mates, strangers = (clock.codes[side].astype(float) for side in self._levels(found.codes, []).pairs)
+        return found if np.median(np.abs(rows - mates)) > 0.2 * np.median(np.abs(rows - strangers)) else None
+
+    def _set_time(self, clock: Clock | None) -> None:
+        data, names = self.data, self.sample.names
+        if clock and clock.lines:
+            columns = [data.table[names[line]] for line in clock.lines]
+            try:
+                build = build_time_axis(columns, None, data.date_order, clock.evidence)
+            except InputError as error:  # a value outside the sample is no time
+                data.doubts["future-in-training"] = NotChecked(str(error))
+                return
+            if data.gap is not None:
+                build = build_time_axis(columns, data.gap, data.date_order, clock.evidence)
+            data.time = build[0]
+            data.statements += build[1]
+        elif clock:
+            data.time = _row_order(data, clock.evidence)
+        elif self.ambiguous:
+            data.doubts["future-in-training"] = NotChecked(
+                f"The dates in {listing(self.ambiguous.values())} can be read day-first or month-first, and the"
+                " rows' order depends on it. Say which with --date-order (date_order= in Python)."
+            )
+        elif dates := [names[stamp.line] for stamp in self.stamps if stamp.kind == "date"]:
+            text = (
+                f"The dates in {listing(dates, 3)} were not taken for a time axis, since the rows do not follow"
+                f" them as a series does. If the model will predict later rows, give {data.option('time', dates[0])}."
+            )
+            data.statements.append(Statement("inferred", text))
+
+
+def _row_order(data: Dataset, evidence: str) -> TimeAxis:
+    positions = np.arange(data.rows)
+    shown = pd.Series(positions if data.row_numbers is None else data.row_numbers, name="row")
+    code = "pd.Series(np.arange(np.shape(X)[0]))"
+    axis = TimeAxis("row order", [], positions, code, [shown], declared=False, evidence=evidence)
+    axis.gap = None if data.gap is None else parse_span(data.gap, "gap")
+    if isinstance(axis.gap, pd.Timedelta):
+        raise InputError("The gap is a duration, but the rows have only their order. Give a number of rows.")
+    return axis
+
+
+def _state_sampling(data: Dataset, sample: Sample) -> None:
+    if not sample.is_whole:
+        text = (
+            f"Groups, copies and time were looked for in samples of up to {sample.size:,} rows, which keep"
+            " repeated values together. Overlap is counted on all rows."
+        )
+        data.statements.append(Statement("sampled", text))
+    if len(sample.names) < (columns := len(searched_columns(data))):
+        text = f"Of {count(columns, 'column')}, the {len(sample.names)} likeliest were tested as ids or times."
+        data.statements.append(Statement("sampled", text))
+
+
+def _state_guesses(data: Dataset) -> None:
+    for entity in data.entities:
+        if not entity.declared and entity.columns:
+            text = f"Each {entity.name} was taken for an entity; there are {entity.count:,}."
+            data.statements.append(Statement("inferred", text))
+    if (time := data.time) and not time.declared:
+        data.statements.append(Statement("inferred", f"Time was taken from {time.title}."))
+        if time.known is not None:
+            rows = data.name_rows(np.flatnonzero(~time.known))
+            text = f"There is no time for {rows}: the time rules and forward folds leave them out."
+            data.statements.append(Statement("left out", text))

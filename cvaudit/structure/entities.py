@@ -20,6 +20,7 @@ class Key:
 
     levels: Levels
     pattern: str = ""  # cuts the id out of a longer text
+    is_declared: bool = False
     related: list[str] = field(default_factory=list)
 
     @property
@@ -121,15 +122,21 @@ class Key:
         named = self.is_named * (2 if levels.likeness.any() or levels.target_share else 0.5)
         return explained + shape + named - (len(levels.own) - 1) + 0.6 * float(np.log(levels.count)) * levels.repeated
 
+    def names_each(self, sets: int) -> bool:
+        """Whether this is the id of the rows that were copied, and not just another copied column."""
+        return self.is_named or (self.levels.count >= 0.9 * sets and (self.is_numbered or not self.levels.ordered))
+
     def breaks(self, in_file: Series) -> bool:
         """Whether the rows start afresh with each new value."""
-        if self.is_named or len(self.traits) >= 2 or in_file.sample is not self.levels.sample:
+        if self.is_declared or self.is_named or len(self.traits) >= 2 or in_file.sample is not self.levels.sample:
             return True
         return in_file.breaks_at(np.flatnonzero(np.diff(self.levels.codes)))
 
-    def is_panel_over(self, times: Array) -> bool:
+    def is_panel_over(self, times: Levels) -> bool:
         """Whether each entity is seen at most once at each of these times, which they share."""
-        return len(times) == len(self.levels.codes) and self.levels.never_repeats(times)
+        if times.sample is not self.levels.sample:
+            return bool(set(times.own) & set(self.levels.counters))
+        return self.levels.never_repeats(times.codes)
 
     @property
     def evidence(self) -> str:

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cvaudit.facts import Array, Column
+from cvaudit.facts import Column, Dataset, Entity
 from cvaudit.facts.table import join_codes, literal
 from cvaudit.structure.entities import FEWEST_LEVELS, Key
+from cvaudit.model import Statement
+from cvaudit.structure.keys import build_entity
+from cvaudit.structure.spelling import respell
 from cvaudit.structure.names import names_entity
 from cvaudit.structure.resemblance import Levels, subdivide
-from cvaudit.structure.sample import Sample
+from cvaudit.structure.sample import Sample, rows_of_some_values
 
 _MOST_OWN_SAMPLES = 6
-_OWN_SAMPLE_ROWS = 10_000
 _MOST_REFINED = 5
 _SEPARATORS = r"_/\\\-.:|#"
 
@@ -27,10 +29,10 @@ def find_keys(sample: Sample, dated: set[int]) -> list[Key]:
         levels = Levels(sample, sample.codes[line], [line], sample.is_number(line))
         if levels.repeated < 0.2 and not sample.is_number(line):
             keys += _text_parts(sample, line)
-        if levels.repeated and not sample.is_whole and levels.rows < 3 * levels.count:
+        if levels.repeated and sample.is_thinned and levels.rows < 3 * levels.count:
             if (own_samples := own_samples + 1) > _MOST_OWN_SAMPLES:
                 continue
-            whole = sample.take(_whole_groups(sample, line))
+            whole = sample.take(rows_of_some_values(sample, line))
             levels = Levels(whole, whole.codes[line], [line], levels.ordered)
         if levels.count >= FEWEST_LEVELS and levels.repeated >= 0.02:
             keys.append(Key(levels))
@@ -50,20 +52,6 @@ def _may_name(sample: Sample, line: int) -> bool:
     if sample.is_number(line):
         return sample.is_whole_numbers(line) or names_entity(sample.names[line])
     return sample.values[line].dtype.kind not in "Mmbc"
-
-
-def _whole_groups(sample: Sample, line: int) -> Array:
-    """Return all the rows of the table that have one of a stretch of this column's values."""
-    data, labels = sample.data, sample.labels[line]
-    values = data.table[sample.names[line]].values
-    share = _OWN_SAMPLE_ROWS / data.rows
-    if sample.is_number(line):
-        chosen = values.between(*labels[(len(labels) * np.array([1 - share, 1 + share]) / 2).astype(int)])
-    else:
-        codes = data.table[sample.names[line]].codes
-        chosen = (codes >= 0) & (codes <= share * codes.max())
-    rows: Array = np.flatnonzero(pd.Series(chosen).fillna(False))[: 3 * _OWN_SAMPLE_ROWS]
-    return rows
 
 
 def text_part(column: Column, pattern: str) -> Column:
@@ -157,3 +145,18 @@ def _nested(first: Key, second: Key) -> bool:
         return all(inner.levels.constant[line] or line in inner.levels.own for line in outer.levels.own)
 
     return holds(first, second) or holds(second, first)
+
+
+def key_entity(data: Dataset, key: Key) -> Entity:
+    """Return the entity that a key names, on all rows."""
+    columns = [data.table[name] for name in key.columns]
+    if key.pattern:
+        entity = build_entity([text_part(columns[0], key.pattern)], key.evidence)
+        entity.name, entity.pattern = f"id within {key.name}", key.pattern
+        return entity
+    entity = build_entity([respell(column) or column for column in columns], key.evidence)
+    entity.related = key.related
+    if entity.respelled:
+        text = f"In {key.name}, ids that differ only in letter case, spaces or accents count as the same."
+        data.statements.append(Statement("read", text))
+    return entity

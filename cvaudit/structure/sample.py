@@ -5,12 +5,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cvaudit.facts import Array, Column, Dataset
+from cvaudit.facts import Array, Column, Dataset, Table
 from cvaudit.facts.table import spread_rows
-from cvaudit.structure.names import hints
+from cvaudit.structure.names import hints, names_entity
 
 MOST_ROWS = 30_000
 MOST_COLUMNS = 120
+_OWN_SAMPLE_ROWS = 10_000
 
 
 class Sample:
@@ -20,6 +21,7 @@ class Sample:
         self.data, self.names, self.rows = data, names, rows
         self.size = len(rows)
         self.is_whole = self.size == data.rows
+        self.is_thinned = data.rows > MOST_ROWS  # so that a value's other rows may be missing
         frame = data.table.frame[names]
         frame = frame if self.is_whole else frame.take(rows)
         self.values = [values for _, values in frame.items()]
@@ -109,6 +111,25 @@ def _encode(values: pd.Series) -> tuple[Array, Array]:
     return codes + 1, uniques
 
 
+def add_index(data: Dataset) -> None:
+    """Make the levels of a frame's index columns of the table, where they may hold ids or times."""
+    data.table = _with_index(data.table, data.X)
+    data.test = None if data.test is None else _with_index(data.test, data.test_X)
+
+
+def _with_index(table: Table, X: object) -> Table:
+    if not isinstance(X, pd.DataFrame | pd.Series):
+        return table
+    added, codes = {}, dict(table.codes)
+    for position in range(X.index.nlevels):
+        level = X.index.get_level_values(position)
+        name = str(level.name or ("index" if X.index.nlevels == 1 else f"index level {position}"))
+        # Plain numbers without a name are what is left of row positions.
+        if name not in table.names and (level.name or level.dtype.kind not in "iu"):
+            added[name], codes[name] = level.array, f"pd.Series(X.index.get_level_values({position}))"
+    return Table(pd.concat([table.frame, pd.DataFrame(added)], axis=1), codes) if added else table
+
+
 def searched_columns(data: Dataset) -> list[str]:
     """Return every column but the targets and the fold labels."""
     skipped = {data.fold_column, *(data.target.columns if data.target else ())}
@@ -140,3 +161,33 @@ def _most_promising(data: Dataset, names: list[str]) -> list[str]:
         score[name] += 2 * hints(name)
     kept = set(sorted(names, key=lambda name: -score[name])[:MOST_COLUMNS])
     return [name for name in names if name in kept]
+
+
+def rows_of_some_values(sample: Sample, line: int) -> Array:
+    """Return all the rows of a large table that have one of a stretch of a column's values."""
+    column, labels = sample.data.table[sample.names[line]], sample.labels[line]
+    share = _OWN_SAMPLE_ROWS / sample.data.rows
+    if sample.is_number(line) and len(labels):
+        low, high = labels[(len(labels) * np.array([1 - share, 1 + share]) / 2).astype(int)]
+        chosen = column.values.between(low, high).to_numpy(dtype=bool, na_value=False)
+    else:
+        chosen = (column.codes >= 0) & (column.codes <= share * column.codes.max())
+    return np.flatnonzero(chosen)[:MOST_ROWS] if chosen.any() else sample.rows
+
+
+def compared_features(data: Dataset) -> list[str]:
+    """Return the features by which rows are alike or not. A copy may well have a new row label."""
+    sample = data.once(overview)
+    labels = {name for line, name in enumerate(sample.names) if _labels_rows(sample, line)}
+    return [name for name in data.features if name not in labels]
+
+
+def _labels_rows(sample: Sample, line: int) -> bool:
+    if sample.levels[line] < sample.size:
+        return False
+    labels = sample.labels[line]
+    if not sample.is_number(line):
+        return sample.values[line].dtype.kind == "M" or all(str(text).count(" ") < 4 for text in labels[:20])
+    is_dense = float(labels[-1]) - float(labels[0]) < 2 * sample.data.rows
+    is_label = is_dense or names_entity(sample.names[line]) or sample.values[line].is_monotonic_increasing
+    return is_label and sample.is_whole_numbers(line)

@@ -1,12 +1,14 @@
 from cvaudit.checks.data import NO_FOLDS, Results
+from cvaudit.checks.data._time import no_time, time_severity
 from cvaudit.facts import Facts
 from cvaudit.model import Finding, NotChecked
 from cvaudit.words import count, percent
 
 
 def check(facts: Facts) -> Results:
-    if (time := facts.data.time) is None:
-        yield NotChecked("No time was declared.")
+    data = facts.data
+    if (time := data.time) is None:
+        yield data.doubts.get("future-in-training") or no_time(data)
         return
     if not facts.time_order:
         yield NotChecked("No fold has times on both sides.") if facts.folds.usable else NO_FOLDS
@@ -20,7 +22,7 @@ def check(facts: Facts) -> Results:
     where = f"{len(faulty):,} of {count(len(facts.time_order), 'fold')}"
     if later:
         message = (
-            f"{percent(later / trained)} of training rows come later in {time.name} than the start of their"
+            f"{percent(later / trained).capitalize()} of training rows come later in {time.name} than the start of their"
             f" validation part, in {where}. Fold {worst.fold.number} validates from"
             f" {time.at(worst.first_validation_row)} and trains up to {time.at(worst.last_training_row)}."
         )
@@ -33,9 +35,21 @@ def check(facts: Facts) -> Results:
             f" with {count(tied, 'training row')}, such as {time.at(worst.first_validation_row)}."
         )
         fix = "Cut between distinct times, not at a row position."
+    severity = time_severity(facts, time)
+    if time.like_test:
+        message += " The test rows all come later."
+    elif not time.declared:
+        message += f" Time was taken from {time.title}: {time.evidence}."
+        confirm = f"Confirm it with {data.option('time', time.name)}; if" if time.columns else "If"
+        fix += f" {confirm} the model will not predict later rows, say so with {data.option('time')}."
+    if severity == "note":
+        fix = (
+            "These folds hold out entities, so the score is about new ones in the same period."
+            " If the model will predict later rows, go forward in time as well."
+        )
     yield Finding(
         "future-in-training",
-        "error",
+        severity,
         message,
         fix,
         time.columns,

@@ -1,50 +1,62 @@
-import numpy as np
-
 from cvaudit.checks.data import NO_FOLDS, Results
-from cvaudit.facts import Entity, Facts
+from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
+from cvaudit.facts import Dataset, Entity, Facts
 from cvaudit.model import Finding, NotChecked
-from cvaudit.words import percent
+from cvaudit.words import listing
 
 
 def check(facts: Facts) -> Results:
+    data = facts.data
+    entities = [entity for entity in data.entities if entity.rule == "group-overlap"]
     if not facts.folds.usable:
         yield NO_FOLDS
-    elif not facts.data.entities:
-        yield NotChecked("No groups were declared.")
-    else:
-        yield from (
-            _overlap(facts, entity) for entity in facts.data.entities if not facts.keeps_whole(entity)
-        )
+        return
+    yield from (_overlap(facts, entity) for entity in entities if not facts.keeps_whole(entity))
+    if doubt := data.doubts.get("group-overlap"):
+        yield doubt
+    elif not entities and not data.find_groups:
+        yield NotChecked(f"{data.option('groups')} says that groups do not matter.")
+    elif not entities and not data.lessons:
+        yield NotChecked("No groups were declared, and no column looks like an id.")
 
 
 def _overlap(facts: Facts, entity: Entity) -> Finding:
-    folds, shared = facts.folds, facts.shared_rows(entity)
-    rows, validated = sum(map(len, shared)), sum(len(fold.test) for fold in folds.usable)
-    straddling = np.zeros(entity.count, dtype=bool)
-    for fold_rows in shared:
-        straddling[entity.codes[fold_rows]] = True
+    data, folds, overlap = facts.data, facts.folds, count_overlap(facts, entity)
     message = (
-        f"{percent(rows / validated)} of validation rows have their {entity.name} in training"
-        f" ({straddling.sum():,} of {entity.count:,} are on both sides of a fold)."
+        f"{overlap.opening} have their {entity.name} in training"
+        f" ({overlap.straddling:,} of {entity.count:,} are on both sides of a fold)."
     )
     if folds.traits and not folds.traits.get("groups") and entity.declared:
         resolved = f"{folds.given_as} resolves to {folds.name}, which" if folds.given_as else folds.name
         message += f" {resolved} ignores groups."
     counterpart = "StratifiedGroupKFold" if folds.traits.get("stratifies") else "GroupKFold"
+    fix = (
+        f"Keep each {entity.name} on one side, as {'LeaveOneGroupOut' if entity.count == 2 else counterpart}"
+        " does, so that the score is about new ones."
+    )
+    if entity.respelled:
+        message += " Some ids differ only in letter case or surrounding spaces, which hides this from a group splitter."
+        fix = f"Clean the ids first. {fix}"
+    if entity.like_test:
+        message += " The test rows have new ones."
+    elif not entity.declared:
+        message += f" It looks like an id: {entity.evidence}."
+        fix = FORWARD_OVER_KNOWN if facts.goes_forward else f"{fix} {_options(data, entity)}"
+    if entity.related:
+        message += f" The same holds for {listing(entity.related)}, in which it is nested or which nest in it."
     return Finding(
         "group-overlap",
-        "error",
+        severity_of(facts, entity, overlap),
         message,
-        f"Keep each {entity.name} on one side, as {'LeaveOneGroupOut' if entity.count == 2 else counterpart}"
-        " does, so that the score is about new ones.",
-        entity.columns,
-        {
-            "share": rows / validated,
-            "validation_rows": validated,
-            "overlapping_rows": rows,
-            "entities": entity.count,
-            "straddling_entities": int(straddling.sum()),
-            "folds_affected": sum(len(fold_rows) > 0 for fold_rows in shared),
-        },
-        covers=("groups-unused",),
+        fix,
+        entity.columns + entity.related,
+        overlap.evidence,
+        covers=("groups-unused", *(["copies"] if data.copies and data.copies.lies_within(entity) else [])),
     )
+
+
+def _options(data: Dataset, entity: Entity) -> str:
+    dismiss = f"if the model will only meet these same ones, say so with {data.option('groups')}."
+    if entity.pattern:
+        return f"The recommended snippet cuts the id out of the text; {dismiss}"
+    return f"Confirm it with {data.option('groups', entity.name)}; {dismiss}"

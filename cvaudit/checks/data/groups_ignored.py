@@ -8,13 +8,15 @@ def check(facts: Facts) -> Results:
     declared = [entity for entity in facts.data.entities if entity.declared]
     if not declared:
         yield NotChecked("No groups were given.")
+    found = [entity.name for entity in facts.data.entities if entity.columns and not entity.declared]
+    instead = f": {found[0]} looks like it." if found else ", such as the patient or the customer."
     for entity in declared:
         if not entity.repeats:
             yield Finding(
                 "groups-ignored",
                 "note",
                 f"Every row has its own {entity.name}, so grouping by it does nothing.",
-                "Give the column that several rows share, such as the patient or the customer.",
+                f"Give the column that several rows share{instead}",
                 entity.columns,
                 stays=True,
             )

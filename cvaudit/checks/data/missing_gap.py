@@ -1,29 +1,55 @@
-import pandas as pd
-
 from cvaudit.checks.data import NO_FOLDS, Results
+from cvaudit.checks.data._time import no_time, time_severity
 from cvaudit.facts import Facts, TimeAxis
-from cvaudit.facts.setup import Order
 from cvaudit.model import Finding, NotChecked
 from cvaudit.splitters.spans import spell_span
+from cvaudit.structure.memory import target_memory
 from cvaudit.words import count
 
 
 def check(facts: Facts) -> Results:
-    time = facts.data.time
-    if time is None or time.gap is None:
-        yield NotChecked("No gap was declared.")
-        return
-    if not facts.time_order:
+    data = facts.data
+    if (time := data.time) is None:
+        yield data.doubts.get("future-in-training") or no_time(data)
+    elif not facts.time_order:
         yield NO_FOLDS
-        return
-    short = [distance for order in facts.time_order if (distance := _distance(time, order)) < time.gap]
-    if not short:
+    elif time.gap is None:
+        yield from _suggested(facts, time)
+    elif not time.gap_like_test:  # unlike-test speaks for that one
+        yield from _declared(facts, time)
+
+
+def _suggested(facts: Facts, time: TimeAxis) -> Results:
+    data = facts.data
+    if not facts.goes_forward:
+        yield NotChecked("No gap was declared, and the folds do not go forward.")
+    elif time.like_test:
+        return  # the test rows follow without a gap
+    elif (memory := data.once(target_memory)) is None:
+        yield NotChecked("No gap was declared, and the series is too short to suggest one.")
+    elif memory.lag > 1 and min(order.distance(time, 0) for order in facts.time_order) < memory.lag:
+        end = "stays above 0.5 for" if memory.fades else "is still above 0.5 after"
+        yield Finding(
+            "missing-gap",
+            "note",
+            f"The target's autocorrelation is {memory.first:.2f} from one time to the next, and {end}"
+            f" {count(memory.lag, 'distinct time')}. Validation starts sooner than that after training.",
+            "If the model will predict further ahead than the next step, leave a gap as long as that horizon;"
+            f" {data.option('gap', str(memory.lag))} covers this memory.",
+            time.columns,
+            {"autocorrelation": memory.first, "suggested_gap": memory.lag},
+            cause="gap",
+        )
+
+
+def _declared(facts: Facts, time: TimeAxis) -> Results:
+    if time.gap is None or not (short := facts.short_gaps(time)):
         return
     shortest = min(short)
     start = f"{spell_span(shortest)} after" if shortest > time.gap * 0 else "no later than"
     yield Finding(
         "missing-gap",
-        "error",
+        time_severity(facts, time),
         f"Validation starts {start} the end of training, but {time.name} needs a gap of"
         f" {spell_span(time.gap)}."
         f" It is too short in {len(short):,} of {count(len(facts.time_order), 'fold')}.",
@@ -32,10 +58,3 @@ def check(facts: Facts) -> Results:
         {"required": spell_span(time.gap), "shortest": spell_span(shortest), "folds_affected": len(short)},
         cause="gap",
     )
-
-
-def _distance(time: TimeAxis, order: Order) -> pd.Timedelta | int:
-    first, last = order.first_validation_row, order.last_training_row
-    if isinstance(time.gap, int) or time.dates is None:
-        return int(time.ranks[first] - time.ranks[last])
-    return time.dates.iloc[first] - time.dates.iloc[last]

@@ -112,7 +112,7 @@ def _finding(facts: Facts, found: dict[str, float], severity: Severity, within: 
         message += " Some folds validate a class that they never train on."
     if expected:
         fix = "This is expected of ordered or grouped rows, so do not shuffle them."
-    elif data.entities:
+    elif any(entity is not data.copies for entity in data.entities):
         fix = "Use a group splitter, which assigns whole groups whatever their position."
     else:
         fix = "Shuffle, with a seed" + (", and stratify." if data.target and data.target.is_classes else ".")

@@ -1,0 +1,43 @@
+from cvaudit.checks.data import NO_FOLDS, Results
+from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
+from cvaudit.facts import Facts
+from cvaudit.model import Finding, NotChecked
+from cvaudit.structure.neighbours import FEWEST_ROWS
+
+
+def check(facts: Facts) -> Results:
+    data = facts.data
+    entity = next((entity for entity in data.entities if entity.rule == "hidden-groups"), None)
+    if not facts.folds.usable:
+        yield NO_FOLDS
+    elif entity is None:
+        yield from filter(None, [data.doubts.get("hidden-groups") or _not_searched(facts)])
+    elif not facts.keeps_whole(entity):
+        overlap = count_overlap(facts, entity)
+        fix = (
+            "Find the id of the source, such as the patient or the recording, and hold that out. Until then,"
+            " the recommended snippet rebuilds the groups from the features. If the model will only meet these"
+            f" same sources, say so with {data.option('groups')}."
+        )
+        yield Finding(
+            "hidden-groups",
+            severity_of(facts, entity, overlap),
+            f"The rows seem to come from sources that no column names: {entity.evidence}. {overlap.opening}"
+            f" have a row of their group in training ({entity.count:,} groups were recovered).",
+            FORWARD_OVER_KNOWN if facts.goes_forward else fix,
+            entity.related,
+            overlap.evidence,
+        )
+
+
+def _not_searched(facts: Facts) -> NotChecked | None:
+    data = facts.data
+    if named := [entity.name for entity in data.entities if entity.columns and entity.repeats]:
+        return NotChecked(f"The groups have a name, {named[0]}, so group-overlap speaks for them.")
+    if data.copies in data.entities:
+        return NotChecked("Copies of rows would hide any other groups. Remove them and audit again.")
+    if not data.find_groups and not any(entity.declared for entity in data.entities):
+        return NotChecked(f"{data.option('groups')} says that groups do not matter.")
+    if data.rows < FEWEST_ROWS or not data.table.number_names.intersection(data.features):
+        return NotChecked(f"It needs dense numeric features and at least {FEWEST_ROWS} rows.")
+    return None

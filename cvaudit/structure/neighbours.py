@@ -1,0 +1,110 @@
+"""Reads clusters and near copies from the distances between a row and its nearest neighbours."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from cvaudit.facts import Array
+from cvaudit.facts.table import spread_rows
+from cvaudit.structure.resemblance import SURE
+from cvaudit.structure.sample import Sample
+from cvaudit.structure.similar import standardised
+
+FEWEST_ROWS = 40
+_MOST_DISTANCES = 1_500_000
+_MOST_NEIGHBOURS = 128
+_RANKS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
+
+
+class Gap(NamedTuple):
+    radius: float  # within the gap, in standard deviations
+    apart: float  # the usual distance of the rows inside it
+    size: float  # their usual number
+
+    @property
+    def parts_copies(self) -> bool:
+        """Whether these are copies of a row, and not several measurements of one source."""
+        return self.apart <= 0.1 or (self.size <= 3 and self.apart <= 0.25)
+
+
+class Neighbours:
+    """The nearest neighbours of some of a sample's distinct rows, in the given columns."""
+
+    def __init__(self, sample: Sample, names: list[str]) -> None:
+        self.sample = sample
+        frame = sample.data.table.frame[names]
+        points = standardised(frame if sample.is_whole else frame.take(sample.rows))
+        fingerprints = points @ np.random.default_rng(0).normal(size=points.shape[1])
+        self.rows = np.sort(np.unique(fingerprints.round(10), return_index=True)[1])
+        self.points = points[self.rows]
+        self.asked = spread_rows(len(self.rows), min(max(_MOST_DISTANCES // len(self.rows), 150), 600))
+
+    @cached_property
+    def _nearest(self) -> tuple[Array, Array]:
+        points, most = self.points, min(_MOST_NEIGHBOURS, len(self.points) // 5)
+        lengths = np.einsum("ij,ij->i", points, points)
+        squares = (-2 * points[self.asked]) @ points.T
+        squares += lengths
+        squares[np.arange(len(self.asked)), self.asked] = np.inf
+        nearest = np.argpartition(squares, most, axis=1)[:, :most]
+        squares = np.take_along_axis(squares, nearest, axis=1) + lengths[self.asked, None]
+        order = np.argsort(squares, axis=1, kind="stable")
+        distances = np.sqrt(np.maximum(np.take_along_axis(squares, order, axis=1), 1e-14))
+        return np.take_along_axis(nearest, order, axis=1), distances
+
+    @cached_property
+    def target_distance(self) -> Array | None:
+        """How far each neighbour's target is from the row's own: 1 on average for strangers."""
+        if self.sample.target is None:
+            return None
+        scores = self.sample.target_scores[:, self.rows]
+        apart: Array = ((scores[:, self.asked, None] - scores[:, self._nearest[0]]) ** 2).mean(axis=0) / 2
+        return apart
+
+    def clear_gap(self) -> Gap | None:
+        """Return what parts some rows' nearest neighbours from all the others, beyond chance.
+
+        By chance, a clear gap after a row's nearest neighbours is rarer than a slightly less clear one.
+        Near copies make it the other way round.
+        """
+        distances = self._nearest[1][:, :40]
+        ratios = np.where(distances[:, :-1] < 0.5, distances[:, :-1] / distances[:, 1:], 1)
+        last, rows = ratios.argmin(axis=1), np.arange(len(ratios))
+        gaps = ratios[rows, last]
+        for limit in (0.6, 0.45, 0.3, 0.2, 0.1, 0.03):
+            inside = gaps < limit
+            almost = np.count_nonzero(~inside & (gaps < min(2 * limit, limit + 0.15)))
+            if inside.sum() < max(3 * almost + 6, 0.02 * len(gaps)):
+                continue
+            if (apart := self.target_distance) is not None and apart[inside, 0].mean() > 0.5:
+                continue
+            inner, outer = distances[rows, last][inside], distances[rows, last + 1][inside]
+            reach, room = np.quantile(inner, 0.9), np.quantile(outer, 0.1)
+            if reach < room:
+                radius = float(f"{min(np.sqrt(reach * room), 3 * reach):.2g}")
+                return Gap(radius, float(np.median(inner)), float(np.median(last[inside])) + 2)
+        return None
+
+    def cluster_size(self) -> tuple[float, str] | None:
+        """Return the size of the small clusters that the rows form, if the target goes with them.
+
+        In a smooth cloud, taking twice as many neighbours reaches further by a steady factor. Where
+        rows come in clusters, the factor jumps at the cluster's size and falls again after it.
+        """
+        logs = np.log(self._nearest[1]).mean(axis=0)
+        ranks = _RANKS[2 * _RANKS <= len(logs)]
+        growth = (logs[2 * ranks - 1] - logs[ranks - 1]) / (special.psi(2 * ranks) - special.psi(ranks))
+        later = np.array([growth[ranks >= 2 * rank].min(initial=np.inf) for rank in ranks])
+        jumps = growth / np.maximum(later, 1e-9)
+        rank, jump = int(ranks[jumps.argmax()]), float(jumps.max())
+        if (apart := self.target_distance) is None:
+            return (1.6 * rank, "") if jump >= 1.4 and rank > 2 else None
+        near, beyond = apart[:, :rank].mean(axis=1), apart[:, 2 * rank : 4 * rank].mean(axis=1)
+        gain = beyond - near
+        sure = gain.mean() > max(SURE * gain.std() / np.sqrt(len(gain)), 0.05)
+        if jump < 1.15 or not sure or near.mean() > 0.75 * beyond.mean():
+            return None
+        times = beyond.mean() / max(near.mean(), beyond.mean() / 100)
+        return 1.6 * rank, f", and the target differs {times:.1f} times as much just outside one as within it"

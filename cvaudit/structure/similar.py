@@ -1,0 +1,102 @@
+"""Groups the rows that resemble each other, where no column says that they belong together."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cvaudit.errors import InputError
+from cvaudit.facts import Array
+
+_MOST_LABELS = 20  # of a text column; rarer ones count as one
+_MOST_LINKED = 4000  # rows that one hierarchical clustering takes
+_MOST_AXES = 8
+
+
+def similar_rows(X: Any, *, groups: int | None = None, within: float | None = None) -> Array:
+    """Return a group number for each row, to give to a group splitter. The same rows give the same numbers.
+
+    groups: cut the rows into about this many clusters, by Ward's method.
+    within: join the rows that are at most this far apart, in standard deviations over all columns.
+    With neither, X holds texts or is a sparse matrix, and rows that share most of their words are joined.
+    """
+    if groups is not None and within is not None:
+        raise InputError("Give similar_rows either groups or within, not both.")
+    if groups is None and within is None:
+        from cvaudit.structure.texts import shared_words, word_matrix
+
+        return shared_words(word_matrix(X))
+    points = standardised(pd.DataFrame(X.toarray() if sparse.issparse(X) else X))
+    if within is not None:
+        return _joined(points, within)
+    if groups is None or groups < 1:
+        raise InputError(f"groups must be at least 1; got {groups}.")
+    return _clusters(points, len(points) / groups)
+
+
+def standardised(frame: pd.DataFrame) -> Array:
+    """Return the rows as points. Every column weighs the same, and a missing number lies at the mean."""
+    frame = frame.infer_objects()
+    is_number = np.array([dtype.kind in "iufb" for dtype in frame.dtypes], dtype=bool)
+    numbers = frame.loc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
+    known = np.isfinite(numbers)
+    counts = np.maximum(known.sum(axis=0), 1)
+    numbers = np.where(known, numbers - np.where(known, numbers, 0).sum(axis=0) / counts, 0)
+    spread = np.sqrt((numbers**2).sum(axis=0) / counts)
+    parts = [numbers / np.where(spread > 0, spread, 1)]
+    for _, values in frame.loc[:, ~is_number].items():
+        codes = pd.factorize(values.astype(str), use_na_sentinel=False)[0]
+        parts.append(codes[:, None] == np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LABELS])
+    points: Array = np.hstack(parts) / np.sqrt(max(frame.shape[1], 1))
+    return points
+
+
+def linked(rows: int, first: Array, second: Array) -> Array:
+    """Number the groups that these pairs of rows form."""
+    from scipy.sparse.csgraph import connected_components
+
+    graph = sparse.coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(rows, rows))
+    groups: Array = connected_components(graph, directed=False)[1]
+    return groups
+
+
+def _main_axes(points: Array, most: int) -> Array:
+    """Project the points on the directions in which they differ most. No distance grows."""
+    centred = points - points.mean(axis=0)
+    axes = np.linalg.svd(centred[:: len(points) // 300 + 1], full_matrices=False)[2]
+    projected: Array = centred @ axes[:most].T
+    return projected
+
+
+def _joined(points: Array, within: float) -> Array:
+    from scipy.spatial import KDTree
+
+    distinct, rows = np.unique(points, axis=0, return_inverse=True)
+    projected = distinct if distinct.shape[1] <= _MOST_AXES else _main_axes(distinct, _MOST_AXES)
+    # A few links a row are enough to connect its group, and bound the work where rows are dense.
+    nearest = KDTree(projected).query(projected, k=range(2, 10), distance_upper_bound=within)[1]
+    first, second = [], []
+    for others in nearest.T:
+        found = np.flatnonzero(others < len(distinct))
+        found = found[np.linalg.norm(distinct[found] - distinct[others[found]], axis=1) <= within]
+        first.append(found)
+        second.append(others[found])
+    return linked(len(distinct), np.concatenate(first), np.concatenate(second))[rows.ravel()]
+
+
+def _clusters(points: Array, size: float) -> Array:
+    from scipy.cluster.hierarchy import fcluster, ward
+
+    if len(points) < 2:
+        return np.zeros(len(points), dtype=int)
+    if len(points) <= _MOST_LINKED:
+        labels: Array = fcluster(ward(points), max(round(len(points) / size), 1), "maxclust")
+        return labels - 1
+    # Ward's method is quadratic, so a large table is halved first, where it is widest.
+    order = np.argsort(_main_axes(points, 1)[:, 0], kind="stable")
+    labels, start = np.empty(len(points), dtype=int), 0
+    for half in np.array_split(order, 2):
+        labels[half] = _clusters(points[half], size) + start
+        start = int(labels[half].max()) + 1
+    return labels

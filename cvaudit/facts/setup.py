@@ -89,12 +89,14 @@ class Facts:
 
     @cached_property
     def holds_out_entities(self) -> bool:
-        return any(e is not self.data.copies and e.repeats and self.keeps_whole(e) for e in self.data.entities)
+        return any(
+            e is not self.data.copies and e.repeats and self.keeps_whole(e) for e in self.data.entities
+        )
 
     def short_gaps(self, time: TimeAxis) -> list[pd.Timedelta | int]:
         """Return each distance from training to validation that is less than the axis's gap."""
         distances = (order.distance(time, time.gap) for order in self.time_order)
-        return [distance for distance in distances if distance < time.gap]
+        return [distance for distance in distances if time.gap is not None and distance < time.gap]
 
     @cached_property
     def class_counts(self) -> tuple[Array, Array]:

@@ -65,12 +65,19 @@ def _from_text(sample: Sample, line: int) -> Stamp | None:
     if times.are_dates:
         # A clock time or a month's name alone is parsed into the year 1900, or into today.
         days = in_days(times.values)
-        spans_days = np.nanmax(days) - np.nanmin(days) >= 1 or labels.dtype.kind == "M" or len(str(labels[0])) > 15
+        spans_days = (
+            np.nanmax(days) - np.nanmin(days) >= 1 or labels.dtype.kind == "M" or len(str(labels[0])) > 15
+        )
         is_calendar = spans_days and (times.values.dt.year != 1900).any()
         return Stamp(line, "date", by_label(sample, line, days)) if is_calendar else None
     numbers = times.values.to_numpy(dtype=float, na_value=np.nan)
     years, periods = np.divmod(numbers, 1000)
-    if _YEARS[0] <= years.min() and years.max() <= _YEARS[1] and periods.max() <= 53 and years.min() < years.max():
+    if (
+        _YEARS[0] <= years.min()
+        and years.max() <= _YEARS[1]
+        and periods.max() <= 53
+        and years.min() < years.max()
+    ):
         return Stamp(line, "year", by_label(sample, line, years + periods / max(periods.max(), 1)))
     return Stamp(line, "counter", by_label(sample, line, numbers)) if names_time(name) else None
 
@@ -82,10 +89,10 @@ def _from_numbers(sample: Sample, line: int) -> Stamp | None:
         return Stamp(line, "year", by_label(sample, line, labels))
     if low < 10_000 or not sample.is_whole_numbers(line):
         return None
-    if 180_001 <= low and high <= 210_012 and ((labels - 1) % 100 < 12).all() and len(labels) > 12:
+    if low >= 180_001 and high <= 210_012 and ((labels - 1) % 100 < 12).all() and len(labels) > 12:
         return Stamp(line, "year", by_label(sample, line, labels // 100 + labels % 100 / 12))
     is_short = high <= 991_231 and len(labels) > 31
-    if is_short or (18_000_101 <= low and high <= 21_001_231):
+    if is_short or (low >= 18_000_101 and high <= 21_001_231):
         whole = labels.astype(np.int64) + 19_000_000 * is_short
         if ((whole % 100 - 1) % 100 < 31).all() and ((whole // 100 - 1) % 100 < 12).all():
             dates = pd.to_datetime(pd.Series(whole), format="%Y%m%d", errors="coerce")

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from cvaudit.facts import Array
-from cvaudit.facts.table import join_codes
 from cvaudit.structure.calendar import Stamp, by_label
 from cvaudit.structure.entities import Key
 from cvaudit.structure.names import calendar_part, names_life_event, names_time
@@ -68,7 +67,9 @@ class Clock:
             return True
         steps = np.diff(self.stamp.distinct)
         if self.sample.is_thinned:
-            return bool(len(steps) and steps.sum() < 1.5 * steps.min() * self.sample.data.rows < 3 * steps.sum())
+            return bool(
+                len(steps) and steps.sum() < 1.5 * steps.min() * self.sample.data.rows < 3 * steps.sum()
+            )
         usual = np.median(steps) if len(steps) else 0
         return len(steps) >= 9 and bool((np.abs(steps - usual) <= 0.15 * usual).mean() >= 0.7)
 
@@ -115,9 +116,10 @@ def _counters(sample: Sample, taken: set[int]) -> list[Stamp]:
             continue
         labels = sample.labels[line].astype(float)
         steps = np.diff(labels[:5000])
-        if names_time(name) or np.isclose(steps, steps[len(steps) // 2], rtol=0.05).mean() >= 0.7:
-            if sample.counts[line][0] < sample.size / 10 and not names_life_event(name):
-                found.append(Stamp(line, "counter", by_label(sample, line, labels)))
+        is_even = (np.abs(steps / steps[len(steps) // 2] - 1) <= 0.05).mean() >= 0.7
+        is_filled = sample.counts[line][0] < sample.size / 10
+        if is_filled and (names_time(name) or (is_even and not names_life_event(name))):
+            found.append(Stamp(line, "counter", by_label(sample, line, labels)))
     return found
 
 
@@ -209,6 +211,7 @@ def _counter_evidence(clock: Clock, keys: list[Key], in_file: Series, is_series:
     if panel := next((key for key in owners if key.is_panel_over(levels)), None):
         # A few visits of many patients are counted within each. Many weeks of a few shops are shared.
         is_shared = names_time(name) and levels.count >= max(30, 2 * panel.levels.count)
+        is_shared = is_shared and levels.rows >= 0.7 * levels.count * panel.levels.count
         return f"each {panel.name} is followed through the same {levels.count:,} values" if is_shared else ""
     if levels.repeated < 0.05:
         is_shuffled = not clock.direction and not keys and clock.is_regular
@@ -219,7 +222,11 @@ def _counter_evidence(clock: Clock, keys: list[Key], in_file: Series, is_series:
     starts = clock.sample.labels[line][0] in (0, 1)
     if clock.direction and is_flat and (starts or names_time(name)) and levels.target_runs_on:
         is_entity = any(key.levels.own == [line] and key.is_strong for key in keys)
-        return "" if is_entity else f"it counts periods, {_order(clock)}, and the target moves gradually along it"
+        return (
+            ""
+            if is_entity
+            else f"it counts periods, {_order(clock)}, and the target moves gradually along it"
+        )
     return ""
 
 

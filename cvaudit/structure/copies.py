@@ -5,9 +5,16 @@ import pandas as pd
 from scipy import sparse
 
 from cvaudit.facts import Array, Dataset, Entity, Table
-from cvaudit.facts.table import join_codes, spread_rows
+from cvaudit.facts.table import spread_rows
 from cvaudit.structure.hidden import Closeness
-from cvaudit.structure.keys import joint_column, cell_hashes, equal_rows, frame_code, row_hashes, unnamed_entity
+from cvaudit.structure.keys import (
+    cell_hashes,
+    equal_rows,
+    frame_code,
+    joint_column,
+    row_hashes,
+    unnamed_entity,
+)
 from cvaudit.structure.sample import MOST_ROWS, Sample, compared_features, overview, rows_of_some_values
 from cvaudit.structure.texts import is_prose, shared_words, word_matrix
 from cvaudit.words import listing
@@ -35,7 +42,9 @@ def exact_copies(data: Dataset) -> Entity | None:
     if not _beyond_chance(sample if sample.is_whole else sample.take(rows), lines, sets):
         return None
     codes, code = equal_rows(data, names)
-    evidence = f"only {codes.max() + 1:,} of the {data.rows:,} rows are distinct, which chance does not explain"
+    evidence = (
+        f"only {codes.max() + 1:,} of the {data.rows:,} rows are distinct, which chance does not explain"
+    )
     return unnamed_entity("set of copies", codes, code, evidence, RULE)
 
 
@@ -52,7 +61,9 @@ def _beyond_chance(sample: Sample, lines: list[int], sets: Array) -> bool:
     if sample.target is not None:
         rows = np.flatnonzero((rare & repeated)[sets])
         rows = np.setdiff1d(rows, first)
-        if (sample.codes[-1, rows] == sample.codes[-1, first[sets[rows]]]).mean() < max(0.7, sample.chance[-1]):
+        if (sample.codes[-1, rows] == sample.codes[-1, first[sets[rows]]]).mean() < max(
+            0.7, sample.chance[-1]
+        ):
             return False
     hashes = cell_hashes(codes.T)
     total, nearly = hashes.sum(axis=1), np.zeros(len(first), dtype=bool)

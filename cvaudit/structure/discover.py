@@ -143,9 +143,15 @@ class _Search:
             return found
         if not clock.is_calendar:
             changes = np.flatnonzero(np.diff(found.codes[self.in_file.sample.rows]))
-            return found if self.in_file.breaks_at(changes) and len(changes) < self.in_file.sample.size / 2 else None
+            return (
+                found
+                if self.in_file.breaks_at(changes) and len(changes) < self.in_file.sample.size / 2
+                else None
+            )
         # Rows that are alike because they are close in time are the time rules' business.
-        rows, mates, strangers = (clock.codes[side].astype(float) for side in self._levels(found.codes, []).pairs)
+        rows, mates, strangers = (
+            clock.codes[side].astype(float) for side in self._levels(found.codes, []).pairs
+        )
         return found if np.median(np.abs(rows - mates)) > 0.2 * np.median(np.abs(rows - strangers)) else None
 
     def _set_time(self, clock: Clock | None) -> None:
@@ -165,13 +171,14 @@ class _Search:
             data.time = _row_order(data, clock.evidence)
         elif self.ambiguous:
             data.doubts["future-in-training"] = NotChecked(
-                f"The dates in {listing(self.ambiguous.values())} can be read day-first or month-first, and the"
-                " rows' order depends on it. Say which with --date-order (date_order= in Python)."
+                f"The dates in {listing(self.ambiguous.values())} can be read day-first or month-first,"
+                " and the rows' order depends on it. Say which with --date-order (date_order= in Python)."
             )
         elif dates := [names[stamp.line] for stamp in self.stamps if stamp.kind == "date"]:
             text = (
-                f"The dates in {listing(dates, 3)} were not taken for a time axis, since the rows do not follow"
-                f" them as a series does. If the model will predict later rows, give {data.option('time', dates[0])}."
+                f"The dates in {listing(dates, 3)} were not taken for a time axis, since the rows do not"
+                " follow them as a series does. If the model will predict later rows, give"
+                f" {data.option('time', dates[0])}."
             )
             data.statements.append(Statement("inferred", text))
 
@@ -195,7 +202,9 @@ def _state_sampling(data: Dataset, sample: Sample) -> None:
         )
         data.statements.append(Statement("sampled", text))
     if len(sample.names) < (columns := len(searched_columns(data))):
-        text = f"Of {count(columns, 'column')}, the {len(sample.names)} likeliest were tested as ids or times."
+        text = (
+            f"Of {count(columns, 'column')}, the {len(sample.names)} likeliest were tested as ids or times."
+        )
         data.statements.append(Statement("sampled", text))
 
 

@@ -54,11 +54,14 @@ class Key:
         if not levels.ordered or self.is_named:
             return True
         steps, sizes = np.diff(self._numbers), levels.sizes
-        plain = (self._numbers % 5 != 0)  # people round their answers
+        plain = self._numbers % 5 != 0  # people round their answers
         usable = (steps == 1) & plain[1:] & plain[:-1]
         if (steps == 1).mean() < 0.5:
             # Scattered values of a measure are often met only once.
-            return bool((plain.mean() > 0.5 or levels.count >= 30) and np.quantile(sizes, 0.1) >= max(2, np.median(sizes) / 4))
+            return bool(
+                (plain.mean() > 0.5 or levels.count >= 30)
+                and np.quantile(sizes, 0.1) >= max(2, np.median(sizes) / 4)
+            )
         if usable.sum() < 0.25 * levels.count:
             return False
         # Near 1 where chance alone makes neighbouring values differ in size.
@@ -71,7 +74,9 @@ class Key:
     def traits(self) -> list[int]:
         """The columns that belong to the entity, but for other spellings of the key itself."""
         levels, sample = self.levels, self.levels.sample
-        differs = (levels.likeness >= 0.4) | (self.is_label and levels.sizes.mean() < 30 and levels.adjacent > 0.9)
+        differs = (levels.likeness >= 0.4) | (
+            self.is_label and levels.sizes.mean() < 30 and levels.adjacent > 0.9
+        )
         is_alias = ~sample.ordered & (sample.levels >= 0.9 * levels.count)
         return [int(line) for line in np.flatnonzero(levels.constant & differs & ~is_alias)]
 
@@ -93,7 +98,13 @@ class Key:
         if levels.counters and (count >= 10 or alike >= 0.3 or target):
             if len(levels.own) > 1 and size > count:
                 return False
-            return alike >= 0.15 or target > 0 or self.is_label or levels.even > 0.8 or (self.is_numbered and count >= 50)
+            return (
+                alike >= 0.15
+                or target > 0
+                or self.is_label
+                or levels.even > 0.8
+                or (self.is_numbered and count >= 50)
+            )
         if count < 10:
             return False
         if levels.even >= 0.8 and (alike >= 0.3 or target or levels.adjacent > 0.95):
@@ -120,15 +131,28 @@ class Key:
         explained = float(np.sqrt(levels.likeness.sum())) + levels.target_share + 0.5 * levels.adjacent
         shape = bool(levels.counters) + self.is_label + 0.5 * self.is_numbered + 0.5 * levels.even
         named = self.is_named * (2 if levels.likeness.any() or levels.target_share else 0.5)
-        return explained + shape + named - (len(levels.own) - 1) + 0.6 * float(np.log(levels.count)) * levels.repeated
+        return (
+            explained
+            + shape
+            + named
+            - (len(levels.own) - 1)
+            + 0.6 * float(np.log(levels.count)) * levels.repeated
+        )
 
     def names_each(self, sets: int) -> bool:
         """Whether this is the id of the rows that were copied, and not just another copied column."""
-        return self.is_named or (self.levels.count >= 0.9 * sets and (self.is_numbered or not self.levels.ordered))
+        return self.is_named or (
+            self.levels.count >= 0.9 * sets and (self.is_numbered or not self.levels.ordered)
+        )
 
     def breaks(self, in_file: Series) -> bool:
         """Whether the rows start afresh with each new value."""
-        if self.is_declared or self.is_named or len(self.traits) >= 2 or in_file.sample is not self.levels.sample:
+        if (
+            self.is_declared
+            or self.is_named
+            or len(self.traits) >= 2
+            or in_file.sample is not self.levels.sample
+        ):
             return True
         return in_file.breaks_at(np.flatnonzero(np.diff(self.levels.codes)))
 
@@ -142,11 +166,13 @@ class Key:
     def evidence(self) -> str:
         levels, sample = self.levels, self.levels.sample
         usual = int(np.median(levels.sizes[levels.sizes > 1]))
-        reasons = [f"its values repeat, {'nearly always' if levels.even > 0.9 else 'typically'} on {usual:,} rows"]
+        reasons = [
+            f"its values repeat, {'nearly always' if levels.even > 0.9 else 'typically'} on {usual:,} rows"
+        ]
         if self.traits:
             verb = "stays" if len(self.traits) == 1 else "stay"
             reasons.append(f"{listing(map(sample.name, self.traits), 3)} {verb} the same within one")
-        elif (alike := np.flatnonzero(levels.likeness[: len(sample.names)] >= 0.15)).size:
+        elif alike := np.flatnonzero(levels.likeness[: len(sample.names)] >= 0.15).tolist():
             reasons.append(f"its rows resemble each other in {listing(map(sample.name, alike), 3)}")
         if levels.counters:
             reasons.append(f"{sample.name(levels.counters[0])} does not repeat within one")

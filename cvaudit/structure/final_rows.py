@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.errors import InputError
-from cvaudit.facts import Array, Column, Dataset, Entity, Table, TimeAxis
+from cvaudit.facts import Array, Dataset, Entity, TimeAxis
 from cvaudit.facts.dataset import Lesson
 from cvaudit.facts.table import join_codes
 from cvaudit.model import Statement
@@ -26,7 +26,9 @@ from cvaudit.words import percent
 _NEARLY_ALL = 0.9
 
 
-def learn_from_test(data: Dataset, sample: Sample, stamps: list[Stamp], keys: list[Key], clock: Clock | None) -> None:
+def learn_from_test(
+    data: Dataset, sample: Sample, stamps: list[Stamp], keys: list[Key], clock: Clock | None
+) -> None:
     """Confirm, drop or add structure. A declaration stands, but its lesson says what contradicts it."""
     assert data.test is not None
     if not len(data.test):
@@ -59,9 +61,9 @@ def _in_test(data: Dataset, names: list[str]) -> bool:
 def _plain_keys(sample: Sample, dated: set[int]) -> list[Key]:
     keys = []
     for line in range(len(sample.names)):
-        if line not in dated and sample.levels[line] >= 3 and sample.values[line].dtype.kind not in "Mm":
-            if not sample.is_number(line) or sample.is_whole_numbers(line):
-                keys.append(Key(Levels(sample, sample.codes[line], [line], sample.is_number(line))))
+        is_label = sample.is_whole_numbers(line) or sample.values[line].dtype.kind == "O"
+        if is_label and line not in dated and sample.levels[line] >= 3:
+            keys.append(Key(Levels(sample, sample.codes[line], [line], sample.is_number(line))))
     return [key for key in keys if key.levels.repeated >= 0.3]
 
 

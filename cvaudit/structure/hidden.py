@@ -26,9 +26,9 @@ def shared_traits(data: Dataset, times: set[str]) -> Entity | None:
     features = set(data.once(compared_features)) - times
     lines = [line for line, name in enumerate(sample.names) if name in features]
     found = []
-    for anchor in [line for line in sorted(lines, key=lambda line: sample.chance[line]) if _repeats(sample, line)][
-        :_MOST_ANCHORS
-    ]:
+    for anchor in [
+        line for line in sorted(lines, key=lambda line: sample.chance[line]) if _repeats(sample, line)
+    ][:_MOST_ANCHORS]:
         is_thin = not sample.is_whole and sample.size < 3 * sample.levels[anchor]
         part = sample.take(rows_of_some_values(sample, anchor)) if is_thin else sample
         if key := _trait_key(part, anchor, lines):
@@ -119,7 +119,9 @@ class Closeness:
         # With few numbers, only the other columns tell a near copy from a neighbour.
         self.names = self.fine
         if len(self.fine) < 5:
-            self.names = [name for name in names if name in numbers or data.table[name].values.dtype.kind == "O"]
+            self.names = [
+                name for name in names if name in numbers or data.table[name].values.dtype.kind == "O"
+            ]
         self._found: dict[bool, Neighbours | None] = {}
 
     def _neighbours(self, names: list[str]) -> Neighbours | None:
@@ -137,7 +139,9 @@ class Closeness:
 
     def copies(self) -> Entity | None:
         gap = self._gap
-        return self._within(gap, "set of near copies", "duplicate-overlap") if gap and gap.parts_copies else None
+        return (
+            self._within(gap, "set of near copies", "duplicate-overlap") if gap and gap.parts_copies else None
+        )
 
     def tight_groups(self) -> Entity | None:
         gap = self._gap
@@ -151,8 +155,8 @@ class Closeness:
             return None
         code = f"cvaudit.similar_rows({frame_code(data, self.names)}, within={gap.radius})"
         evidence = (
-            f"{sizes[sizes > 1].sum():,} of the {data.rows:,} rows lie about {gap.apart:.2g} standard deviations"
-            " from another, with a clear gap to the next"
+            f"{sizes[sizes > 1].sum():,} of the {data.rows:,} rows lie about {gap.apart:.2g} standard"
+            " deviations from another, with a clear gap to the next"
         )
         entity = unnamed_entity(name, codes, code, evidence, rule)
         entity.compared = self.names

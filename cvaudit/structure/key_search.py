@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.facts import Column, Dataset, Entity
-from cvaudit.facts.table import join_codes, literal
-from cvaudit.structure.entities import FEWEST_LEVELS, Key
+from cvaudit.facts.table import literal
 from cvaudit.model import Statement
+from cvaudit.structure.entities import FEWEST_LEVELS, Key
 from cvaudit.structure.keys import build_entity
-from cvaudit.structure.spelling import respell
 from cvaudit.structure.names import names_entity
 from cvaudit.structure.resemblance import Levels, subdivide
 from cvaudit.structure.sample import Sample, rows_of_some_values
+from cvaudit.structure.spelling import respell
 
 _MOST_OWN_SAMPLES = 6
 _MOST_REFINED = 5
@@ -82,7 +82,11 @@ def _text_parts(sample: Sample, line: int) -> list[Key]:
     for pattern in _patterns(first):
         glimpse = first.str.extract(pattern)[0]
         cut = tuple(pd.factorize(glimpse)[0])
-        if glimpse.hasnans or cut in seen or (len(first) == sample.size and glimpse.nunique() < FEWEST_LEVELS):
+        if (
+            glimpse.hasnans
+            or cut in seen
+            or (len(first) == sample.size and glimpse.nunique() < FEWEST_LEVELS)
+        ):
             continue
         seen.add(cut)
         codes = text_part(column, pattern).codes + 1
@@ -116,7 +120,9 @@ def _composite(key: Key) -> Key | None:
     # Namesakes are few, so the partner mostly agrees within a name, far more than chance would have it.
     tied = possible & (agreeing / pairs > np.maximum(0.3, 4 * sample.chance)) & key.is_label & key.is_entity
     unlike = possible & (gain > 0.5 * left)
-    for line in np.argsort(-(gain + 100 * tied) * (tied | unlike), kind="stable")[: min((tied | unlike).sum(), 3)]:
+    for line in np.argsort(-(gain + 100 * tied) * (tied | unlike), kind="stable")[
+        : min((tied | unlike).sum(), 3)
+    ]:
         if sample.is_number(line) and not sample.is_whole_numbers(line):
             continue
         codes = subdivide(levels.codes, sample.codes[line])
@@ -124,7 +130,11 @@ def _composite(key: Key) -> Key | None:
         if joined.levels.repeated < 0.8 or joined.levels.rows < 3 * joined.levels.count:
             continue
         has_counter = bool(joined.levels.counters) and (tied[line] or joined.levels.likeness.max() >= 0.3)
-        if (has_counter or (tied[line] and unlike[line])) and joined.is_entity:
+        if has_counter:
+            # Namesakes meet in the counter as strangers do. One player in two teams does not.
+            counter = joined.levels.counters[0]
+            has_counter = same[counter, same[line] == 0].mean() > sample.chance[counter] / 2
+        if (has_counter or (tied[line] and unlike[line] and not key.is_named)) and joined.is_entity:
             return joined
     return None
 
@@ -134,7 +144,9 @@ def choose(keys: list[Key]) -> list[Key]:
     chosen: list[Key] = []
     for key in keys:
         if nest := next((best for best in chosen if _nested(best, key)), None):
-            nest.related += [name for name in key.columns if name not in nest.columns + nest.related and key.is_label]
+            nest.related += [
+                name for name in key.columns if name not in nest.columns + nest.related and key.is_label
+            ]
         elif not chosen or (key.is_named and key.levels.target_share >= 0.05 and len(chosen) < 2):
             chosen.append(key)
     return chosen

@@ -42,7 +42,9 @@ def frame_code(data: Dataset, names: list[str]) -> str:
         wanted = set(names)
         rest = [name for name in data.table.names if name not in wanted]
         return f"df.drop(columns={literal(rest)})" if len(rest) < len(names) else f"df[{literal(names)}]"
-    frame = "pd.DataFrame(np.reshape(X, (len(X), -1)))" if getattr(data.X, "ndim", 2) > 2 else "pd.DataFrame(X)"
+    frame = (
+        "pd.DataFrame(np.reshape(X, (len(X), -1)))" if getattr(data.X, "ndim", 2) > 2 else "pd.DataFrame(X)"
+    )
     if type(data.X).__module__.startswith("polars"):
         frame = "pd.DataFrame(X.to_pandas())"
     own = [str(name) for name in data.X.columns] if hasattr(data.X, "columns") else data.features

@@ -34,7 +34,11 @@ def target_memory(data: Dataset) -> Memory | None:
     steps = np.arange(len(means)) - (len(means) - 1) / 2
     means -= means.mean() + steps * (steps @ means) / (steps @ steps)
     power = float(means @ means)
-    first = float(means[1:] @ means[:-1]) / power if power > 1e-12 * np.var(values) * len(means) and power else 0.0
+    first = (
+        float(means[1:] @ means[:-1]) / power
+        if power > 1e-12 * np.var(values) * len(means) and power
+        else 0.0
+    )
     if first < max(_STRONG, SURE / np.sqrt(len(means))):
         return Memory(first, 0, True)
     spectrum = np.abs(np.fft.rfft(means, 1 << (2 * len(means)).bit_length())) ** 2

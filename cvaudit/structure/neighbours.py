@@ -78,8 +78,10 @@ class Neighbours:
             almost = np.count_nonzero(~inside & (gaps < min(2 * limit, limit + 0.15)))
             if inside.sum() < max(3 * almost + 6, 0.02 * len(gaps)):
                 continue
-            if (apart := self.target_distance) is not None and apart[inside, 0].mean() > 0.5:
-                continue
+            if (apart := self.target_distance) is not None:
+                near, beyond = apart[inside, 0].mean(), apart[rows, last + 1][inside].mean()
+                if near > max(0.5 * beyond, 0.002):
+                    continue
             inner, outer = distances[rows, last][inside], distances[rows, last + 1][inside]
             reach, room = np.quantile(inner, 0.9), np.quantile(outer, 0.1)
             if reach < room:
@@ -94,7 +96,7 @@ class Neighbours:
         rows come in clusters, the factor jumps at the cluster's size and falls again after it.
         """
         logs = np.log(self._nearest[1]).mean(axis=0)
-        ranks = _RANKS[2 * _RANKS <= len(logs)]
+        ranks = _RANKS[len(logs) >= 2 * _RANKS]
         growth = (logs[2 * ranks - 1] - logs[ranks - 1]) / (special.psi(2 * ranks) - special.psi(ranks))
         later = np.array([growth[ranks >= 2 * rank].min(initial=np.inf) for rank in ranks])
         jumps = growth / np.maximum(later, 1e-9)

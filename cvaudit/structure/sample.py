@@ -45,7 +45,7 @@ class Sample:
     def chance(self) -> Array:
         """For each column, how often two rows drawn at random agree."""
         pairs = np.array([float(counts @ (counts - 1)) for counts in self.counts])
-        return pairs / max(self.size * (self.size - 1), 1)
+        return np.asarray(pairs / max(self.size * (self.size - 1), 1))
 
     @cached_property
     def varies(self) -> Array:
@@ -57,7 +57,7 @@ class Sample:
         scores = np.empty(self.codes.shape, dtype=np.float32)
         for line, counts in enumerate(self.counts):
             ranks = np.cumsum(counts) - (counts + self.size) / 2
-            scores[line] = (ranks / max(np.sqrt(counts @ ranks**2 / self.size), 1e-9))[self.codes[line]]
+            scores[line] = (ranks / np.sqrt(counts @ ranks**2 / self.size + 1e-9))[self.codes[line]]
         return scores
 
     @cached_property
@@ -67,10 +67,8 @@ class Sample:
             return self.scores[-1:].astype(float)
         members = self.codes[-1] == np.argsort(-self.counts[-1], kind="stable")[:8, None]
         members = members[members.any(axis=1)]
-        scores: Array = (members - members.mean(axis=1, keepdims=True)) / np.sqrt(
-            max(members.var(axis=1).mean(), 1e-9)
-        )
-        return scores
+        spread = np.sqrt(max(float(members.var(axis=1).mean()), 1e-9))
+        return np.asarray((members - members.mean(axis=1, keepdims=True)) / spread)
 
     def distance(self, first: Array, second: Array) -> Array:
         """Return how far each pair of rows is apart in each column: 0 if equal, 1 on average by chance."""

@@ -27,7 +27,8 @@ class Series:
 
     def at_lag(self, lag: int | Array) -> Array:
         """Return the distances of rows that are this far apart, one line a column."""
-        return self.sample.distance(self.order[self._starts], self.order[(self._starts + lag) % len(self.order)])
+        ends = np.add(self._starts, lag) % len(self.order)
+        return self.sample.distance(self.order[self._starts], self.order[ends])
 
     @cached_property
     def _starts(self) -> Array:
@@ -39,7 +40,9 @@ class Series:
 
     @cached_property
     def _further(self) -> list[Array]:
-        return [self.at_lag(lags) for lags in np.random.default_rng(0).integers(*_FAR, (2, len(self._starts)))]
+        return [
+            self.at_lag(lags) for lags in np.random.default_rng(0).integers(*_FAR, (2, len(self._starts)))
+        ]
 
     @cached_property
     def moving(self) -> Array:
@@ -105,5 +108,5 @@ class Series:
     @property
     def evidence(self) -> str:
         memory = 1 - float(self.near[self.persistent].mean())
-        names = [self.sample.name(line) for line in np.flatnonzero(self.persistent)]
+        names = [self.sample.name(line) for line in np.flatnonzero(self.persistent).tolist()]
         return f"each row resembles the one before in {listing(names, 3)} (autocorrelation {memory:.2f})"

@@ -38,7 +38,9 @@ def word_matrix(X: Any) -> sparse.csr_array:
     bare = pc.replace_substring_regex(spellings.dictionary, r"[^\pL\pN]", "").dictionary_encode()
     codes = bare.indices.to_numpy()[spellings.indices.to_numpy()]
     shape = (len(texts), max(len(bare.dictionary), 1))
-    matrix = sparse.csr_array((np.ones(len(codes), dtype=bool), codes, words.offsets.to_numpy().copy()), shape)
+    matrix = sparse.csr_array(
+        (np.ones(len(codes), dtype=bool), codes, words.offsets.to_numpy().copy()), shape
+    )
     matrix.sum_duplicates()
     return matrix
 

@@ -17,7 +17,9 @@ def check(facts: Facts) -> Results:
     elif (copies := data.copies) and not facts.keeps_whole(copies):
         overlap = count_overlap(facts, copies)
         kind = "a near copy" if "near" in copies.name else "a copy"
-        example = data.name_rows((copies.codes == copies.codes[max(facts.shared_rows(copies), key=len)[0]]).nonzero()[0])
+        example = data.name_rows(
+            (copies.codes == copies.codes[max(facts.shared_rows(copies), key=len)[0]]).nonzero()[0]
+        )
         yield Finding(
             "duplicate-overlap",
             "warning" if copies in data.entities and overlap.share >= _MATTERS else "note",
@@ -32,7 +34,7 @@ def check(facts: Facts) -> Results:
         yield Finding(
             "duplicate-overlap",
             "warning" if share >= _MATTERS else "note",
-            f"The test rows hold {count(copied, 'copy', 'copies')} of training rows ({percent(share)} of them),"
+            f"The test rows hold {count(copied, 'copy', 'copies')} of training rows ({percent(share)}),"
             " exact or near, which chance does not explain.",
             "Remove them from one of the two, or the final score will partly measure memory.",
             evidence={"test_rows": len(data.test), "copied_test_rows": copied, "share": share},

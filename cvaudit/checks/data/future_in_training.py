@@ -22,8 +22,8 @@ def check(facts: Facts) -> Results:
     where = f"{len(faulty):,} of {count(len(facts.time_order), 'fold')}"
     if later:
         message = (
-            f"{percent(later / trained).capitalize()} of training rows come later in {time.name} than the start of their"
-            f" validation part, in {where}. Fold {worst.fold.number} validates from"
+            f"{percent(later / trained).capitalize()} of training rows come later in {time.name} than the"
+            f" start of their validation part, in {where}. Fold {worst.fold.number} validates from"
             f" {time.at(worst.first_validation_row)} and trains up to {time.at(worst.last_training_row)}."
         )
         if facts.folds.is_forward_by_row:

@@ -35,7 +35,8 @@ def _overlap(facts: Facts, entity: Entity) -> Finding:
         " does, so that the score is about new ones."
     )
     if entity.respelled:
-        message += " Some ids differ only in letter case or surrounding spaces, which hides this from a group splitter."
+        message += " Some ids differ only in letter case or surrounding spaces,"
+        message += " which hides this from a group splitter."
         fix = f"Clean the ids first. {fix}"
     if entity.like_test:
         message += " The test rows have new ones."
@@ -43,7 +44,9 @@ def _overlap(facts: Facts, entity: Entity) -> Finding:
         message += f" It looks like an id: {entity.evidence}."
         fix = FORWARD_OVER_KNOWN if facts.goes_forward else f"{fix} {_options(data, entity)}"
     if entity.related:
-        message += f" The same holds for {listing(entity.related)}, in which it is nested or which nest in it."
+        message += (
+            f" The same holds for {listing(entity.related)}, in which it is nested or which nest in it."
+        )
     return Finding(
         "group-overlap",
         severity_of(facts, entity, overlap),

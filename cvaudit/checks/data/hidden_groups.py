@@ -16,8 +16,8 @@ def check(facts: Facts) -> Results:
         overlap = count_overlap(facts, entity)
         fix = (
             "Find the id of the source, such as the patient or the recording, and hold that out. Until then,"
-            " the recommended snippet rebuilds the groups from the features. If the model will only meet these"
-            f" same sources, say so with {data.option('groups')}."
+            " the recommended snippet rebuilds the groups from the features. If the model will only meet"
+            f" these same sources, say so with {data.option('groups')}."
         )
         yield Finding(
             "hidden-groups",

@@ -18,9 +18,16 @@ def check(facts: Facts) -> Results:
         return
     for lesson in data.lessons:
         subject = lesson.subject
-        compared = _entity(facts, lesson, subject) if isinstance(subject, Entity) else _time(facts, lesson, subject)
+        compared = (
+            _entity(facts, lesson, subject) if isinstance(subject, Entity) else _time(facts, lesson, subject)
+        )
         yield from _findings(lesson, *compared)
-    if (time := data.time) and time.gap_like_test and facts.goes_forward and (short := facts.short_gaps(time)):
+    if (
+        (time := data.time)
+        and time.gap_like_test
+        and facts.goes_forward
+        and (short := facts.short_gaps(time))
+    ):
         assert time.gap is not None
         yield Finding(
             "unlike-test",
@@ -34,7 +41,9 @@ def check(facts: Facts) -> Results:
     learned = [lesson.subject for lesson in data.lessons]
     subjects: list[Entity | TimeAxis | None] = [*data.entities, data.time]
     if unknown := [s.name for s in subjects if s and s is not data.copies and s not in learned]:
-        yield NotChecked(f"The test rows do not show how they stand to the training rows in {listing(unknown)}.")
+        yield NotChecked(
+            f"The test rows do not show how they stand to the training rows in {listing(unknown)}."
+        )
     elif not set(data.test.names).intersection(data.table.names):
         yield NotChecked("The test rows share no column with the training rows.")
 

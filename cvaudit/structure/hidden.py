@@ -167,7 +167,7 @@ class Closeness:
         if near is None or not (found := near.cluster_size()):
             return None
         # Fewer groups than sources, since a source that is cut in two would still leak.
-        groups = max(round(data.rows / found[0] / 1.6), 10)
+        groups = max(round(data.rows / found[0] / 2.4), 10)
         entity = unnamed_entity(
             "hidden group",
             similar_rows(data.table.frame[self.fine], groups=groups),

@@ -103,7 +103,7 @@ class Series:
             return True
         across = self.sample.distance(self.order[changes], self.order[changes + 1])[self.persistent]
         near, far = self.near[self.persistent].mean(), self._further[0][self.persistent].mean()
-        return bool(across.mean() > near + 0.7 * (far - near))
+        return bool(across.mean() > min(near + 0.7 * (far - near), max(3 * near, 0.4)))
 
     @property
     def evidence(self) -> str:

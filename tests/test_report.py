@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from report_cases import CASES
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
@@ -194,6 +195,13 @@ def test_a_fault_in_a_picture_does_not_lose_the_audit(monkeypatch):
 def test_a_splitter_that_fails_still_gets_a_page():
     report = cvaudit.audit(None, noise(4), [0, 1, 0, 1], cv=KFold(5))
     assert pictures(report).folds is None and "broken-folds" in report.to_html()
+
+
+def test_a_measurement_that_fails_is_told_first():
+    X, y = split_off(patients(), "label")
+    report = cvaudit.audit(LogisticRegression(C=-1), X, y, cv=SHUFFLED, groups="patient", measure=True)
+    opening = report.to_html().partition("<article")[0]
+    assert "measuring did not finish" in opening and "InvalidParameterError" in opening
 
 
 def test_every_rule_is_listed_with_how_it_ended():

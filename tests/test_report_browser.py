@@ -86,10 +86,13 @@ def test_a_page_is_accessible_fits_a_phone_and_has_no_dead_link(visit, name):
     assert min(widths) > 100
 
 
-def test_the_first_screen_has_the_verdict_and_the_advice(visit):
+def test_the_first_screen_has_the_verdict_the_scores_and_the_advice(visit):
     page = visit("patients")
     expect(page.locator("h1")).to_contain_text("Do not trust this score: 100% of validation rows")
-    for part in ("h1", "[data-test=advice]"):
+    measured = CASES["patients"]().measurement
+    numbers = [f"{value:.3f}" for value in (measured.proposed, measured.recommended, *measured.interval)]
+    assert all(number in page.locator(".numbers").text_content() for number in numbers)
+    for part in ("h1", "[data-test=scores]", "[data-test=advice]"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
 
 

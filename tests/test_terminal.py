@@ -65,6 +65,13 @@ def test_a_terminal_that_lacks_a_letter_gets_a_snippet_that_still_runs(on_termin
     run_snippet(re.search(r"^from sklearn.*?^cv = .*?$", shown, re.DOTALL | re.MULTILINE)[0], df, "label")
 
 
+def test_the_demo_opens_with_the_reported_and_the_honest_score(cli):
+    verdict, scores, *_ = cli("demo").out.splitlines()
+    measured = CASES["patients"]().measurement
+    assert verdict.startswith("Do not trust")
+    assert f"{measured.proposed:.3f}" in scores and f"{measured.recommended:.3f}" in scores
+
+
 def test_control_characters_are_spelled_out(cli):
     name = "id\x1b[2J\x07\u202e"
     patients().rename(columns={"patient": name}).to_csv("t.csv", index=False)

@@ -48,8 +48,11 @@ def _judge(report: Report) -> Verdict:
             causes.append(
                 f"{count(len({p.path for p in report.problems}), 'input')} could not be audited as asked"
             )
-        if crashed := {entry.rule for entry in report.not_checked if entry.crashed}:
-            causes.append(f"{count(len(crashed), 'rule')} crashed")
+        stopped = {entry.rule for entry in report.not_checked if entry.crashed}
+        if "measurement" in stopped:
+            causes.append("measuring did not finish")
+        if stopped := stopped - {"measurement"}:
+            causes.append(f"{count(len(stopped), 'check')} crashed")
         so_far = f" ({counts} so far)" if counts else ""
         return Verdict("incomplete", "The audit is incomplete", f": {listing(causes)}{so_far}.")
     if worst := gravest(report.findings):

@@ -50,7 +50,7 @@ def finite(*values: float | None) -> list[float]:
 def score(value: float) -> str:
     """Spell a score with three decimals, or with three digits when it is very large or small."""
     size = abs(value)
-    spec = ".3f" if 0.01 <= size < 100 or not size else ",.0f" if 100 <= size < 1e9 else ".3g"
+    spec = ".3f" if 0.001 <= size < 100 or not size else ",.0f" if 100 <= size < 1e9 else ".3g"
     return format(value, spec).replace("-", "\N{MINUS SIGN}")
 
 

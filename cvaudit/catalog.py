@@ -4,12 +4,12 @@ import os
 import re
 import tomllib
 from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
-from cvaudit import rules
 from cvaudit.errors import unknown
 
-_FOLDER = os.path.dirname(rules.__file__)
+_FOLDER = import_module("cvaudit.rules").__path__[0]
 
 
 class Rule(NamedTuple):

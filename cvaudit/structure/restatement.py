@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from cvaudit.facts import Array, Dataset
-from cvaudit.structure.trace_sample import Sample
+from cvaudit.structure.trace_sample import Features, Sample
 
 Kind = Literal["copy", "recoding", "monotone", "bins", "cut", "separation", "row id", "missingness", "sum"]
 
@@ -58,7 +58,7 @@ def label_of(data: Dataset, position: int, rows: Array | slice) -> Label:
     return Label(name, values.astype(float), target.is_classes, not target.is_classes)
 
 
-def single_features(sample: Sample, label: Label, missing: tuple[list[str], Array]) -> Iterator[Restatement]:
+def single_features(sample: Sample, label: Label) -> Iterator[Restatement]:
     data = sample.data
     least = _LEAST_SURPRISE + np.log(len(sample.names) + len(sample.others.names) + 1)
     clock = set(data.time.columns if data.time else ())
@@ -79,24 +79,14 @@ def single_features(sample: Sample, label: Label, missing: tuple[list[str], Arra
         if found:
             yield Restatement(found[0], [name], label.name, found[1])
 
-    for feature in _candidates(sample, label):
-        yield from judge(sample.names[feature], sample.numbers[feature], True)
-    for name in sample.others.names:
-        codes = sample.others[name].codes
-        yield from judge(name, np.where(codes < 0, np.nan, codes), False)
-    yield from _missingness(*missing, label, least)
+    for features in (sample, sample.others):
+        for feature in _candidates(features, label):
+            yield from judge(features.names[feature], features.numbers[feature], features is sample)
+        yield from _missingness(features, label, least)
 
 
-def missing_values(sample: Sample) -> tuple[list[str], Array]:
-    """Return the features that miss some values, and where."""
-    partial = np.flatnonzero((sample.known > 0) & (sample.known < len(sample.rows)))
-    others = {n: ~known for n in sample.others.names if (known := sample.others[n].known) is not None}
-    names = [*(sample.names[feature] for feature in partial), *others]
-    return names, np.vstack([np.isnan(sample.numbers[partial]), *others.values()])
-
-
-def _candidates(sample: Sample, label: Label) -> Array:
-    """Rank the numeric features cheaply: sorted by a restatement, the target moves little, and vice versa."""
+def _candidates(sample: Features, label: Label) -> Array:
+    """Rank the features cheaply: sorted by a restatement, the target moves little, and vice versa."""
     ranks = np.unique(label.values, return_inverse=True)[1].astype(np.int16)
     moves = np.diff(ranks[sample.order], axis=1)
     moves = moves != 0 if label.is_classes else np.abs(moves)
@@ -121,7 +111,9 @@ def _roughness(features: Array, label: Label) -> Array:
     return np.asarray(changes(features[:, np.argsort(label.values)]) / np.maximum(changes(features), 1))
 
 
-def _missingness(names: list[str], missing: Array, label: Label, least: float) -> Iterator[Restatement]:
+def _missingness(features: Features, label: Label, least: float) -> Iterator[Restatement]:
+    partial = np.flatnonzero((features.known > 0) & (features.known < len(label.values)))
+    names, missing = [features.names[f] for f in partial], np.isnan(features.numbers[partial])
     roughness = _roughness(missing, label)
     for feature in np.sort(np.argsort(roughness, kind="stable")[:_MOST_CANDIDATES]):
         if roughness[feature] < 0.5:

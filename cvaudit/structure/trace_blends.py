@@ -14,6 +14,7 @@ MOST_TESTED = 100  # rows of a class
 MOST_NEIGHBOURS = 1_000  # rows of a class among which their two ends are looked for
 _MOST_FEATURES = 48
 _MOST_CELLS = 12_000_000
+_FIRST_TESTED = 30
 _NEAREST = 3
 _FEWEST_ROWS = 20
 _FEWEST_LINES = 8
@@ -32,6 +33,15 @@ class Search(NamedTuple):
     is_partial: bool = False
 
 
+class _Patch(NamedTuple):
+    """The rows of one class among which lines are looked for."""
+
+    rows: Array
+    points: Array
+    units: Array
+    inner: int  # the first so many rows have their neighbours in the patch
+
+
 def blended_rows(data: Dataset) -> Search:
     target, sample = data.target, data.once(take_sample)
     if target is None or target.kind not in ("binary", "multiclass"):
@@ -47,19 +57,14 @@ def blended_rows(data: Dataset) -> Search:
     distances = (
         _distances(sample.numbers[features], columns) if target.totals.max() > MOST_NEIGHBOURS else None
     )
-    lines = {}
+    patches = {}
     for label in np.sort(labels[:MOST_CLASSES]):
-        rows = np.flatnonzero(target.values == label)
-        if distances is not None and len(rows) > MOST_NEIGHBOURS:
-            rows = rows[np.argpartition(distances[rows], MOST_NEIGHBOURS)[:MOST_NEIGHBOURS]]
-            rows = rows[np.argsort(distances[rows])]
-        points = np.column_stack([column[rows] for column in columns])
-        usable = (np.abs(points) < 1e100).all(axis=1)
-        if usable.sum() >= _FEWEST_ROWS:
-            free = _independent(points[usable] / units)
-            is_part = len(rows) < target.totals[label]
-            surprises, triples = _best_lines(points[usable][:, free], units[free], is_part)
-            lines[int(label)] = surprises - np.log(len(rows)), rows[usable][triples]
+        if patch := _patch(np.flatnonzero(target.values == label), distances, columns, units):
+            patches[int(label)] = patch
+    # Most tables have no blends, which a first few rows of each class show.
+    if not any(_best_lines(patch, _FIRST_TESTED)[0].max() >= _LEAST_SURPRISE for patch in patches.values()):
+        return Search([], is_partial)
+    lines = {label: _best_lines(patch, MOST_TESTED) for label, patch in patches.items()}
     if len(lines) < 2:
         return Search([], is_partial)
     # Grids and smooth series line up in every class. Oversampling leaves the largest class as it was.
@@ -90,6 +95,20 @@ def _measured(sample: Sample) -> Array:
     return np.asarray(features[~skipped][:most])
 
 
+def _patch(rows: Array, distances: Array | None, columns: list[Array], units: Array) -> _Patch | None:
+    is_part = len(rows) > MOST_NEIGHBOURS
+    if is_part and distances is not None:
+        rows = rows[np.argpartition(distances[rows], MOST_NEIGHBOURS)[:MOST_NEIGHBOURS]]
+        rows = rows[np.argsort(distances[rows])]
+    points = np.column_stack([column[rows] for column in columns])
+    usable = (np.abs(points) < 1e100).all(axis=1)
+    rows, points = rows[usable], points[usable]
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    free = _independent(points / units)
+    return _Patch(rows, points[:, free], units[free], len(rows) // 3 if is_part else len(rows))
+
+
 def _independent(points: Array) -> Array:
     """Leave out features that are linear in others, up to rounding: they lie on every line for free."""
     centred = points - points.mean(axis=0)
@@ -109,9 +128,9 @@ def _distances(sampled: Array, columns: list[Array]) -> Array:
     return distances
 
 
-def _best_lines(points: Array, units: Array, inner_first: bool) -> tuple[Array, Array]:
+def _best_lines(patch: _Patch, most: int) -> tuple[Array, Array]:
     """For some of the points, find the two others that they lie most exactly between."""
-    tested = spread_rows(len(points) // 3 if inner_first else len(points), MOST_TESTED)
+    points, units, tested = patch.points, patch.units, spread_rows(patch.inner, most)
     centred = points - points.mean(axis=0)
     scaled = centred / np.maximum(units * 10, centred.std(axis=0))
     squares = _squared_distances(scaled, tested)
@@ -127,7 +146,7 @@ def _best_lines(points: Array, units: Array, inner_first: bool) -> tuple[Array, 
         far[:, side] = along.argmin(axis=1)
     surprises = _surprise(points[tested, None], points[near], points[far], units)
     best = np.arange(len(tested)), surprises.argmax(axis=1)
-    return surprises[best], np.column_stack([tested, near[best], far[best]])
+    return surprises[best] - np.log(len(points)), patch.rows[np.column_stack([tested, near[best], far[best]])]
 
 
 def _squared_distances(points: Array, tested: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvaudit.facts import Array, Column, Dataset
+from cvaudit.facts import Array, Dataset
 from cvaudit.structure.restatement import label_of
 from cvaudit.structure.trace_sample import Sample, rounding_unit, take_sample
 
@@ -33,12 +33,22 @@ class _Match(NamedTuple):
     share: float  # of the levels that could have differed
 
 
+class _Levels(NamedTuple):
+    """The features whose values repeat, each of which could be the category."""
+
+    names: list[str]
+    order: Array  # for each, the sampled rows level by level
+    same: Array  # whether each of those rows has the level of the row before
+
+
 def target_means(data: Dataset) -> list[TargetMean]:
     sample, found = data.once(take_sample), dict[str, TargetMean]()
     for name, y in _outputs(data):
-        for feature in _candidates(sample, y):
-            if sample.names[feature] not in found and (mean := _explain(sample, feature, name, y)):
-                found[mean.column] = mean
+        followed, centred = _candidates(sample, y)
+        for features, explain in ((followed, _own_level), (centred, _leave_one_out)):
+            for feature in features:
+                if sample.names[feature] not in found and (mean := explain(sample, feature, name, y)):
+                    found[mean.column] = mean
     return list(found.values())
 
 
@@ -73,69 +83,69 @@ def _outputs(data: Dataset) -> Iterator[tuple[str, Array]]:
             yield f"log(1 + {label.name})", np.log1p(label.values)
 
 
-def _candidates(sample: Sample, y: Array) -> Array:
-    """A target mean stays within the target's range, and the target follows it at a slope of 1 or more."""
-    low, high, centre = float(y.min()), float(y.max()), y.mean()
+def _candidates(sample: Sample, y: Array) -> tuple[Array, Array]:
+    """Return the features that could be means with, and without, each row's own target.
+
+    Both stay within the target's range and around its mean. The target follows the first kind at a
+    slope of at least 1.
+    """
+    low, high, part = float(y.min()), float(y.max()), y[sample.rows].astype(float)
     lowest = sample.ascending[:, 0]
     highest = sample.ascending[np.arange(len(lowest)), sample.known - 1]
     slack = 0.01 * (high - low)
-    features = np.flatnonzero((lowest >= low - slack) & (highest <= high + slack) & (sample.distinct > 1))
-    x = sample.numbers[features]
-    errors = np.nan_to_num(y[sample.rows] - x)
-    products = errors * np.nan_to_num(x - centre)
-    root = np.sqrt(len(sample.rows))
-    follows = products.mean(axis=1) >= -5 * products.std(axis=1) / root
+    features = np.flatnonzero((lowest >= low - slack) & (highest <= high + slack) & (sample.deviations > 0))
+    if not len(features):
+        return features, features
+    means, spread, known = sample.means[features], sample.deviations[features], sample.known[features]
+    luck = 0 if sample.is_whole else 5 * np.hypot(part.std(), spread) / np.sqrt(known) / spread
+    slopes = (sample.centred @ (part - part.mean()))[features] / known / spread**2
     # A sample with extra rows of rare classes lies off the centre, so the feature is compared with both.
-    off = np.minimum(np.abs(errors.mean(axis=1)), np.abs(np.nanmean(x, axis=1) - centre))
-    spread = np.nanstd(x, axis=1)
-    centred = off <= 5 * errors.std(axis=1) / root + spread / 2
-    kept = np.flatnonzero(follows & centred & (errors != 0).any(axis=1))
-    return np.sort(features[kept[np.argsort(off[kept] / spread[kept])[:_MOST_CANDIDATES]]])
+    off = np.minimum(np.abs(means - y.mean()), np.abs(means - part.mean())) / spread
+    ranked = np.argsort(off, kind="stable")
+    followed = ranked[((slopes >= 0.5 - luck) & (off <= 0.5 + luck))[ranked]]
+    centred = ranked[(off <= 0.1 + luck)[ranked]]
+    return np.sort(features[followed[:_MOST_CANDIDATES]]), np.sort(features[centred[: _MOST_CANDIDATES // 5]])
 
 
-def _explain(sample: Sample, feature: int, target: str, y: Array) -> TargetMean | None:
-    x, y, name = sample.whole(feature), y.astype(float), sample.names[feature]
-    known = np.isfinite(x)
-    unit = rounding_unit(np.unique(sample.numbers[feature]))
-    if np.ptp(x[known]) < 4 * unit:  # so coarse that it would match any mean
+def _levels(data: Dataset) -> _Levels:
+    sample, names, parts = data.once(take_sample), [], []
+    for features in (sample.others, sample):
+        repeating = np.flatnonzero((features.distinct > 1) & (features.distinct < features.known))
+        repeating = repeating[: _MOST_CATEGORIES if sample.sparse_columns is None else 0]
+        names += [features.names[feature] for feature in repeating]
+        parts.append(features.numbers[repeating])
+    values = np.vstack(parts)
+    return _Levels(names, np.argsort(values, axis=1), np.diff(np.sort(values, axis=1)) == 0)
+
+
+def _own_level(sample: Sample, feature: int, target: str, y: Array) -> TargetMean | None:
+    name, part = sample.names[feature], sample.numbers[feature]
+    unit, x = rounding_unit(np.unique(part)), sample.whole(feature)
+    if _is_too_coarse(part, unit) or not _repeats(sample, feature, x):
         return None
-    # The feature's own values tell the categories apart, unless two have the same mean.
-    codes, values = pd.factorize(x, use_na_sentinel=False)
-    if len(values) < 0.95 * len(x):
-        match, category = _match(x, y, codes, unit), None
-        for column in _categories(sample, feature, sample.numbers[feature]):
-            if by_column := _match(x, y, column.filled_codes, unit):
-                match, category, codes = by_column, column.name, column.filled_codes
-                break
-        if match:
+    levels, y = sample.data.once(_levels), y.astype(float)
+    changes = (np.abs(np.diff(part[levels.order])) > 0) & levels.same
+    constant = np.flatnonzero(~changes.any(axis=1))
+    coarsest = constant[np.argsort(-levels.same[constant].sum(axis=1), kind="stable")]
+    for category in [*[levels.names[c] for c in coarsest if levels.names[c] != name][:3], None]:
+        # With the category gone, the feature's own values tell the levels apart, unless two have one mean.
+        column = sample.data.table[category] if category else None
+        codes = column.filled_codes if column else pd.factorize(x, use_na_sentinel=False)[0]
+        if match := _match(x, y, codes, unit):
             return TargetMean(name, target, category, int(codes.max()) + 1, match.form, x, y, codes)
-    if abs(x[known].mean() - y.mean()) <= unit + y.std() / np.sqrt(len(y)):
-        return _leave_one_out(sample, feature, target, x, y)
     return None
 
 
-def _repeating_columns(sample: Sample, feature: int) -> Iterator[tuple[str, Array]]:
-    """Yield other features whose values repeat, with their codes on the sampled rows."""
-    for name in sample.others.names[:_MOST_CATEGORIES]:
-        if len(sample.others[name].labels) < len(sample.rows):
-            yield name, sample.others[name].filled_codes
-    if sample.sparse_columns is None:
-        for other in np.flatnonzero((sample.distinct > 1) & (sample.distinct < sample.known))[
-            :_MOST_CATEGORIES
-        ]:
-            if other != feature:
-                yield sample.names[other], pd.factorize(sample.numbers[other], use_na_sentinel=False)[0]
+def _is_too_coarse(x: Array, unit: float) -> bool:
+    """Whether rounding this coarse would match any mean."""
+    return bool(np.nanmax(x) - np.nanmin(x) < 4 * unit)
 
 
-def _categories(sample: Sample, feature: int, x: Array) -> list[Column]:
-    """Return the coarsest columns within whose levels `x` is constant."""
-    found = []
-    for name, codes in _repeating_columns(sample, feature):
-        by_level = np.empty(codes.max() + 1)
-        by_level[codes] = x
-        if np.array_equal(by_level[codes], x, equal_nan=True):
-            found.append((len(by_level), name))
-    return [sample.data.table[name] for _, name in sorted(found, key=lambda entry: entry[0])[:3]]
+def _repeats(sample: Sample, feature: int, x: Array) -> bool:
+    if sample.distinct[feature] < sample.known[feature] or sample.is_whole:
+        return bool(sample.distinct[feature] < sample.known[feature])
+    # Small categories of a large table seldom meet in a sample.
+    return any(np.count_nonzero(x == value) > 1 for value in sample.numbers[feature, :10])
 
 
 def _match(x: Array, y: Array, codes: Array, unit: float) -> _Match | None:
@@ -184,19 +194,19 @@ def _shrinkages(given: Array, means: Array, sizes: Array, spreads: Array) -> Ite
         yield "smoothed", (1 + np.tanh((slope * sizes + offset) / 2)) / 2, 2
 
 
-def _leave_one_out(sample: Sample, feature: int, target: str, x: Array, y: Array) -> TargetMean | None:
-    """The mean of the category's other rows falls exactly as the row's own target rises."""
-    unit, part_x, part_y = rounding_unit(sample.numbers[feature]), x[sample.rows], y[sample.rows]
-    for name, codes in _repeating_columns(sample, feature):
-        order = np.argsort(codes, kind="stable")
-        slopes = (np.diff(part_x[order]) * np.diff(part_y[order]))[np.diff(codes[order]) == 0]
-        if (slopes > 0).any() or (slopes < 0).sum() < 5:
-            continue
-        codes = sample.data.table[name].filled_codes
+def _leave_one_out(sample: Sample, feature: int, target: str, y: Array) -> TargetMean | None:
+    """The mean of a level's other rows falls exactly as the row's own target rises."""
+    levels, part = sample.data.once(_levels), sample.numbers[feature]
+    slopes = np.diff(part[levels.order]) * np.diff(y[sample.rows].astype(float)[levels.order]) * levels.same
+    for at in np.flatnonzero(~(slopes > 0).any(axis=1) & ((slopes < 0).sum(axis=1) >= 5))[:3]:
+        unit, x, category = rounding_unit(part), sample.whole(feature), levels.names[at]
+        codes = sample.data.table[category].filled_codes
         others = np.bincount(codes)[codes] - 1
         expected = (np.bincount(codes, y)[codes] - y) / np.maximum(others, 1)
-        if (np.abs(expected - x) <= 0.51 * unit)[others > 0].mean() >= 0.99:
-            return TargetMean(
-                sample.names[feature], target, name, int(codes.max()) + 1, "leave-one-out", x, y, codes
-            )
+        if (
+            not _is_too_coarse(part, unit)
+            and (np.abs(expected - x) <= 0.51 * unit)[others > 0].mean() >= 0.99
+        ):
+            name, count = sample.names[feature], int(codes.max()) + 1
+            return TargetMean(name, target, category, count, "leave-one-out", x, y.astype(float), codes)
     return None

@@ -5,32 +5,28 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from cvaudit.facts import Array, Dataset, Table
+from cvaudit.facts import Array, Column, Dataset, Table
 from cvaudit.facts.table import spread_rows
 
 _MOST_ROWS = 2_000
 _FEWEST_ROWS = 200
 _MOST_CELLS = 2_000_000
 _MOST_SPARSE_COLUMNS = 500
+_MOST_CODED_APART = 100
 _ROWS_OF_A_RARE_CLASS = 50
 _MOST_DECIMALS = 15
 FLOAT32_ERROR = 2e-7  # relative; tables often pass through single precision
 
 
 @dataclass(eq=False)
-class Sample:
-    data: Dataset
-    rows: Array  # in random order, so that ties never follow the file
-    names: list[str]  # the numeric features
-    numbers: Array  # one row a feature; NaN where a value is missing or infinite
-    others: Table  # the other features, on the same rows
-    sparse_columns: Any = None  # the named columns of a sparse X, on all rows
+class Features:
+    """Some features on the sampled rows, as one matrix, which wide tables need to be fast."""
 
-    @property
-    def is_whole(self) -> bool:
-        return len(self.rows) == self.data.rows
+    names: list[str]
+    numbers: Array  # one row a feature; NaN where a value is missing or infinite
 
     @cached_property
     def order(self) -> Array:
@@ -51,10 +47,41 @@ class Sample:
         distinct: Array = np.count_nonzero(self.ascending[:, 1:] > self.ascending[:, :-1], axis=1) + 1
         return distinct
 
+
+@dataclass(eq=False)
+class Sample(Features):
+    """The numeric features, with the others beside them as sorted codes."""
+
+    others: Features
+    data: Dataset
+    rows: Array  # in random order, so that ties never follow the file
+    sparse_columns: Any = None  # the named columns of a sparse X, on all rows
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.rows) == self.data.rows
+
     @cached_property
     def complete(self) -> Array:
         """The features that vary and miss no value."""
         return np.flatnonzero((self.known == len(self.rows)) & (self.distinct > 1))
+
+    @cached_property
+    def means(self) -> Array:
+        sums = self.numbers.sum(axis=1, where=~np.isnan(self.numbers))
+        return np.asarray(sums / np.maximum(self.known, 1))
+
+    @cached_property
+    def centred(self) -> Array:
+        """Distances from the mean; 0 where a value is missing."""
+        centred: Array = self.numbers - self.means[:, None]
+        centred[np.isnan(centred)] = 0
+        return centred
+
+    @cached_property
+    def deviations(self) -> Array:
+        squares = np.einsum("ij,ij->i", self.centred, self.centred)
+        return np.asarray(np.sqrt(squares / np.maximum(self.known, 1)))
 
     def whole(self, feature: int) -> Array:
         """Return one numeric feature on all rows, in file order."""
@@ -76,12 +103,20 @@ def take_sample(data: Dataset) -> Sample:
     rows = _rows(data, len(data.features))
     numeric = data.table.number_names
     names = [name for name in data.features if name in numeric]
-    others = Table(data.table.frame[[name for name in data.features if name not in numeric]]).take(rows)
-    if len(rows) == data.rows:  # a wide frame is slow to take rows from
-        numbers = data.table.numbers(names)[rows]
+    # A wide frame is slow to take rows from, so a small table is reordered as a matrix.
+    table, order = (data.table, rows) if len(rows) == data.rows else (data.table.take(rows), slice(None))
+    others = [name for name in data.features if name not in numeric]
+    coded = Features(others, _codes(table, others)[:, order])
+    return Sample(names, _by_feature(table.numbers(names)[order]), coded, data, rows)
+
+
+def _codes(table: Table, names: list[str]) -> Array:
+    if len(names) <= _MOST_CODED_APART:
+        codes = np.array([table[name].codes for name in names])
     else:
-        numbers = data.table.take(rows).numbers(names)
-    return Sample(data, rows, names, _by_feature(numbers), others)
+        cells = table.frame[names].to_numpy(dtype=object).ravel(order="F")
+        codes = Column("", pd.Series(cells, dtype=object), "").codes
+    return np.where(codes < 0, np.nan, codes).reshape(len(names), len(table))
 
 
 def _sparse_sample(data: Dataset) -> Sample:
@@ -91,7 +126,7 @@ def _sparse_sample(data: Dataset) -> Sample:
     kept = np.sort(np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS])
     numbers = _by_feature(part[:, kept].toarray())
     names = [f"x{position}" for position in kept]
-    return Sample(data, rows, names, numbers, Table(data.table.frame[[]]), matrix[:, kept].tocsc())
+    return Sample(names, numbers, Features([], numbers[:0]), data, rows, matrix[:, kept].tocsc())
 
 
 def _by_feature(matrix: Array) -> Array:

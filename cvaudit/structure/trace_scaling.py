@@ -26,10 +26,8 @@ def scaling_traces(data: Dataset) -> Scaling:
     if data.rows < _FEWEST_ROWS:
         return Scaling({}, [], [], 0)
     features = np.flatnonzero((sample.distinct > 2) & (sample.known >= _FEWEST_ROWS))
-    x = sample.numbers[features]
     is_complete = sample.known[features] == len(sample.rows)
-    mean, deviation = (np.mean, np.std) if is_complete.all() else (np.nanmean, np.nanstd)
-    means, deviations = mean(x, axis=1), deviation(x, axis=1)
+    means, deviations = sample.means[features], sample.deviations[features]
     # How far the mean of all rows can be from that of the sample.
     reach = deviations * (0.02 if sample.is_whole else 0.05 + 5 / np.sqrt(sample.known[features]))
     ordered, gap = sample.ascending[features], _FEWEST_FILLED - 1
@@ -61,7 +59,7 @@ def _filled(sample: Sample, feature: int) -> int:
     value, rest = values[at], np.delete(values, at)
     if counts[at] < _FEWEST_FILLED or not np.isfinite(mean):
         return 0
-    deviation, column_unit = sample.numbers[feature].std(), rounding_unit(rest)
+    deviation, column_unit = sample.deviations[feature], rounding_unit(rest)
     unit = rounding_unit(values[[at]]) if abs(value) > FLOAT32_ERROR * deviation else column_unit
     stands_out = counts[at] >= 3 * np.delete(counts, at).max() and len(values) >= 10
     has_more_digits = unit < column_unit / 50
@@ -85,7 +83,7 @@ def _centred(sample: Sample, feature: int) -> _Centred | None:
         values = values[np.abs(values) < 1e100]
         total = values.sum()
     rows, part = len(values), sample.numbers[feature]
-    deviation = float(np.nanstd(part))
+    deviation = float(sample.deviations[feature])
     if not abs(total) <= 0.1 * deviation * np.sqrt(rows):
         return None
     # Rounding errors cancel over distinct values only.

@@ -2,7 +2,7 @@ from cvaudit.checks.data import NO_TARGET, Results
 from cvaudit.checks.data._traces import sampled
 from cvaudit.facts import Dataset, Facts
 from cvaudit.model import Finding, NotChecked
-from cvaudit.structure.restatement import Restatement, label_of, missing_values, single_features
+from cvaudit.structure.restatement import Restatement, label_of, single_features
 from cvaudit.structure.restatement_sums import sums
 from cvaudit.structure.trace_means import MOST_OUTPUTS
 from cvaudit.structure.trace_sample import take_sample
@@ -44,11 +44,11 @@ def check(facts: Facts) -> Results:
 def _restatements(data: Dataset) -> list[Restatement]:
     assert data.target is not None
     sample = data.once(take_sample)
-    missing, found = missing_values(sample), list[Restatement]()
+    found: list[Restatement] = []
     for position in range(min(len(data.target.columns), MOST_OUTPUTS)):
         label = label_of(data, position, sample.rows)
         singles: dict[str, Restatement] = {}
-        for single in single_features(sample, label, missing):
+        for single in single_features(sample, label):
             singles.setdefault(single.columns[0], single)
         found += [*singles.values(), *sums(sample, label, set(singles))]
     return found

@@ -127,14 +127,15 @@ def _copy(x: Array, label: Label, rows: Array) -> tuple[Kind, float] | None:
     y = label.values
     if label.is_classes or len(y) < 10 or len(np.unique(y)) < 3:
         return None
-    # In a series the last value is close too, so a copy has to beat that. Medians discount heavy tails.
-    steps = np.diff(y[np.argsort(rows)])
-    is_sorted = (steps >= 0).all() or (steps <= 0).all()
-    variance = y.var() if is_sorted else min(y.var(), (steps**2).mean() / 2)
     errors = (x - y) ** 2
-    close = errors.mean() <= _MOST_NOISE_IN_A_COPY * variance
+    # In a series the last value is close too, so a copy has to be far closer.
+    steps = np.diff(y[np.argsort(rows)])
+    beats_last = (steps >= 0).all() or (steps <= 0).all() or errors.mean() <= 0.02 * (steps**2).mean()
+    # A few huge values make any predictor look close. Added noise is the same for large and small ones.
     typical = np.median(errors) <= _MOST_NOISE_IN_A_COPY * np.median((y - np.median(y)) ** 2)
-    return ("copy", 1.0) if close and typical else None
+    is_even = errors.mean() <= 3 * np.median(errors)
+    close = errors.mean() <= _MOST_NOISE_IN_A_COPY * y.var()
+    return ("copy", 1.0) if close and beats_last and (typical or is_even) else None
 
 
 def _recoding(x: Array, label: Label, least: float) -> tuple[Kind, float] | None:

@@ -61,18 +61,36 @@ def blended_rows(data: Dataset) -> Search:
     for label in np.sort(labels[:MOST_CLASSES]):
         if patch := _patch(np.flatnonzero(target.values == label), distances, columns, units):
             patches[int(label)] = patch
+    if len(patches) < 2:
+        return Search([], is_partial)
+    off_grid = _off_grid(sample, features, list(patches))
     # Most tables have no blends, which a first few rows of each class show.
-    if not any(_best_lines(patch, _FIRST_TESTED)[0].max() >= _LEAST_SURPRISE for patch in patches.values()):
+    if not off_grid and all(
+        _best_lines(p, _FIRST_TESTED)[0].max() < _LEAST_SURPRISE for p in patches.values()
+    ):
         return Search([], is_partial)
     lines = {label: _best_lines(patch, MOST_TESTED) for label, patch in patches.items()}
-    if len(lines) < 2:
-        return Search([], is_partial)
     # Grids and smooth series line up in every class. Oversampling leaves the largest class as it was.
     by_chance = min(float(np.sort(surprises)[-2]) for surprises, _ in lines.values())
-    least = max(_LEAST_SURPRISE, by_chance + _MARGIN)
-    found = [Blends(label, len(s), triples[s >= least]) for label, (s, triples) in lines.items()]
-    found = [b for b in found if _directions(b.triples, columns) >= _FEWEST_LINES]
+    found = []
+    for label, (surprises, triples) in lines.items():
+        least = by_chance + 0.5 if label in off_grid else max(_LEAST_SURPRISE, by_chance + _MARGIN)
+        if _directions(triples[surprises >= least], columns) >= _FEWEST_LINES:
+            found.append(Blends(label, len(surprises), triples[surprises >= least]))
     return Search(found, is_partial)
+
+
+def _off_grid(sample: Sample, features: Array, labels: list[int]) -> set[int]:
+    """Return the classes with many fractions in features that are whole numbers in another class.
+
+    That is a second sign of blending, so less exact lines will do, as after coarse rounding.
+    """
+    assert sample.data.target is not None
+    values, codes = sample.numbers[features], sample.data.target.values[sample.rows]
+    parts = [values[:, codes == label] for label in labels]
+    fractions = np.array([[len(np.unique(v[v != np.round(v)])) for v in part] for part in parts])
+    counted = (fractions == 0).any(axis=0)
+    return {label for label, row in zip(labels, fractions, strict=True) if (row[counted] >= 10).sum() >= 2}
 
 
 def _directions(triples: Array, columns: list[Array]) -> int:

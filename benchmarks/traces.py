@@ -130,6 +130,8 @@ def trials(table, rng):
         for category in [n for n in categories if y.groupby(X[n]).mean().round(6).nunique() >= 5][:1]:
             for name, values in encodings(X[category].astype(str), y):
                 for suffix, rest in (("", X), (", category dropped", X.drop(columns=category))):
+                    if suffix and name == "leave-one-out":  # it cannot be recognised without its category
+                        continue
                     found = findings("fitted", rest.assign(new=values), y, task)
                     yield (
                         f"target mean: {name}{suffix}",

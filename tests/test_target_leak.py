@@ -54,6 +54,7 @@ def test_one_feature_restates_the_target(y, feature, kind):
     ("y", "feature"),
     [
         (AMOUNT, AMOUNT + 0.2 * AMOUNT.std() * JITTER),
+        (AMOUNT, AMOUNT * (0.99 + 0.01 * JITTER)),
         (CLASS, CLASS + 0.3 * JITTER),
         (CLASS, CLASS ^ (CLASS.index < 20)),
         (CLASS, np.where(CLASS & (JITTER > 0), np.nan, JITTER)),

@@ -108,6 +108,17 @@ def test_blends_are_found_in_other_shapes_of_data():
     assert traces(X.reset_index(), y) == BLENDS
 
 
+def test_fractions_in_counts_make_coarse_blends_enough():
+    X, y = rare_class(2_000, 3)
+    X, y = SMOTE(random_state=0).fit_resample((X * 5).round(), y)
+    assert traces(X.round(2), y) == BLENDS
+
+
+def test_a_class_that_is_measured_more_finely_passes():
+    X, y = rare_class(2_000, 3)
+    assert traces((X * 5).round(2).where(y == 1, (X * 5).round(), axis=0), y) == []
+
+
 def test_blends_of_the_training_file_are_no_leak(cli):
     X, y = rare_class()
     train = pd.concat(SMOTE(random_state=0).fit_resample(X[:450], y[:450]), axis=1)

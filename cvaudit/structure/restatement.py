@@ -13,10 +13,10 @@ from cvaudit.structure.trace_sample import Features, Sample
 Kind = Literal["copy", "recoding", "monotone", "bins", "cut", "separation", "row id", "missingness", "sum"]
 
 MOST_EXCEPTIONS = 0.02  # as a share of the errors that a constant guess makes
-_LEAST_SURPRISE = 20.0  # minus the logarithm of the chance, before allowing for the number of features
+LEAST_SURPRISE = 20.0  # minus the logarithm of the chance, before allowing for the number of features
 _SURPRISE_OF_HUNDREDS_OF_ROWS = 200.0
 _MOST_NOISE_IN_A_COPY = 0.003  # as a share of the target's variance
-_MOST_NOISE_IN_CLASSES = 0.05  # as a share of the feature's variance
+_MOST_NOISE_IN_CLASSES = 0.11  # the deviation within a class, over the least distance between two
 _MOST_BINS = 20
 _MOST_CANDIDATES = 40
 
@@ -60,7 +60,7 @@ def label_of(data: Dataset, position: int, rows: Array | slice) -> Label:
 
 def single_features(sample: Sample, label: Label) -> Iterator[Restatement]:
     data = sample.data
-    least = _LEAST_SURPRISE + np.log(len(sample.names) + len(sample.others.names) + 1)
+    least = LEAST_SURPRISE + np.log(len(sample.names) + len(sample.others.names) + 1)
     clock = set(data.time.columns if data.time else ())
     trends = data.time is not None and bool(_steps(data.time.values[sample.rows], label.values, True, least))
     entities = {name for entity in data.entities for name in entity.columns}
@@ -118,7 +118,11 @@ def _missingness(features: Features, label: Label, least: float) -> Iterator[Res
     for feature in np.sort(np.argsort(roughness, kind="stable")[:_MOST_CANDIDATES]):
         if roughness[feature] < 0.5:
             x = missing[feature].astype(float)
-            if fit := _lookup(label.values, x, least) if label.is_classes else _bins(x, label, least):
+            if (
+                fit := _lookup(label.values, x, least)
+                if label.is_classes
+                else _steps(label.values, x, False, least)
+            ):
                 yield Restatement("missingness", [names[feature]], label.name, fit.share)
 
 
@@ -128,14 +132,20 @@ def _copy(x: Array, label: Label, rows: Array) -> tuple[Kind, float] | None:
     if label.is_classes or len(y) < 10 or len(np.unique(y)) < 3:
         return None
     errors = (x - y) ** 2
-    # In a series the last value is close too, so a copy has to be far closer.
-    steps = np.diff(y[np.argsort(rows)])
-    beats_last = (steps >= 0).all() or (steps <= 0).all() or errors.mean() <= 0.02 * (steps**2).mean()
+    # In a series the last value is close too, so a copy has to be far closer, or off by mere noise in a
+    # table that is sorted by the target.
+    order = np.argsort(rows)
+    steps, offsets = np.diff(y[order]), (x - y)[order]
+    is_sorted = (steps >= 0).all() or (steps <= 0).all()
+    is_noise = offsets[1:] @ offsets[:-1] <= 0.3 * errors.sum()
+    beats_last = (is_sorted and is_noise) or errors.mean() <= 0.02 * (steps**2).mean()
     # A few huge values make any predictor look close. Added noise is the same for large and small ones.
     typical = np.median(errors) <= _MOST_NOISE_IN_A_COPY * np.median((y - np.median(y)) ** 2)
     is_even = errors.mean() <= 3 * np.median(errors)
     close = errors.mean() <= _MOST_NOISE_IN_A_COPY * y.var()
-    return ("copy", 1.0) if close and beats_last and (typical or is_even) else None
+    # The same quantity at another time, or from another source, is mostly off to one side.
+    is_unbiased = abs(np.sign(offsets).mean()) <= 0.05 + 3 / np.sqrt(len(y))
+    return ("copy", 1.0) if close and is_unbiased and beats_last and (typical or is_even) else None
 
 
 def _recoding(x: Array, label: Label, least: float) -> tuple[Kind, float] | None:
@@ -158,8 +168,9 @@ def _in_order(x: Array, label: Label, is_number: bool, least: float) -> tuple[Ki
         if not _has_gaps(x, y):
             return "cut", fit.share
         # Two species can differ this cleanly in a small table.
-        noise = (x - pd.Series(x).groupby(y).transform("mean").to_numpy()).var() / x.var()
-        if noise <= _MOST_NOISE_IN_CLASSES or fit.surprise >= _SURPRISE_OF_HUNDREDS_OF_ROWS:
+        centres = pd.Series(x).groupby(y).transform("mean").to_numpy()
+        is_tight = (x - centres).std() <= _MOST_NOISE_IN_CLASSES * np.diff(np.unique(centres)).min()
+        if is_tight or fit.surprise >= _SURPRISE_OF_HUNDREDS_OF_ROWS:
             return "separation", fit.share
     if not label.is_ordered:
         return None
@@ -209,10 +220,10 @@ def _is_luck_of_entities(ascending: Array, codes: Array, freedom: float) -> bool
     firsts = np.flatnonzero(np.diff(ascending, prepend=-np.inf))
     gaps = np.diff(ascending[firsts])
     is_scale = not len(gaps) or np.median(gaps) <= 1.01 * gaps.min()
-    return not is_scale and _arrangements(np.bincount(codes[firsts])) - freedom < _LEAST_SURPRISE / 3
+    return not is_scale and arrangements(np.bincount(codes[firsts])) - freedom < LEAST_SURPRISE / 3
 
 
-def _arrangements(sizes: Array) -> float:
+def arrangements(sizes: Array) -> float:
     """The logarithm of the number of ways to order levels of these sizes."""
     return float(gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum())
 
@@ -232,13 +243,18 @@ def _fit(sizes: Array, wrong: int, freedom: float, least: float, excused: int = 
     rows = int(sizes.sum())
     if wrong - excused > MOST_EXCEPTIONS * (rows - sizes.max()):
         return None
-    surprise = _arrangements(sizes) - freedom - wrong * np.log(rows)
+    surprise = arrangements(sizes) - freedom - wrong * np.log(rows)
     return _Fit(1 - wrong / rows, surprise) if surprise >= least else None
 
 
 def _has_gaps(fine: Array, coarse: Array) -> bool:
     """Whether the levels are clusters with empty space between them. A cut goes through the crowd."""
-    values, firsts = np.unique(fine, return_index=True)
-    gaps, borders = np.diff(values), np.flatnonzero(np.diff(coarse[firsts]))
-    wide = [gaps[at] > 8 * np.median(gaps[max(at - 10, 0) : at + 11]) for at in borders[:50]]
-    return 2 * sum(wide) > len(wide)
+    order = np.argsort(fine, kind="stable")
+    values, near = fine[order], 10
+    gaps, starts = np.diff(values), np.flatnonzero(np.diff(coarse[order])) + 1
+    step = gaps[gaps > 0].min()
+    below = values[starts - 1] - values[np.maximum(starts - near, 0)]
+    above = values[np.minimum(starts + near, len(values)) - 1] - values[starts]
+    # How many rows the gap would hold, were it as crowded as its sparser side.
+    absent = (gaps[starts - 1] - step) * near / (np.maximum(below, above) + step)
+    return bool((absent > 6).mean() > 0.5)

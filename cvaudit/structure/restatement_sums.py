@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cvaudit.facts import Array
-from cvaudit.structure.restatement import MOST_EXCEPTIONS, Label, Restatement
+from cvaudit.structure.restatement import LEAST_SURPRISE, MOST_EXCEPTIONS, Label, Restatement, arrangements
 from cvaudit.structure.trace_sample import Sample, rounding_unit
 
 _MOST_TERMS = 12
@@ -23,11 +23,21 @@ def sums(sample: Sample, label: Label, taken: set[str]) -> Iterator[Restatement]
         if len(chosen) and (found := _exact_sum(matrix[chosen], y)):
             weights, share = found
             terms = [term for term in np.lexsort((chosen, weights < 0)) if weights[term]]
+            if _could_be_luck(matrix[chosen[terms]], weights[terms], y, len(features)):
+                continue
             names = [sample.names[feature] for feature in features[chosen[terms]]]
             offset = float(np.median(y - weights @ matrix[chosen]))
             offset *= abs(offset) > 0.01 * y.std()
             yield Restatement("sum", names, label.name, share, tuple(weights[terms].tolist()), float(offset))
             return
+
+
+def _could_be_luck(terms: Array, weights: Array, y: Array, features: int) -> bool:
+    """Among many features some add up to a rare class, and free weights fit any few distinct rows."""
+    surprise = arrangements(np.unique(y, return_counts=True)[1])
+    if surprise < LEAST_SURPRISE + len(terms) * np.log(2 * features):
+        return True
+    return bool((weights != np.round(weights)).any()) and np.unique(terms, axis=1).shape[1] < 4 * len(terms)
 
 
 def _complete_parts(sample: Sample, features: Array) -> Iterator[tuple[Array, Array]]:

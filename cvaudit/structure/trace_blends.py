@@ -74,7 +74,9 @@ def blended_rows(data: Dataset) -> Search:
     by_chance = min(float(np.sort(surprises)[-2]) for surprises, _ in lines.values())
     found = []
     for label, (surprises, triples) in lines.items():
-        least = by_chance + 0.5 if label in off_grid else max(_LEAST_SURPRISE, by_chance + _MARGIN)
+        least = max(_LEAST_SURPRISE, by_chance + _MARGIN)
+        if label in off_grid:  # any line clearly finer than the rounding, and than the other class's
+            least = max(_MARGIN - np.log(len(patches[label].rows)), by_chance + 0.5)
         if _directions(triples[surprises >= least], columns) >= _FEWEST_LINES:
             found.append(Blends(label, len(surprises), triples[surprises >= least]))
     return Search(found, is_partial)
@@ -89,7 +91,9 @@ def _off_grid(sample: Sample, features: Array, labels: list[int]) -> set[int]:
     values, codes = sample.numbers[features], sample.data.target.values[sample.rows]
     parts = [values[:, codes == label] for label in labels]
     fractions = np.array([[len(np.unique(v[v != np.round(v)])) for v in part] for part in parts])
-    counted = (fractions == 0).any(axis=0)
+    # A class shows that a feature counts things only if it has enough rows, and they differ.
+    shows = np.array([[len(v) >= 50 and len(np.unique(v)) > 2 for v in part] for part in parts])
+    counted = ((fractions == 0) & shows).any(axis=0)
     return {label for label, row in zip(labels, fractions, strict=True) if (row[counted] >= 10).sum() >= 2}
 
 

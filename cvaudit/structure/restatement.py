@@ -252,9 +252,13 @@ def _has_gaps(fine: Array, coarse: Array) -> bool:
     order = np.argsort(fine, kind="stable")
     values, near = fine[order], 10
     gaps, starts = np.diff(values), np.flatnonzero(np.diff(coarse[order])) + 1
-    step = gaps[gaps > 0].min()
+    # Coarse values leave gaps everywhere, so only what exceeds the usual step nearby counts.
+    steps = gaps[gaps > 0]
+    step = np.array([np.median(steps[max(at - 5, 0) : at + 5]) for at in np.cumsum(gaps > 0)[starts - 1]])
     below = values[starts - 1] - values[np.maximum(starts - near, 0)]
     above = values[np.minimum(starts + near, len(values)) - 1] - values[starts]
     # How many rows the gap would hold, were it as crowded as its sparser side.
-    absent = (gaps[starts - 1] - step) * near / (np.maximum(below, above) + step)
+    absent = (
+        (gaps[starts - 1] - step) * (gaps[starts - 1] > 2.5 * step) * near / (np.maximum(below, above) + step)
+    )
     return bool((absent > 6).mean() > 0.5)

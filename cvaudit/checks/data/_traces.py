@@ -102,5 +102,6 @@ def resampling_traces(facts: Facts) -> Results:
         "Go back to the original rows, and put the sampler in an imblearn Pipeline, so that it resamples"
         " training rows only.",
         evidence={"trace": "interpolation", "tested_rows": tested, "interpolated_rows": blends},
+        covers=("copies", "clusters"),  # blends crowd around the rows that they were made from
         stays=True,
     )

@@ -67,6 +67,26 @@ def test_each_patient_is_a_block_that_only_the_proposed_folds_split():
     assert (straddle.proposed.straddling, straddle.recommended.straddling) == (len(set(test // 10)), 0)
 
 
+@pytest.mark.parametrize("rule", ["hidden-groups", "duplicate-overlap"])
+def test_groups_that_no_column_names_are_drawn_too(rule):
+    copies = noise(200).assign(label=np.arange(200) % 2).sample(600, replace=True, random_state=0)
+    df = patients().drop(columns="patient") if rule == "hidden-groups" else copies.reset_index(drop=True)
+    report = cvaudit.audit(None, *split_off(df, "label"), cv=SHUFFLED)
+    sides = pictures(report).folds.sides
+    assert all("V" in lane for lane in cells(sides.proposed)) and "V" not in "".join(cells(sides.recommended))
+    assert proof(report, rule).sides.proposed.straddling > 0
+
+
+def test_folds_that_are_too_strict_are_ordered_by_the_entity_and_show_no_leak():
+    X, y = split_off(patients(count=6, visits=50), "label")
+    test = X[::7].add([0, 1, 1, 1, 1, 1])
+    report = cvaudit.audit(None, X, y, cv=GroupKFold(3), groups="patient", test=test)
+    assert finding(report, "unlike-test").evidence["direction"] == "stricter"
+    drawn = pictures(report).folds
+    assert drawn.fault == ""
+    assert all(len(set(block)) == 1 for lane in cells(drawn.sides.proposed) for block in lane.split())
+
+
 def test_training_after_the_start_of_validation_is_marked():
     report = CASES["series"]()
     drawn = pictures(report).folds
@@ -96,6 +116,14 @@ def test_one_stray_row_in_a_large_table_is_marked(rows_each):
     assert marked == [lane.fold for lane in lanes if lane.harm]
     assert set(marked) == {user[123_457] % 5 + 1, fold[123_457] + 1}
     assert "of the 200,000 rows" in (page := report.to_html()) and len(page.encode()) < 200_000
+
+
+def test_rows_that_name_no_entity_are_not_counted_as_one():
+    X, y = split_off(patients(), "label")
+    X["patient"] = X["patient"].mask(X["patient"] < 30)
+    side = proof(cvaudit.audit(None, X, y, cv=SHUFFLED, groups="patient"), "group-overlap").sides.proposed
+    _, test = list(SHUFFLED.split(X))[side.fold - 1]
+    assert side.straddling == X["patient"].iloc[test].nunique()
 
 
 def test_the_one_leaky_fold_of_500_is_drawn():

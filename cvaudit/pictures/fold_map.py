@@ -76,10 +76,9 @@ def _choose_view(proposed: Facts, recommended: Facts | None, findings: list[Find
 
 def _view_of(finding: Finding, facts: Facts) -> View | None:
     data = facts.data
-    if entity := harm.entity_of(finding, facts):
-        return _entity_view(entity)
-    if finding.rule in harm.TIME_RULES:
-        return _time_view(data.time) if data.time and facts.time_order else View(layout.by_file)
+    if subject := harm.subject_of(finding, data):
+        view = _entity_view(subject) if isinstance(subject, Entity) else _time_view(subject)
+        return view if harm.is_leak(finding) else View(view.arrange, entity=view.entity)
     if finding.rule == "sorted-folds":
         by_target = data.target is not None and finding.columns[0] in data.target.columns
         view = _target_view(data.target if by_target else None)
@@ -90,7 +89,8 @@ def _view_of(finding: Finding, facts: Facts) -> View | None:
 
 
 def _entity_view(entity: Entity) -> View:
-    fault = f"Validation, with the same {entity.name} in training"
+    twin = "a copy" if entity.rule == "duplicate-overlap" else f"the same {entity.name}"
+    fault = f"Validation, with {twin} in training"
     return View(
         partial(layout.by_entity, entity=entity), partial(harm.shared_entities, entity), fault, entity=entity
     )

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvaudit.facts import Array, Entity, Facts, Fold, Target, TimeAxis
-from cvaudit.facts.setup import Order
+from cvaudit.facts import Array, Dataset, Entity, Facts, Fold, Target, TimeAxis
+from cvaudit.facts.setup import Order, time_order
 from cvaudit.model import Finding
 from cvaudit.words import percent
 
 MOST_FOLDS = 10
-ENTITY_RULES = ("group-overlap", "hidden-groups", "duplicate-overlap", "groups-ignored")
 TIME_RULES = ("future-in-training", "missing-gap")
 
 
@@ -36,11 +35,28 @@ def drawn_folds(facts: Facts, harms: Harms | None = None) -> list[Fold]:
     return [usable[position] for position in spaced]
 
 
-def entity_of(finding: Finding, facts: Facts) -> Entity | None:
-    if finding.rule not in ENTITY_RULES:
+def subject_of(finding: Finding, data: Dataset) -> Entity | TimeAxis | None:
+    """Return the structure that a finding says the folds mishandle."""
+    if finding.stays:
         return None
-    split = [entity for entity in facts.data.entities if not facts.keeps_whole(entity)]
-    return next((entity for entity in split if entity.columns == finding.columns), None)
+    if finding.rule == "duplicate-overlap":
+        return data.copies
+    if finding.rule in TIME_RULES:
+        return data.time
+    if finding.rule == "unlike-test":
+        taught = [*(lesson.subject for lesson in data.lessons), data.time]
+        return next((subject for subject in taught if subject and subject.columns == finding.columns), None)
+    entities = [entity for entity in data.entities if entity.rule == finding.rule]
+    return next((entity for entity in entities if entity.columns + entity.related == finding.columns), None)
+
+
+def is_leak(finding: Finding) -> bool:
+    """Whether the folds mix what they should keep apart. Against test rows, they can also be too strict."""
+    return finding.rule != "unlike-test" or finding.evidence.get("direction") == "looser"
+
+
+def orders(time: TimeAxis, facts: Facts) -> list[Order]:
+    return facts.time_order if time is facts.data.time else time_order(time, facts.folds)
 
 
 def shared_entities(entity: Entity, facts: Facts) -> Harms:
@@ -85,7 +101,7 @@ def missing_classes(target: Target, facts: Facts) -> Harms:
 def late_training(time: TimeAxis, facts: Facts) -> Harms:
     """Training rows that do not come before validation, or not by the gap."""
     harms = {}
-    for order in facts.time_order:
+    for order in orders(time, facts):
         marks = partial(_is_late, time, order)
         witnesses = [order.first_validation_row, order.last_training_row]
         if share := (order.later + order.tied) / order.training_rows:

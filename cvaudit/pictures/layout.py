@@ -34,7 +34,7 @@ def by_file(data: Dataset, drawn: Drawn) -> Layout:
 def by_time(data: Dataset, drawn: Drawn, time: TimeAxis) -> Layout:
     rows = time.dated(_even_rows(data, drawn, np.array(extreme_rows(time))))
     rows = rows[np.argsort(time.values[rows], kind="stable")]
-    caption = _caption(len(rows), data, f"in order of {time.name}")
+    caption = _caption(len(rows), data, f"in order of {time.name}" if time.columns else "in file order")
     return Layout([rows], caption, (time.at(rows[0]), time.at(rows[-1])))
 
 
@@ -88,15 +88,28 @@ def by_entity(data: Dataset, drawn: Drawn, entity: Entity) -> Layout:
         if fold in harms and entity.sizes[entity.codes[row]] > quota:
             needed.append(fold.train[(entity.codes == entity.codes[row])[fold.train].argmax()])
     blocks = _blocks(entity.codes, entity.sizes, chosen, np.full(len(chosen), quota), np.array(needed))
-    caption = _caption(sum(map(len, blocks)), data, f"with one block for each {entity.name}")
-    if len(chosen) < entity.count:
-        caption = f"{caption[:-1]} ({len(chosen)} of {entity.count:,})."
-    return Layout(blocks, caption)
+    order = f"with one block for each {entity.name}{how_many(len(chosen), entity)}"
+    return Layout(blocks, _caption(sum(map(len, blocks)), data, order))
+
+
+def how_many(shown: int, entity: Entity) -> str:
+    # A row with no copy has a code of its own, but is no set of copies.
+    counted = shown < entity.count and entity.rule != "duplicate-overlap"
+    return f" ({shown} of {entity.count:,})" if counted else ""
+
+
+def named_sizes(entity: Entity) -> Array:
+    """Return each entity's number of rows, and 0 for the code of the rows that name none."""
+    return (
+        entity.sizes
+        if entity.known is None
+        else np.bincount(entity.codes[entity.known], minlength=entity.count)
+    )
 
 
 def repeating(entity: Entity, most: int) -> Array:
     """Return the codes of a few entities that have several rows."""
-    codes = np.flatnonzero(entity.sizes > 1)
+    codes = np.flatnonzero(named_sizes(entity) > 1)
     sample: Array = codes[spread_rows(len(codes), most)]
     return sample
 

@@ -42,10 +42,8 @@ def proof(finding: Finding, proposed: Facts, recommended: Facts | None) -> Proof
         return relation(finding, data, data.target)
     if not proposed.folds.usable:
         return None
-    if entity := harm.entity_of(finding, proposed):
-        return _straddle(entity, proposed, recommended)
-    if finding.rule in harm.TIME_RULES and data.time and proposed.time_order:
-        return _timeline(data.time, proposed, recommended)
+    if subject := harm.subject_of(finding, data):
+        return _leak(subject, proposed, recommended) if harm.is_leak(finding) else None
     if finding.rule not in _TARGET_RULES or not finding.columns:
         return None
     target, column = data.target, finding.columns[0]
@@ -54,6 +52,17 @@ def proof(finding: Finding, proposed: Facts, recommended: Facts | None) -> Proof
     if target.is_classes:
         return _class_shares(target, proposed)
     return _target_spread(column, target.values[:, target.columns.index(column)], proposed, recommended)
+
+
+def _leak(subject: Entity | TimeAxis, proposed: Facts, recommended: Facts | None) -> Proof | None:
+    # Folds that were recommended for another question are no contrast.
+    if isinstance(subject, Entity):
+        return _straddle(
+            subject, proposed, recommended if recommended and recommended.keeps_whole(subject) else None
+        )
+    if recommended and harm.late_training(subject, recommended):
+        recommended = None
+    return _timeline(subject, proposed, recommended) if harm.orders(subject, proposed) else None
 
 
 def _pair(side: Callable[[Facts], T], proposed: Facts, recommended: Facts | None) -> Pair[T]:
@@ -79,17 +88,18 @@ def _straddle(entity: Entity, proposed: Facts, recommended: Facts | None) -> Str
 
     witnesses = [row for facts in (proposed, recommended) if facts for row in worst(facts)[1]]
     chosen = np.union1d(layout.repeating(entity, _MOST_ENTITIES), entity.codes[witnesses])
+    is_named = layout.named_sizes(entity) > 0
 
     def side(facts: Facts) -> EntitySides:
         fold = worst(facts)[0]
-        train, test = fold.counts(entity.codes, entity.sizes)
+        train, test = (counts * is_named for counts in fold.counts(entity.codes, entity.sizes))
         both = (train > 0) & (test > 0)
         rows = zip(train[chosen].tolist(), test[chosen].tolist(), strict=True)
         ordered = sorted(rows, key=lambda pair: -pair[1] / max(sum(pair), 1))
         return EntitySides(fold.number, ordered, int(both.sum()), int(np.count_nonzero(test)))
 
-    shown = f" ({len(chosen)} of {entity.count:,})" if len(chosen) < entity.count else ""
-    caption = f"Each bar is the rows of one {entity.name}{shown}. A bar that crosses the line is a leak."
+    shown = layout.how_many(len(chosen), entity)
+    caption = f"Each bar is the rows of one {entity.name}{shown}. One that crosses the line is on both sides."
     return Straddle(_pair(side, proposed, recommended), entity.name, caption)
 
 
@@ -105,7 +115,7 @@ def _timeline(time: TimeAxis, proposed: Facts, recommended: Facts | None) -> Tim
     def side(facts: Facts) -> list[Period]:
         harms, periods = harm.late_training(time, facts), []
         drawn = harm.drawn_folds(facts, harms)
-        for order in (order for order in facts.time_order if order.fold in drawn):
+        for order in (order for order in harm.orders(time, facts) if order.fold in drawn):
             fold, train, end = order.fold, _sample(order.fold.train), order.last_training_row
             found = harms.get(fold)
             periods.append(

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 _LONGEST_CAUSE = 140
 # Other first words may be names, which keep their capital.
 _PLAIN_START = re.compile(
-    r"(the|an?|this|these|its?|they|each|every|some|all|always|one|rows?|folds?|class|training|validation) ",
+    r"(the|an?|this|these|its?|they|each|every|some|all|always|one|only|over|under|whether"
+    r"|rows?|folds?|class|training|validation) ",
     re.IGNORECASE,
 )
 
@@ -83,7 +84,7 @@ def clean_files(report: Report) -> list[str]:
 
 def cause(finding: Finding) -> tuple[str, str]:
     """Return a clause that can end the verdict, and what it leaves of the message."""
-    first, rest, *_ = *re.split(r"\. |: (?=[a-z])", finding.message, maxsplit=1), ""
+    first, rest, *_ = *re.split(r"\. |: (?=[a-z\d])", finding.message, maxsplit=1), ""
     if _PLAIN_START.match(rest):
         rest = rest[0].upper() + rest[1:]
     clause = re.sub(r" \([^()]*\)$", "", first.removesuffix("."))

@@ -13,14 +13,13 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         splitter = split.splitter
         if splitter is None or split.site in reported or (splitter.uses_groups and not splitter.forward):
             continue
-        series, shuffle = _first(split, "series"), _first(split, "shuffle")
-        if splitter.name == "TimeSeriesSplit" and shuffle:
+        if splitter.name == "TimeSeriesSplit" and (shuffle := _first(split, "shuffle")):
             message = (
                 f"TimeSeriesSplit cuts by position, but {shuffle.name} has put the rows out of time order."
             )
             fix = "Keep the rows in time order: leave the shuffle out, or sort them again before this call."
             locations = [facts.at(split.site, "split here"), facts.at(shuffle.site, "shuffled here")]
-        elif splitter.shuffles and series:
+        elif splitter.shuffles and (series := _first(split, "series")):
             ordered = (
                 "shuffle=False" if split.kind == "hold-out" else f"TimeSeriesSplit({folds_of(splitter)})"
             )

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from cvaudit.inputs.source.facts import CodeFacts, Evaluation, Training, spell
-from cvaudit.inputs.source.holdouts import is_held_out
 from cvaudit.inputs.source.rows import Side, held_out_side, share, sides_of
 from cvaudit.model import Finding
 
@@ -10,10 +9,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
     reported = set()
     # A part that some model learns from and is then judged elsewhere is a training part, whatever its place.
     training_parts = {
-        side
-        for training in facts.trainings
-        if any(map(is_held_out, training.evaluations))
-        for side in sides_of(training.sample.rows)
+        side for training in facts.trainings if training.is_judged for side in sides_of(training.sample.rows)
     }
     for evaluation in facts.evaluations:
         training, side = (
@@ -56,4 +52,4 @@ def _has_seen(training: Training, evaluation: Evaluation, side: Side) -> bool:
     if not share(training.sample.rows, evaluation.sample.rows):
         return False
     # Beside a real held-out score, the score of a part that was merged back is just a training score.
-    return _is_from_another_split(training, evaluation) or not any(map(is_held_out, training.evaluations))
+    return _is_from_another_split(training, evaluation) or not training.is_judged

@@ -1,25 +1,32 @@
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 
 from cvaudit.inputs.source.facts import Choice, CodeFacts, Evaluation, Site, spell
-from cvaudit.inputs.source.holdouts import is_held_out
 from cvaudit.inputs.source.rows import Rows, held_out_side, share
 from cvaudit.model import Finding
 
+_MOST_LATER = 200  # evaluations to look through after a choice
+
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
-    judged = [evaluation for evaluation in facts.evaluations if is_held_out(evaluation)]
-    last_judged = {
-        each.sample.rows: each.serial for each in judged if not facts.comes_from_caller(each.sample.rows)
-    }
+    by_rows: dict[Rows, list[Evaluation]] = defaultdict(list)
+    for evaluation in facts.judged:
+        if not facts.comes_from_caller(evaluation.sample.rows):
+            by_rows[evaluation.sample.rows].append(evaluation)
+    latest_first = sorted(
+        (evaluations[-1] for evaluations in by_rows.values()), key=lambda each: -each.serial
+    )
     reported: set[object] = set()
-    for choice in [*facts.choices, *_choices_by_eye(judged)]:
+    for choice in [*facts.choices, *_choices_by_eye(facts.judged)]:
         rows = choice.evaluation.sample.rows
         key = choice.site if choice.score is None and choice.evaluation.watched else (choice.what, rows)
-        if key in reported or choice.site in reported or not is_held_out(choice.evaluation):
+        if key in reported or choice.site in reported or not choice.evaluation.is_judged:
             continue
-        if facts.comes_from_caller(rows) or _has_other_judge(choice.evaluation, last_judged):
+        if rows not in by_rows or _has_other_judge(choice.evaluation, latest_first):
             continue
-        if (final := _final_score(choice, judged)) is None:
+        if (final := _final_score(choice, by_rows[rows])) is None:
             continue
         reported |= {key, choice.site}
         held = spell(choice.evaluation.sample.node, "The held-out part")
@@ -35,9 +42,9 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         )
 
 
-def _has_other_judge(chooser: Evaluation, last_judged: dict[Rows, int]) -> bool:
-    later = (rows for rows, serial in last_judged.items() if serial > chooser.serial)
-    return any(not share(chooser.sample.rows, rows) for rows in later)
+def _has_other_judge(chooser: Evaluation, latest_first: list[Evaluation]) -> bool:
+    later = takewhile(lambda each: each.serial > chooser.serial, latest_first[:_MOST_LATER])
+    return any(not share(chooser.sample.rows, each.sample.rows) for each in later)
 
 
 def _choices_by_eye(judged: list[Evaluation]) -> Iterator[Choice]:
@@ -48,14 +55,12 @@ def _choices_by_eye(judged: list[Evaluation]) -> Iterator[Choice]:
             yield Choice(evaluation.scored, "the best of several models", evaluation)
 
 
-def _final_score(choice: Choice, judged: list[Evaluation]) -> Site | None:
+def _final_score(choice: Choice, on_same_rows: list[Evaluation]) -> Site | None:
     chooser = choice.evaluation
+    start = bisect_left(on_same_rows, chooser.serial, key=lambda each: each.serial)
+    scored = [each for each in on_same_rows[start : start + _MOST_LATER] if each.scored and not each.watched]
     if chooser.watched:
-        assert chooser.training
-        again = [each for each in chooser.training.evaluations if not each.watched]
-        return next(
-            (each.scored for each in again if each.scored and each.sample.rows == chooser.sample.rows), None
-        )
+        return next((each.scored for each in scored if each.training is chooser.training), None)
     side = held_out_side(chooser.sample.rows)
     if (
         side
@@ -63,12 +68,11 @@ def _final_score(choice: Choice, judged: list[Evaluation]) -> Site | None:
         and (side.split.kind == "folds" or set(side.split.loops) & set(chooser.loops[-1:]))
     ):
         return None  # the turns of the loop are scored on different rows
-    for later in judged:
-        if later.scored and later.sample.rows == chooser.sample.rows:
-            if choice in later.choices:
-                return later.choices[choice]
-            if later.serial > chooser.serial and _is_the_winner(choice, later):
-                return later.scored
+    for later in scored:
+        if choice in later.choices:
+            return later.choices[choice]
+        if later is not chooser and _is_the_winner(choice, later):
+            return later.scored
     return choice.shown
 
 

@@ -1,15 +1,15 @@
 """Goes through a file once, and collects the facts that the rules judge."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from cvaudit.inputs.source.calls import invoke
 from cvaudit.inputs.source.expressions import EXPRESSIONS
 from cvaudit.inputs.source.facts import CodeFacts
-from cvaudit.inputs.source.flow import Flow
+from cvaudit.inputs.source.flow import Exhausted, Flow
 from cvaudit.inputs.source.functions import call_unseen
-from cvaudit.inputs.source.holdouts import find_holdouts, find_submissions
+from cvaudit.inputs.source.holdouts import add_holdouts
 from cvaudit.inputs.source.reader import Source
 from cvaudit.inputs.source.statements import STATEMENTS
 from cvaudit.inputs.source.values import Class, Instance
@@ -26,25 +26,26 @@ def analyse(source: Source) -> CodeFacts:
     if not any(_WORDS.search(cell.text) for cell in source.cells):
         return facts
     flow = Flow(facts, {**EXPRESSIONS, **STATEMENTS}, invoke)
-    for cell in source.cells:
-        flow.cell = cell.number or 0
-        for statement in cell.statements:
-            with _within_depth(flow, statement.lineno):
-                flow.execute([statement])
-    instances: dict[Class, Instance] = {}
-    for function in flow.functions:  # the list grows as nested functions are met
-        if function.node not in flow.called:
-            flow.cell = function.cell
-            with _within_depth(flow, function.node.lineno):
-                call_unseen(flow, function, instances)
-    facts.holdouts, facts.submissions = find_holdouts(facts), find_submissions(facts)
+    for cell, line, work in _tasks(flow, source):
+        flow.cell = cell
+        place = f"line {line} of cell {cell}" if cell else f"line {line}"
+        try:
+            work()
+        except RecursionError:
+            flow.give_up(f"The statement on {place} is nested too deeply to follow.")
+        except Exhausted:
+            flow.give_up(f"The analysis reached its limit on work, and stopped at {place}.")
+            break
+    add_holdouts(facts)
     return facts
 
 
-@contextmanager
-def _within_depth(flow: Flow, line: int) -> Iterator[None]:
-    try:
-        yield
-    except RecursionError:
-        place = f"line {line}" + (f" of cell {flow.cell}" if flow.cell else "")
-        flow.give_up(f"The statement on {place} is nested too deeply to follow.")
+def _tasks(flow: Flow, source: Source) -> Iterator[tuple[int, int, Callable[[], object]]]:
+    """Yield each top-level statement, then each function that none of them called, with its cell and line."""
+    for cell in source.cells:
+        for statement in cell.statements:
+            yield cell.number or 0, statement.lineno, partial(flow.execute, [statement])
+    instances: dict[Class, Instance] = {}
+    for function in flow.functions:  # the list grows as nested functions are met
+        if function.node not in flow.called:
+            yield function.cell, function.node.lineno, partial(call_unseen, flow, function, instances)

@@ -74,4 +74,7 @@ def each_turn(flow: Flow, target: ast.expr, iterable: ast.expr, body: Callable[[
             loop.variables = [turn, *turn.items] if isinstance(turn, Items) else [turn]
             assign(flow, target, turn)
             body()
+            if flow.is_spent and turns:
+                flow.give_up("The file has too many loops to follow every turn.")
+                return False
     return turns is not None

@@ -15,6 +15,7 @@ from cvaudit.inputs.source.scoring import SCORING_FUNCTIONS, choose, metric, sho
 from cvaudit.inputs.source.splits import SPLIT_FUNCTIONS, make_folds, make_splitter, splitter_method
 from cvaudit.inputs.source.table_functions import TABLE_FUNCTIONS, read_table, statistic, unknown_function
 from cvaudit.inputs.source.table_methods import table_method
+from cvaudit.inputs.source.text import PYTHON_MAGICS
 from cvaudit.inputs.source.values import (
     Class,
     Const,
@@ -174,8 +175,6 @@ def _data_method(data: Data, call: Call) -> Value:
 
 def _magic(call: Call) -> Value:
     """Follow the code that an exported notebook holds as the string of a timing magic."""
-    from cvaudit.inputs.source.dialect import PYTHON_MAGICS
-
     flow, words = call.flow, [constant(argument) for argument in call.args]
     if not words or not all(isinstance(word, str) for word in words):
         return Data()

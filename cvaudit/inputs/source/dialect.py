@@ -3,8 +3,7 @@
 import re
 import textwrap
 
-# These magics run the Python that follows them. Any other holds shell commands, HTML and so on.
-PYTHON_MAGICS = ("time", "timeit", "capture", "prun", "memit", "px", "debug", "python", "python3")
+from cvaudit.inputs.source.text import PYTHON_MAGICS
 
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*%%(\w+).*")
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.)(?: |$)", re.MULTILINE)
@@ -28,7 +27,7 @@ _TOKEN = re.compile(
             (?P<statement>print|exec)(?=[ \t]*+(?:[\w"'\[{`~-]|\\\n))
           | (?P<handler>except[ ]++(?:[\w.]++|\([\w., ]*+\))[ ]*+),
           | (?P<raise>raise[ ]++[\w.]++[ ]*+),
-          | (?P<long>\d++)L\b | 0(?P<octal>\d++)\b | u(?P<raw>r)(?=["']))
+          | (?P<long>0[xX][\da-fA-F]++|\d++)[Ll]\b | 0(?P<octal>\d++)\b | u(?P<raw>r)(?=["']))
       | (?P<unequal><>) | (?P<backtick>`)""",
     re.VERBOSE,
 )

@@ -37,6 +37,11 @@ _BUILTINS = {*dir(builtins), "display", "get_ipython", "xrange"}
 def _name(flow: Flow, node: ast.Name) -> Value:
     if (value := flow.scope.get(node.id)) is None:
         value = flow.module.names[node.id] = _never_assigned(flow, node.id)
+    if isinstance(value, Data):
+        cuts = len(value.rows) * len(value.rows[0].sides) if value.rows else 0
+        flow.steps += cuts + len(value.marks.get(None, ())) // 2 + len(value.marks) // 500
+    elif isinstance(value, Items):
+        flow.steps += len(value.items) * (4 if value.keys else 1) // 2
     return value
 
 

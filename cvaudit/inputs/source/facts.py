@@ -102,7 +102,7 @@ class Training:
         self.supervised = True
         self.has_groups = False
         self.branch: Branch = ()
-        self.evaluations: list[Evaluation] = []
+        self.is_judged = False  # some evaluation of it is on rows that it did not see
 
 
 class Evaluation(Origin):
@@ -115,6 +115,7 @@ class Evaluation(Origin):
         self.scored: Site | None = None  # where they were compared with the labels
         self.saved = False  # written to a file, as a submission is
         self.presumed: Side | None = None  # the side that it is held out on, where no fit is in sight
+        self.is_judged = False  # whether it is on rows that the model did not see, and no mere submission
         self.watched = False  # during the fit only
         self.choices: dict[Choice, Site] = {}  # a threshold that shaped them, and where that was scored
         self.loops: tuple[Loop, ...] = ()
@@ -154,6 +155,7 @@ class CodeFacts:
         self.slices: set[Side] = set()
         self.seeds_numpy = False
         self.routes_metadata = False
+        self.judged: list[Evaluation] = []  # those on rows that the model did not see
         self.holdouts: list[Holdout] = []
         self.submissions: list[Holdout] = []
         self.gaps: list[str] = []  # a sentence for each part that the analysis gave up on

@@ -22,6 +22,14 @@ from cvaudit.inputs.source.values import (
     either,
 )
 
+# A step is one expression, and more for a value with a long history. A long notebook takes about 10,000.
+MOST_STEPS = 300_000
+LAST_STEP = 1_500_000
+
+
+class Exhausted(Exception):
+    """The analysis has used up its steps."""
+
 
 class Scope:
     def __init__(self, parent: Scope | None = None, function: Function | None = None) -> None:
@@ -117,9 +125,16 @@ class Flow:
     def execute(self, statements: Iterable[ast.stmt]) -> bool:
         """Return whether the block surely leaves early."""
         for statement in statements:
+            if self.steps > LAST_STEP:
+                raise Exhausted
             if (handler := self.handlers.get(type(statement))) and handler(self, statement):
                 return True
         return False
+
+    @property
+    def is_spent(self) -> bool:
+        """Past this much work, each piece of code is gone through only once more."""
+        return self.steps > MOST_STEPS
 
     def site(self, line: int) -> Site:
         return Site(self.cell, self.pinned_line or line)

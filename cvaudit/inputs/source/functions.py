@@ -17,7 +17,6 @@ from cvaudit.inputs.source.values import (
 )
 
 MOST_DEPTH = 20
-MOST_STEPS = 1_000_000
 
 
 def define_function(flow: Flow, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
@@ -61,9 +60,8 @@ def call_function(flow: Flow, function: Function, args: list[Value], options: di
     node = function.node
     if node in flow.stack:
         return combined(args)
-    if len(flow.stack) >= MOST_DEPTH or (flow.steps > MOST_STEPS and node in flow.called):
-        if flow.steps > MOST_STEPS:
-            flow.give_up("The file makes too many calls to follow them all.")
+    if len(flow.stack) >= MOST_DEPTH or (flow.is_spent and node in flow.called):
+        flow.give_up("The file makes too many calls, or calls too deep, to follow them all.")
         return combined(args)
     scope = Scope(function.scope, function)
     scope.names = _parameters(flow, function, args, options)

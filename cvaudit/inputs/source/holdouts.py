@@ -57,14 +57,14 @@ class Holdout(NamedTuple):
         )
 
 
-def divide(training: Rows, held: Rows) -> Side | None:
+def _divide(training: Rows, held: Rows) -> Side | None:
     """Return the side of the held rows that keeps the training rows away, if they are of one table."""
     theirs = [side for part in training for side in part.sides]
     mine = [side for side in sides_of(held) if side not in theirs]
     return next((side for side in mine if not all(side.meets(other) for other in theirs)), None)
 
 
-def is_held_out(evaluation: Evaluation) -> bool:
+def _is_judged(evaluation: Evaluation) -> bool:
     """Whether a model was judged on rows that it was not fitted on. A mere submission is not judged."""
     training, rows = evaluation.training, evaluation.sample.rows
     if training is None:
@@ -73,19 +73,26 @@ def is_held_out(evaluation: Evaluation) -> bool:
         return False
     if evaluation.scored:
         return True
-    side = divide(training.sample.rows, rows)
+    side = _divide(training.sample.rows, rows)
     same_table = {part.table for part in rows} == {part.table for part in training.sample.rows}
     is_cut_by_hand = same_table and side is not None and (side.axis == ORDER or side.is_partition)
     return bool(side and side.split) or (is_cut_by_hand and not evaluation.saved)
 
 
-def find_holdouts(facts: CodeFacts) -> list[Holdout]:
+def add_holdouts(facts: CodeFacts) -> None:
+    for evaluation in filter(_is_judged, facts.evaluations):
+        evaluation.is_judged = True
+        facts.judged.append(evaluation)
+        if evaluation.training:
+            evaluation.training.is_judged = True
+    facts.holdouts, facts.submissions = _holdouts(facts), _submissions(facts)
+
+
+def _holdouts(facts: CodeFacts) -> list[Holdout]:
     found, judged = [], set()
-    for evaluation in facts.evaluations:
-        if not is_held_out(evaluation):
-            continue
+    for evaluation in facts.judged:
         rows, training = evaluation.sample.rows, evaluation.training.sample if evaluation.training else None
-        side = divide(training.rows, rows) if training else evaluation.presumed
+        side = _divide(training.rows, rows) if training else evaluation.presumed
         judged |= {each.split for each in sides_of(rows)}
         if training is None and side:
             training = Sample(
@@ -122,12 +129,12 @@ def _presumed(split: Split, fitted: list[Sample]) -> Iterator[Holdout]:
             yield Holdout(split.site, split, split.sample._replace(origins=earlier), None)
 
 
-def find_submissions(facts: CodeFacts) -> list[Holdout]:
+def _submissions(facts: CodeFacts) -> list[Holdout]:
     """Return the rows that are predicted, but whose score the file never sees."""
     return [
         Holdout(each.site, None, each.sample, each.training.sample, is_cut=False, is_judged=False)
         for each in facts.evaluations
-        if each.training and not is_held_out(each)
+        if each.training and not each.is_judged
     ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from cvaudit.inputs.source.facts import Lesson, Sample, Site
 from cvaudit.inputs.source.flow import Flow
-from cvaudit.inputs.source.rows import ORDER, Rows, Side, narrowed, sides_of
+from cvaudit.inputs.source.rows import ORDER, Rows, Side, narrowed, sides_of, token
 from cvaudit.inputs.source.statistics import applied, reads_column
 from cvaudit.inputs.source.values import (
     CHOOSES_COLUMNS,
@@ -73,6 +73,8 @@ def read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
         elif table.rows and isinstance(row_key, Data):
             looked_up.rows = narrowed(table.rows, row_key.picks or sides_of(row_key.rows))
         return looked_up
+    if row_key is None and table.column and isinstance(constant(key), int) and not table.picks:
+        return rows_at(flow, table, key, line)  # one element of a column
     result = table if column_key is None else columns(table, column_key)
     return result.like() if row_key is None and result is table else rows_at(flow, result, row_key, line)
 
@@ -85,26 +87,31 @@ def columns(table: Data, key: Value) -> Data:
         if table.column is None and (isinstance(key, Const) or as_data(key).single):
             result.column = SOME_COLUMN
     elif isinstance(key, Items):
-        result = table.like({c: origins for c, origins in table.marks.items() if _is_among(c, names)})
+        result = table.like(_marks_of(table, names))
         result.column = names[0] if len(names) == 1 else None
     else:
-        kept = [origins for column, origins in table.marks.items() if _is_among(column, names)]
-        result = table.like(marked({}, NO_ORIGINS.union(*kept)))
+        result = table.like(marked({}, NO_ORIGINS.union(*_marks_of(table, names).values())))
         result.column = names[0]
     result.by, result.windowed = table.by, table.windowed
     result.parent = None if isinstance(key, Items) else table
     return result
 
 
-def _is_among(column: str | None, names: list[str]) -> bool:
+def _marks_of(table: Data, names: list[str]) -> Marks:
+    if not table.marks:
+        return table.marks
     # get_dummies turns "port" into "port_S" and so on.
-    return column is None or column in names or any(name.startswith(f"{column}_") for name in names)
+    stems = [name[:end] for name in names for end, letter in enumerate(name) if letter == "_"]
+    return {column: table.marks[column] for column in (None, *names, *stems) if column in table.marks}
 
 
 def without_columns(table: Data, key: Value | None) -> Marks:
     if key is None or (names := column_names(key)) is None:
         return marked(table.marks, lessons(key.origins if key else (), *CHOOSES_COLUMNS))
-    return {column: origins for column, origins in table.marks.items() if column not in names}
+    rest = dict(table.marks)
+    for name in names:
+        rest.pop(name, None)
+    return rest
 
 
 def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
@@ -137,7 +144,7 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
         result.rows = narrowed(table.rows, sides)
         glimpse(result)
     elif index.rows and index.certainty == OPAQUE and index.rows != table.rows:
-        result.rows = narrowed(table.rows, [Side(ORDER, index.rows, index.rows, site)])
+        result.rows = narrowed(table.rows, [Side(ORDER, token(index.rows), token(index.rows), site)])
         result.parent = table  # the key may as well be a column's name
     return result
 
@@ -165,21 +172,21 @@ def _span_of_windows(key: Slice) -> Slice | None:
 def _bound(value: Value) -> Hashable:
     if isinstance(value, Const):
         return value.value or None
-    return (value.length_of or value) if isinstance(value, Data) else value
+    return token(value.length_of) if isinstance(value, Data) and value.length_of else value
 
 
 def _sliced(rows: Rows, key: Slice, site: Site) -> Rows:
     low, high = _bound(key.low), _bound(key.high)
     if key.step is not NONE and constant(key.step) not in (1, -1):
         return narrowed(rows, [Side(ORDER, ("every", low), ("every", low), site)])
-    if high == rows:  # up to its own length
+    if high == token(rows):  # up to its own length
         high = None
     if low is None and high is None:
         return rows
     if len(rows) > 1 and (low is None or high is None):
         # Tables that were stacked to be cleaned together are being taken apart again.
         bound = high if low is None else low
-        seam = next((i for i in range(1, len(rows)) if bound == rows[:i]), None)
+        seam = next((i for i in range(1, len(rows)) if bound == token(rows[:i])), None)
         if seam is not None:
             return rows[:seam] if low is None else rows[seam:]
         if len(rows) == 2 and not (isinstance(bound, Data) and bound.is_share):
@@ -197,7 +204,7 @@ def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line
     if isinstance(row_key, Data) and row_key.picks:  # which rows get the value was learned too
         origins |= frozenset(lessons(row_key.origins, "statistic", "spread"))
     whole = row_key is None or (isinstance(row_key, Slice) and row_key.low is row_key.high)
-    whole = whole and table.column is None and (not flow.branch or not origins.isdisjoint(table.origins))
+    whole = whole and table.column is None and not flow.branch  # another arm may keep the old values
     if table.rows:
         applied(origins, flow.site(line))
     names = column_names(column_key)

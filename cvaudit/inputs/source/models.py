@@ -106,8 +106,6 @@ def _record_evaluation(estimator: Estimator, call: Call, sample: Sample) -> Eval
     evaluation.loops, evaluation.branch = call.flow.loops, call.flow.branch
     evaluation.runs_unseen = any(isinstance(fork, Function) for fork, _ in call.flow.branch[:1])
     call.flow.facts.evaluations.append(evaluation)
-    if estimator.training:
-        estimator.training.evaluations.append(evaluation)
     return evaluation
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -25,21 +26,19 @@ class Side:
     independent, so their sides overlap.
     """
 
-    __slots__ = ("axis", "high", "low", "site", "split")
+    __slots__ = ("_key", "axis", "high", "low", "site", "split")
 
     def __init__(
         self, axis: Hashable, low: Hashable, high: Hashable, site: Site, split: Split | None = None
     ) -> None:
         self.axis, self.low, self.high, self.site, self.split = axis, low, high, site, split
+        self._key = axis, low, high
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Side) and self._key() == other._key()
+        return isinstance(other, Side) and self._key == other._key
 
     def __hash__(self) -> int:
-        return hash((self.low, self.high))
-
-    def _key(self) -> tuple[Hashable, ...]:
-        return self.low, self.high, self.axis
+        return hash(self._key)
 
     @property
     def is_held_out(self) -> bool:
@@ -83,6 +82,10 @@ class Side:
 def _below(low: Hashable, high: Hashable) -> bool:
     if low is None or high is None:
         return True
+    if isinstance(low, Threshold) and isinstance(high, Threshold):
+        if low.column != high.column:  # filters on two columns are independent
+            return None not in (low.column, high.column)
+        low, high = low.value, high.value
     if isinstance(low, int | float) and isinstance(high, int | float):
         return (low < 0) == (high < 0) and low < high
     return False
@@ -95,13 +98,10 @@ class Part(NamedTuple):
     sides: tuple[Side, ...] = ()
 
     def meets(self, other: Part) -> bool:
-        return self.table == other.table and all(
-            mine.meets(theirs)
-            for mine in self.sides
-            if mine not in other.sides
-            for theirs in other.sides
-            if theirs not in self.sides
-        )
+        if self.table != other.table or self.sides == other.sides:
+            return self.table == other.table
+        mine, theirs = set(self.sides), set(other.sides)
+        return all(first.meets(second) for first, second in product(mine - theirs, theirs - mine))
 
 
 Rows = tuple[Part, ...]  # in the order in which they were stacked; empty for a value that is not rows
@@ -112,17 +112,24 @@ def share(first: Rows, second: Rows) -> bool:
     return any(mine.meets(theirs) for mine in first for theirs in second)
 
 
+def token(rows: Rows) -> Hashable:
+    """Return a small stand-in for these rows, to serve in a Side without nesting ever deeper."""
+    return ("rows", hash(rows))
+
+
 def narrowed(rows: Rows, sides: Iterable[Side]) -> Rows:
     for side in sides:
         if side.split is None:  # a mask that repeats an earlier cut takes that part back out of a stack
             rows = tuple(part for part in rows if side.opposite() not in part.sides) or rows
-        rows = tuple(
-            part
-            if side in part.sides or len(part.sides) >= _MOST_SIDES
-            else Part(part.table, (*part.sides, side))
-            for part in rows
-        )
+        rows = tuple(_on_side(part, side) for part in rows)
     return rows
+
+
+def _on_side(part: Part, side: Side) -> Part:
+    is_full = len(part.sides) >= _MOST_SIDES
+    if side in part.sides or (is_full and not side.is_partition):
+        return part
+    return Part(part.table, (*part.sides[is_full:], side))
 
 
 def stacked(many: Iterable[Rows]) -> Rows:
@@ -132,8 +139,8 @@ def stacked(many: Iterable[Rows]) -> Rows:
 
 def sides_of(rows: Rows) -> tuple[Side, ...]:
     """Return the sides that all the rows lie on, oldest cut first."""
-    if not rows:
-        return ()
+    if len(rows) < 2:
+        return rows[0].sides if rows else ()
     return tuple(side for side in rows[0].sides if all(side in part.sides for part in rows[1:]))
 
 

@@ -83,8 +83,7 @@ def _sides(split: Split, seed: Value | None, size: Hashable) -> tuple[Side, Side
     splitter = split.splitter
     axis: Hashable = split
     if splitter and not splitter.is_unstable:
-        axis = (splitter.name, constant(seed, seed) if splitter.shuffles else None, split.sample.rows)
-        axis = hash(axis)  # nested keys would make comparisons slow
+        axis = hash((splitter.name, constant(seed, seed) if splitter.shuffles else None, split.sample.rows))
     return Side(axis, size, None, split.site, split), Side(axis, None, size, split.site, split)
 
 

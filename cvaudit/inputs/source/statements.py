@@ -47,7 +47,7 @@ def _delete(flow: Flow, node: ast.Delete) -> None:
 
 
 def _if(flow: Flow, node: ast.If) -> bool:
-    test = flow.evaluate(node.test)
+    test = _condition(flow, node.test)
     if (holds := truth(test)) is not None:
         return flow.execute(node.body if holds else node.orelse)
     return flow.branches([node.body, node.orelse], test.origins)
@@ -120,8 +120,15 @@ def _define(flow: Flow, node: ast.FunctionDef) -> None:
     flow.scope.set(node.name, define_function(flow, node))
 
 
+def _condition(flow: Flow, node: ast.expr) -> Value:
+    reported = len(flow.facts.best_scores)
+    value = flow.evaluate(node)
+    del flow.facts.best_scores[reported:]  # testing a score is not reporting it
+    return value
+
+
 def _assert(flow: Flow, node: ast.Assert) -> None:
-    flow.evaluate(node.test)
+    _condition(flow, node.test)
 
 
 STATEMENTS: dict[type, Callable[[Flow, Any], bool | None]] = {

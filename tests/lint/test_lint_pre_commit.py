@@ -1,0 +1,56 @@
+"""The hooks of .pre-commit-hooks.yaml, driven by real pre-commit through real commits."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+import yaml
+from pre_commit.clientlib import load_manifest
+
+from cvaudit.demo import patients
+from lint_support import SCRIPT, SOUND, notebook
+
+MANIFEST = Path(__file__).parents[2] / ".pre-commit-hooks.yaml"
+
+
+@pytest.fixture
+def commit(tmp_path):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | {
+        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+        "PRE_COMMIT_HOME": str(tmp_path / "cache"),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+    }
+    (repository := tmp_path / "repository").mkdir()
+
+    def run(*command):
+        return subprocess.run(command, cwd=repository, env=environment, capture_output=True, text=True)
+
+    def commit(files):
+        for name, text in files.items():
+            (repository / name).write_text(text, encoding="utf-8")
+        run("git", "add", "--all")
+        return run("git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--message", "work")
+
+    # The hooks run from this environment, so that the test needs no network.
+    hooks = [hook | {"language": "system"} for hook in yaml.safe_load(MANIFEST.read_text())]
+    run("git", "init")
+    commit({".pre-commit-config.yaml": yaml.safe_dump({"repos": [{"repo": "local", "hooks": hooks}]})})
+    assert run(sys.executable, "-m", "pre_commit", "install").returncode == 0
+    return commit
+
+
+def test_the_manifest_is_valid():
+    assert [hook["id"] for hook in load_manifest(str(MANIFEST))] == ["cvaudit", "cvaudit-data"]
+
+
+def test_a_leaky_commit_is_stopped_and_a_sound_one_passes(commit):
+    audit = '[[tool.cvaudit.audit]]\ndata = "rows.csv"\ntarget = "label"\ngroups = "patient"\ncv = "{}"\n'
+    leaky = {"a.py": SCRIPT, "b.ipynb": notebook(SCRIPT), "pyproject.toml": audit.format("ShuffleSplit(5)")}
+    stopped = commit(leaky | {"rows.csv": patients().to_csv(index=False)})
+    assert stopped.returncode == 1
+    assert all(text in stopped.stderr for text in ("a.py:5", "b.ipynb:cell 1:5", "group-overlap"))
+    passed = commit({"a.py": SOUND, "b.ipynb": notebook(SOUND), "pyproject.toml": audit.format("GroupKFold(5)")})
+    assert passed.returncode == 0 and passed.stderr.count("Passed") == 2, passed.stderr

@@ -3,8 +3,9 @@
 from pathlib import Path
 from urllib.parse import unquote
 
-from cvaudit.demo import patients
 from lint_support import IMPORTS, LEAK, SCRIPT, SPLIT, notebook
+
+from cvaudit.demo import patients
 
 ODD_COLUMN = "id\n::error::x %0A {0} [here](https://example.com)"
 ODD_FILE = "a, b: 100%#.py"
@@ -27,9 +28,13 @@ def test_sarif(cli):
     rules, results = run["tool"]["driver"]["rules"], run["results"]
     assert document["version"] == "2.1.0" and "$schema" in document
     assert all(rule[key]["text"] for rule in rules for key in ("shortDescription", "fullDescription", "help"))
-    assert [rules[result["ruleIndex"]]["id"] for result in results] == [result["ruleId"] for result in results]
+    assert [rules[result["ruleIndex"]]["id"] for result in results] == [
+        result["ruleId"] for result in results
+    ]
     places = [result["locations"][0]["physicalLocation"] for result in results]
-    assert [(unquote(place["artifactLocation"]["uri"]), place["region"]["startLine"]) for place in places] == [
+    assert [
+        (unquote(place["artifactLocation"]["uri"]), place["region"]["startLine"]) for place in places
+    ] == [
         ("rows.parquet", 1),
         (ODD_FILE, 5),
         ("b.ipynb", 1),

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 import yaml
+from lint_support import SCRIPT, SOUND, notebook
 from pre_commit.clientlib import load_manifest
 
 from cvaudit.demo import patients
-from lint_support import SCRIPT, SOUND, notebook
 
 MANIFEST = Path(__file__).parents[2] / ".pre-commit-hooks.yaml"
 
@@ -32,7 +32,9 @@ def commit(tmp_path):
         for name, text in files.items():
             (repository / name).write_text(text, encoding="utf-8")
         run("git", "add", "--all")
-        return run("git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--message", "work")
+        return run(
+            "git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--message", "work"
+        )
 
     # The hooks run from this environment, so that the test needs no network.
     hooks = [hook | {"language": "system"} for hook in yaml.safe_load(MANIFEST.read_text())]
@@ -52,5 +54,7 @@ def test_a_leaky_commit_is_stopped_and_a_sound_one_passes(commit):
     stopped = commit(leaky | {"rows.csv": patients().to_csv(index=False)})
     assert stopped.returncode == 1
     assert all(text in stopped.stderr for text in ("a.py:5", "b.ipynb:cell 1:5", "group-overlap"))
-    passed = commit({"a.py": SOUND, "b.ipynb": notebook(SOUND), "pyproject.toml": audit.format("GroupKFold(5)")})
+    passed = commit(
+        {"a.py": SOUND, "b.ipynb": notebook(SOUND), "pyproject.toml": audit.format("GroupKFold(5)")}
+    )
     assert passed.returncode == 0 and passed.stderr.count("Passed") == 2, passed.stderr

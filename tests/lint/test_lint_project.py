@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from lint_support import IMPORTS, LEAK, SCRIPT, SOUND, SPLIT, notebook
 
 from cvaudit.demo import patients
-from lint_support import IMPORTS, LEAK, SCRIPT, SOUND, SPLIT, notebook
 
 JSON = ("--output-format", "json")
 AUDIT = '[[tool.cvaudit.audit]]\ndata = "data/patients.csv"\ntarget = "label"\ngroups = "patient"\n'
@@ -59,7 +59,13 @@ def test_linting_runs_nothing_and_imports_no_heavy_library(tmp_path):
     ("code", "status"),
     [
         (IMPORTS + LEAK.strip() + "  # cvaudit: ignore[fit-outside-folds]\n" + SPLIT, 0),
-        (IMPORTS + LEAK.strip() + "  # noqa  # cvaudit: ignore[refit-on-test, fit-outside-folds] why\n" + SPLIT, 0),
+        (
+            IMPORTS
+            + LEAK.strip()
+            + "  # noqa  # cvaudit: ignore[refit-on-test, fit-outside-folds] why\n"
+            + SPLIT,
+            0,
+        ),
         (IMPORTS + "X = scaler.fit_transform(\n    X\n)  # cvaudit: ignore\n" + SPLIT, 0),
         (IMPORTS + "# cvaudit: ignore[fit-outside-folds]\n" + LEAK + SPLIT, 0),
         ('"""About."""\n# cvaudit: ignore[fit-outside-folds]\n' + SCRIPT, 0),
@@ -137,7 +143,9 @@ def test_a_configured_audit_imports_code_only_when_allowed(cli, project):
 
 def test_an_unreadable_table_leaves_the_other_inputs_reported(cli, project):
     done = cli("check", "absent.csv", "src", "--target", "label", *JSON)
-    assert done.status == 2 and "absent.csv" in done.err and found(done) == [("src/a.py", "fit-outside-folds")]
+    assert (
+        done.status == 2 and "absent.csv" in done.err and found(done) == [("src/a.py", "fit-outside-folds")]
+    )
 
 
 def test_a_folder_of_parquet_parts_is_a_table_when_table_options_are_given(cli):

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lint_support import IMPORTS, LEAK, SCRIPT, SPLIT, notebook, places
 
 from cvaudit.errors import InputError
 from cvaudit.inputs.source import reader
-from lint_support import IMPORTS, LEAK, SPLIT, SCRIPT, notebook, places
 
 JSON = ("--output-format", "json")
 
@@ -125,8 +125,11 @@ def test_an_unreadable_file_gives_status_2_and_the_others_are_reported(cli, name
         ("total = " + " + ".join(["X"] * 900) + "\n", ""),
         ("loop = []\nloop.append(loop)\nprint(np.array(loop))\n", ""),
         ("".join(f"v{i} = X.abs()\n" for i in range(10_000)), ""),
-        ("Z = X" + ".abs()" * 450 + "\n", "nested too deeply"),
-        ("".join(f"def f{i}(x): return f{i + 1}(f{i + 1}(x))\n" for i in range(40)) + "f0(X)\n", "too many calls"),
+        ("Z = X" + ".abs()" * 600 + "\n", "nested too deeply"),
+        (
+            "".join(f"def f{i}(x): return f{i + 1}(f{i + 1}(x))\n" for i in range(40)) + "f0(X)\n",
+            "too many calls",
+        ),
     ],
     ids=["recursion", "long sum", "cycle", "10,000 lines", "long chain", "2**40 calls"],
 )

@@ -19,8 +19,10 @@ from cvaudit.inputs.source.values import (
     Estimator,
     Items,
     Value,
+    all_but,
     as_data,
     carrying,
+    column_names,
     combined,
     constant,
     lessons,
@@ -74,6 +76,8 @@ def operate(flow: Flow, op: ast.operator, left: Value, right: Value, line: int) 
         return tidy(Items(left.items + right.items, left.exact and right.exact))
     if isinstance(left, Items) and isinstance(op, ast.Mult) and as_data(right).is_summary:
         return Items(list(left.items), exact=False)
+    if isinstance(op, ast.Sub) and isinstance(right, Items) and column_names(right):
+        return all_but(left, right)
     if isinstance(constant(left), str):
         return carrying(right.origins)
     site = flow.site(line)
@@ -123,6 +127,12 @@ def compare(flow: Flow, node: ast.Compare) -> Value:
     if isinstance(op, ast.Is | ast.IsNot) and isinstance(right, Const):
         known = isinstance(left, Estimator | Items) or (isinstance(left, Data) and bool(left.marks))
         return Const(isinstance(op, ast.IsNot)) if known and right.value is None else Data()
+    if isinstance(op, ast.In | ast.NotIn) and isinstance(left, Const) and isinstance(right, Items):
+        names = column_names(Items(right.keys, right.exact) if right.keys else right)
+        if names:
+            return Const((left.value in names) == isinstance(op, ast.In))
+    if isinstance(op, ast.NotIn | ast.NotEq) and column_names(right) and not as_data(left).rows:
+        return all_but(left, right)
     if isinstance(op, ast.In | ast.NotIn):
         return carrying(left.origins.union(lessons(right.origins, *CHOOSES_COLUMNS)))
     is_equality = isinstance(op, ast.Eq | ast.NotEq)

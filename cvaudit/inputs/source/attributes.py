@@ -88,7 +88,7 @@ def _table_attribute(table: Data, name: str) -> Value:
         return index
     if name in _SAME_ROWS or table.column:
         same = table.like()
-        same.picks = table.picks
+        same.picks, same.transposed = table.picks, table.transposed != (name == "T")
         return same
     return columns(table, Const(name))
 

@@ -61,12 +61,14 @@ def _unpacked(flow: Flow, target: ast.Tuple | ast.List, value: Value) -> list[Va
     return list(parts)
 
 
-def each_turn(flow: Flow, target: ast.expr, iterable: ast.expr, body: Callable[[], object]) -> bool:
+def each_turn(
+    flow: Flow, target: ast.expr, iterable: ast.expr, body: Callable[[], object], by_name: bool = False
+) -> bool:
     """Run `body` for each item of a short list, or once for all. Return whether it was for each."""
     value = flow.evaluate(iterable)
     turns = turns_of(value)
     if turns is not None:
-        plain = all(isinstance(turn, Const) for turn in turns)
+        plain = not by_name and all(isinstance(turn, Const) for turn in turns)
         if len(turns) * flow.repeats > _MOST_REPEATS or (plain and len(turns) > _MOST_CONSTANTS):
             turns = None
     with flow.looping(flow.site(iterable.lineno), None if turns is None else len(turns)) as loop:

@@ -37,7 +37,7 @@ def _copy(call: Call) -> Value:
     value = call.arg(0) or Items([])
     if isinstance(value, Data) and not (value.counter or value.by):
         listed = value.like()
-        listed.is_list, listed.picks = True, value.picks
+        listed.is_list, listed.picks, listed.leaves_out = True, value.picks, value.leaves_out
         return listed
     if not isinstance(value, Items):
         return value
@@ -55,6 +55,12 @@ def _zip(call: Call, iterables: list[Value] | None = None) -> Value:
         columns = [each or [element_of(iterable)] * size for each, iterable in pairs]
         return Items([Items(list(row)) for row in zip(*columns, strict=False)])
     return Items([Items([element_of(iterable) for iterable in iterables])], exact=False)
+
+
+def _enumerate(call: Call) -> Value:
+    turns = turns_of(call.arg(0) or NONE) if len(call.values) == 1 else None
+    numbers = Items([Const(number) for number in range(len(turns))]) if turns else counter(call)
+    return _zip(call, [numbers, *call.args[:1]])
 
 
 def _product(call: Call) -> Value:
@@ -103,7 +109,7 @@ def _super(call: Call) -> Value:
 BUILTINS: dict[str, Callable[[Call], Value]] = {
     "len": lambda call: length(as_data(call.arg(0))),
     "zip": _zip,
-    "enumerate": lambda call: _zip(call, [counter(call), *call.args[:1]]),
+    "enumerate": _enumerate,
     "product": _product,
     "dict": _dict,
     "map": _map,

@@ -119,6 +119,8 @@ def _comprehension(flow: Flow, node: ast.ListComp | ast.SetComp | ast.GeneratorE
     def turn(depth: int, conditions: list[Value]) -> None:
         if depth:
             conditions = [*conditions, *map(flow.evaluate, node.generators[depth - 1].ifs)]
+            if any(truth(condition) is False for condition in conditions):
+                return
         if depth < len(node.generators):
             clause = node.generators[depth]
             result.exact &= each_turn(flow, clause.target, clause.iter, lambda: turn(depth + 1, conditions))
@@ -129,6 +131,7 @@ def _comprehension(flow: Flow, node: ast.ListComp | ast.SetComp | ast.GeneratorE
         if chosen_by := lessons(origins_of(conditions), *CHOOSES_COLUMNS):
             item = as_data(item).plus(chosen_by)
         result.items.append(item)
+        result.leaves_out = result.leaves_out.union(*(condition.leaves_out for condition in conditions))
 
     outer = flow.scope
     flow.scope = Scope(outer, outer.function)
@@ -167,6 +170,10 @@ def _boolean(flow: Flow, node: ast.BoolOp) -> Value:
             undecided.append(value)
         elif holds == isinstance(node.op, ast.Or):
             return any_of([*undecided, value]) if holds else value
+    if isinstance(node.op, ast.And) and any(each.leaves_out for each in undecided):
+        both = carrying(origins_of(undecided))
+        both.leaves_out = both.leaves_out.union(*(each.leaves_out for each in undecided))
+        return both
     return any_of(undecided) if undecided else value
 
 

@@ -82,7 +82,8 @@ def read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
 def columns(table: Data, key: Value) -> Data:
     names = column_names(key)
     if names is None:
-        result = table.plus(lessons(key.origins, *CHOOSES_COLUMNS))
+        kept = without_columns(table, Items([Const(name) for name in key.leaves_out]))
+        result = table.like(marked(kept, lessons(key.origins, *CHOOSES_COLUMNS)))
         result.picks = table.picks
         if table.column is None and (isinstance(key, Const) or as_data(key).single):
             result.column = SOME_COLUMN

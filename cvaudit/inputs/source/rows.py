@@ -19,6 +19,10 @@ class Threshold(NamedTuple):
     value: Hashable
 
 
+class AllBut(NamedTuple):
+    category: Hashable
+
+
 class Side:
     """One side of a cut: a range along an axis. None is an open end; other bounds may be symbolic.
 
@@ -61,20 +65,19 @@ class Side:
 
     @property
     def picks_category(self) -> bool:
-        return self.column is not None and self.low not in (("missing",), ("not", ("missing",)))
+        return self.column is not None and self.low not in (("missing",), AllBut(("missing",)))
 
     def opposite(self) -> Side:
         if self.low is None or self.high is None:
             return Side(self.axis, self.high, self.low, self.site, self.split)
-        was = self.low
-        bound = was[1] if isinstance(was, tuple) and was[0] == "not" else ("not", was)
+        bound = self.low.category if isinstance(self.low, AllBut) else AllBut(self.low)
         return Side(self.axis, bound, bound, self.site)
 
     def meets(self, other: Side) -> bool:
         if self.axis != other.axis:  # `week < 33` and `week == 33` are not independent
             column = next((side.column for side in (self, other) if side.picks_category), None)
             return column is None or column not in (self._ordered_by, other._ordered_by)
-        if self == other:
+        if self == other or (isinstance(self.low, AllBut) and isinstance(other.low, AllBut)):
             return True
         return _below(self.low, other.high) and _below(other.low, self.high)
 

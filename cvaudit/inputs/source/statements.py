@@ -59,8 +59,15 @@ def _match(flow: Flow, node: ast.Match) -> None:
 
 
 def _for(flow: Flow, node: ast.For) -> None:
-    each_turn(flow, node.target, node.iter, lambda: flow.execute(node.body))
+    each_turn(flow, node.target, node.iter, lambda: flow.execute(node.body), _only_drops(node.body))
     flow.execute(node.orelse)
+
+
+def _only_drops(body: list[ast.stmt]) -> bool:
+    """Whether a loop may just drop columns, which is cheap to follow name by name."""
+    call = getattr(body[0], "value", None)
+    drops = isinstance(call, ast.Call) and getattr(call.func, "attr", "") in ("drop", "pop")
+    return len(body) == 1 and (drops or isinstance(body[0], ast.Delete))
 
 
 def _while(flow: Flow, node: ast.While) -> None:

@@ -34,7 +34,11 @@ def applied(origins: Iterable[Origin], site: Site) -> list[Origin]:
 
 def learn(call: Call, data: Data, kind: str, name: str) -> Lesson:
     lesson = Lesson(call.site, kind, name, data.rows)
-    lesson.branch, lesson.of_one, lesson.keys = call.flow.branch, data.single, data.by or frozenset()
+    lesson.branch, lesson.of_one, lesson.keys = (
+        call.flow.branch,
+        data.single or data.transposed,
+        data.by or frozenset(),
+    )
     masks = [side.column for side in sides_of(data.rows) if side.picks_category]
     columns = {data.column, *(data.by or ()), *masks} - {SOME_COLUMN}
     lesson.columns = frozenset(column for column in columns if column)
@@ -50,7 +54,7 @@ def is_row_wise(axis: Value | None) -> bool:
 def summarise(call: Call, data: Data, name: str, axis_position: int | None = None) -> Data:
     kind = library.STATISTICS.get(name, "statistic")
     axis = call.arg(None if name in _NO_AXIS_ARGUMENT or kind == "ranking" else axis_position, "axis", "dim")
-    if data.windowed or not data.rows or is_row_wise(axis):
+    if data.windowed or not data.rows or (is_row_wise(axis) and not data.transposed):
         return data.like()
     if data.single:
         return data.plus([learn(call, data, kind, name)] if kind == "statistic" and not data.picks else [])
@@ -59,6 +63,7 @@ def summarise(call: Call, data: Data, name: str, axis_position: int | None = Non
     if data.picks:  # counting missing values or matches
         return carrying(origin for origin in data.origins if not isinstance(origin, Lesson))
     lesson = learn(call, data, kind, name)
+    lesson.of_one &= not is_row_wise(axis)
     if name == "value_counts":
         return _table_of_groups(call, data, lesson)
     if kind == "ranking":

@@ -17,12 +17,14 @@ from cvaudit.inputs.source.values import (
     CHOOSES_COLUMNS,
     NONE,
     SOME_COLUMN,
+    SUMMARY,
     Const,
     Data,
     Function,
     Items,
     Ref,
     Value,
+    all_but,
     as_data,
     carrying,
     column_names,
@@ -43,6 +45,10 @@ def table_method(table: Data, call: Call) -> Value:
     name = call.name
     if name in library.STATISTICS:
         return summarise(call, table, name, axis_position=0)
+    if not table.rows and name in ("difference", "drop", "remove") and column_names(call.arg(0)):
+        rest = all_but(table, call.arg(0))
+        table.leaves_out = rest.leaves_out if name == "remove" else table.leaves_out
+        return rest
     if role := library.METHODS.get(name):
         result = _METHODS[role](table, call)
     elif table.rows:
@@ -53,11 +59,22 @@ def table_method(table: Data, call: Call) -> Value:
             result = combined([table, *call.args])  # an unknown object at work on the user's table
     else:
         result = combined([table, *call.args])
+        result.leaves_out = table.leaves_out
+    if isinstance(result, Data) and result.certainty == SUMMARY and (names := _new_names(call)):
+        result.marks = marked_under({}, result.origins, Items(names))
     if (call.literal(None, "inplace") or name == "update") and isinstance(result, Data):
         table.rows = result.rows
         replace_marks(table, result.marks, isinstance(call.receiver_node, ast.Subscript))
         return NONE
     return result
+
+
+def _new_names(call: Call) -> list[Value]:
+    """Return the names that a call gives to all the columns of a table of group statistics."""
+    if call.name.startswith("agg") and not call.args:
+        return [Const(name) for name in call.options if name != "**"]
+    name = call.arg(None if call.name == "reset_index" else 0, "name")
+    return [name] if isinstance(name, Const) and call.name in ("rename", "reset_index", "to_frame") else []
 
 
 def _fill(table: Data, call: Call) -> Value:
@@ -73,7 +90,8 @@ def _fill(table: Data, call: Call) -> Value:
             for key, item in zip(value.keys, value.items, strict=False):
                 marks = marked_under(marks, item.origins, key)
         else:
-            marks = merged(marks, as_data(value).marks)
+            filler = as_data(value)
+            marks = marked(marks, filler.origins) if filler.is_summary else merged(marks, filler.marks)
     return table.like(marks)
 
 

@@ -26,6 +26,8 @@ SUMMARY, OPAQUE, TABLE = 1, 2, 3
 
 
 class Value:
+    leaves_out: frozenset[str] = frozenset()  # as a choice of columns, names that are surely not in it
+
     @property
     def origins(self) -> Origins:
         return NO_ORIGINS
@@ -61,6 +63,7 @@ class Data(Value):
     length_of: Rows = ()
     is_share = False  # a fraction of a length
     is_index = False
+    transposed = False  # so that a summary down its columns is one of each row
     is_list = False  # so that + stacks rows
     may_be_none = False
     parent: Data | None = None  # the table that an in-place edit of this column reaches
@@ -83,7 +86,7 @@ class Data(Value):
         """Return a new value of the same shape."""
         new = Data(self.rows if rows is None else rows, self.marks if marks is None else marks)
         new.column, new.single, new.certainty = self.column, self.single, self.certainty
-        new.target = self.target
+        new.target, new.transposed = self.target, self.transposed
         return new
 
     def in_order(self) -> Data:
@@ -284,6 +287,13 @@ def column_names(value: Value | None) -> list[str] | None:
     items = value.items if isinstance(value, Items) and value.exact else [value]
     names = [constant(item) for item in items]
     return names if all(isinstance(name, str) for name in names) else None
+
+
+def all_but(names: Value, unwanted: Value | None) -> Data:
+    """Return a choice of columns with some more names left out."""
+    rest = carrying(names.origins | (unwanted.origins if unwanted else NO_ORIGINS))
+    rest.leaves_out = names.leaves_out.union(column_names(unwanted) or ())
+    return rest
 
 
 def either(first: Value, second: Value) -> Value:

@@ -16,8 +16,8 @@ from cvaudit.inputs.source.values import Class, Instance
 
 # Every finding involves a split or a model, and so one of these words. Most files have none.
 _WORDS = re.compile(
-    r"fit(?:_\w+)?\s*\(|predict|cross_val|_test_split|random_split|_curve|test_score|Fold|ShuffleSplit"
-    r"|forward|xgb|lgb|lightgbm|catboost|Sequential|sklearn"
+    r"fit[\w ]{0,20}\(|predict|cross_val|_test_split|random_split|_curve|test_score|Fold|ShuffleSplit"
+    r"|forward|xgb|lgb|lightgbm|catboost|Sequential|sklearn|pycaret"
 )
 
 

@@ -1,9 +1,6 @@
 """The comments that dismiss findings: `# cvaudit: ignore[rule]` and `# cvaudit: ignore-file[rule]`."""
 
-import io
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 
 from cvaudit import catalog
 from cvaudit.inputs.source.reader import Source
@@ -24,7 +21,9 @@ class Dismissals:
         for cell in source.cells:
             if "cvaudit:" not in cell.text.lower():
                 continue
-            for comment, line, covered in _comments(cell.text):
+            from cvaudit.inputs.source.dialect import comments_in
+
+            for comment, line, covered in comments_in(cell.text):
                 if not (match := _COMMENT.search(comment)):
                     continue
                 rules = {_EVERY_RULE} if match[2] is None else set(match[2].replace(",", " ").split())
@@ -38,25 +37,3 @@ class Dismissals:
     def __call__(self, finding: Finding) -> bool:
         rules = self._in_file | self._by_line.get((finding.cell, finding.line or 0), set())
         return finding.rule in rules or _EVERY_RULE in rules
-
-
-def _comments(text: str) -> Iterator[tuple[str, int, range]]:
-    """Yield each comment with its line, and the lines of the statement that it belongs to."""
-    import tokenize
-
-    pending: list[tuple[str, int]] = []
-    start = 0
-    # Without indents, and without shell lines that may hold a lone quote, any dialect can be tokenized.
-    flat = re.sub(r"(?m)^[ \t]*(?:!(?!=).*)?", "", text)
-    with suppress(tokenize.TokenError, SyntaxError, ValueError):
-        for token in tokenize.generate_tokens(io.StringIO(flat + "\n").readline):
-            line = token.start[0]
-            if token.type == tokenize.COMMENT:
-                if "cvaudit" in token.string.lower():
-                    pending.append((token.string, line))
-            elif token.type == tokenize.NEWLINE:
-                yield from ((*comment, range(start, line + 1)) for comment in pending)
-                pending, start = [], 0
-            elif token.type != tokenize.NL:
-                start = start or line
-    yield from ((*comment, range(0)) for comment in pending)

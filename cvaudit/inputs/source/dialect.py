@@ -1,7 +1,8 @@
-"""Rewrites IPython and Python 2 as plain Python 3. Every statement stays on its line."""
+"""Scans code that may be IPython or Python 2, and rewrites it as Python 3, line for line."""
 
 import re
 import textwrap
+from collections.abc import Iterator
 
 from cvaudit.inputs.source.text import PYTHON_MAGICS
 
@@ -78,3 +79,24 @@ def _copy_statement(text: str, position: int, pieces: list[str]) -> int:
             position = token.end()
     pieces.append(text[position:end])
     return end
+
+
+def comments_in(text: str) -> Iterator[tuple[str, int, range]]:
+    """Yield each comment with its line, and the lines of its statement, or of the next if it stands alone."""
+    text = re.sub(r"(?m)^[ \t]*+!(?!=).*", "shell", text) + "\n"  # its brackets need not match
+    pending: list[tuple[str, int]] = []
+    depth, line, first_line, position, has_code = 0, 1, 1, 0, False
+    for token in _TOKEN.finditer(text):
+        kind, is_comment = token.lastgroup, token[0].startswith("#")
+        has_code |= bool(text[position : token.start()].strip()) or not (is_comment or kind == "end")
+        depth += (kind == "open") - (kind == "close")
+        if is_comment:
+            pending.append((token[0], line))
+        elif kind == "end" and depth <= 0:
+            if has_code:
+                yield from ((*comment, range(first_line, line + 1)) for comment in pending)
+                pending = []
+            depth, first_line, has_code = 0, line + 1, False
+        line += token[0].count("\n")
+        position = token.end()
+    yield from ((*comment, range(0)) for comment in pending)

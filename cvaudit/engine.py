@@ -55,7 +55,7 @@ def run_checks(
         passed = True
         for result in _results(check, facts):
             if isinstance(result, Statement):
-                outcome.statements.append(result)
+                outcome.statements += [result] * (result not in outcome.statements)
             elif isinstance(result, NotChecked):
                 outcome.not_checked.append(result._replace(rule=rule, path=path))
                 passed = False

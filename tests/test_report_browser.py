@@ -20,7 +20,11 @@ def browser():
         give_up = pytest.fail if os.environ.get("CVAUDIT_REQUIRE_BROWSER") else pytest.skip
         give_up("The browser tests need chromium on PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
+        )
+        yield browser
+        browser.close()
 
 
 @pytest.fixture(scope="module")

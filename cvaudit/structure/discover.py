@@ -20,6 +20,7 @@ from cvaudit.structure.resemblance import Levels
 from cvaudit.structure.sample import Sample, add_index, overview, searched_columns
 from cvaudit.structure.serial import Series
 from cvaudit.structure.timeline import build_time_axis
+from cvaudit.structure.waves import panel_members
 from cvaudit.words import count, listing
 
 MANY_COPIES = 0.02  # of the rows; fewer do not move a score enough to change the folds for them
@@ -139,6 +140,7 @@ class _Search:
         if data.copies in data.entities or (clock and clock.is_calendar and clock.is_regular):
             return None
         found = self.closeness.tight_groups() or shared_traits(data, self.times) or self.closeness.clusters()
+        found = found or panel_members(data, self.closeness, self.times)
         if found is None or clock is None:
             return found
         if not clock.is_calendar:

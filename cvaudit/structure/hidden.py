@@ -81,9 +81,11 @@ def _trait_key(sample: Sample, anchor: int, lines: list[int]) -> Levels | None:
     key = Levels(sample, codes, own, ordered=True)
     if key.count < 20 or key.rows > 60 * key.count:
         return None
+    if key.repeated < 0.5:
+        return None
     if len(own) == 1:
-        return key if key.target_share >= 0.3 and (key.counters or key.even > 0.8) else None
-    return key if key.target_share >= 0.15 and levels.target_share >= 0.05 else None
+        return key if key.target_share >= 0.3 and key.repeated > 0.8 else None
+    return key if key.target_share >= 0.18 and levels.target_share >= 0.05 else None
 
 
 def _share_repeated(codes: Array) -> float:

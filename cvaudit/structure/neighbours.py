@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from cvaudit.facts import Array
@@ -32,10 +33,10 @@ class Gap(NamedTuple):
 class Neighbours:
     """The nearest neighbours of some of a sample's distinct rows, in the given columns."""
 
-    def __init__(self, sample: Sample, names: list[str]) -> None:
+    def __init__(self, sample: Sample, names: list[str], waves: pd.Series | None = None) -> None:
         self.sample = sample
         frame = sample.data.table.frame[names]
-        points = standardised(frame if sample.is_whole else frame.take(sample.rows))
+        points = standardised(frame if sample.is_whole else frame.take(sample.rows), waves)
         fingerprints = points @ np.random.default_rng(0).normal(size=points.shape[1])
         self.rows = np.sort(np.unique(fingerprints.round(10), return_index=True)[1])
         self.points = points[self.rows]
@@ -101,12 +102,22 @@ class Neighbours:
         later = np.array([growth[ranks >= 2 * rank].min(initial=np.inf) for rank in ranks])
         jumps = growth / np.maximum(later, 1e-9)
         rank, jump = int(ranks[jumps.argmax()]), float(jumps.max())
-        if (apart := self.target_distance) is None:
+        if self.target_distance is None:
             return (1.6 * rank, "") if jump >= 1.4 and rank > 2 else None
-        near, beyond = apart[:, :rank].mean(axis=1), apart[:, 2 * rank : 4 * rank].mean(axis=1)
-        gain = beyond - near
-        sure = gain.mean() > max(SURE * gain.std() / np.sqrt(len(gain)), 0.05)
-        if jump < 1.15 or not sure or near.mean() > 0.75 * beyond.mean():
+        if jump < 1.15 or not (times := self.target_gain(rank, 2 * rank, most=0.75)):
             return None
-        times = beyond.mean() / max(near.mean(), beyond.mean() / 100)
         return 1.6 * rank, f", and the target differs {times:.1f} times as much just outside one as within it"
+
+    def target_gain(self, inner: int, outer: int, most: float) -> float:
+        """Return how many times further the target is past neighbour `outer` than up to neighbour `inner`.
+
+        It is 0 where that could be chance, or where the inner distance is over `most` of the outer.
+        """
+        apart = self.target_distance
+        if apart is None or apart.shape[1] <= outer:
+            return 0.0
+        near, beyond = apart[:, :inner].mean(axis=1), apart[:, outer : 2 * outer].mean(axis=1)
+        gain = beyond - near
+        if gain.mean() <= SURE * gain.std() / np.sqrt(len(gain)) or near.mean() > most * beyond.mean():
+            return 0.0
+        return float(beyond.mean() / max(near.mean(), beyond.mean() / 100))

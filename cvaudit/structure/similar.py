@@ -14,12 +14,13 @@ _MOST_LINKED = 4000  # rows that one hierarchical clustering takes
 _MOST_AXES = 8
 
 
-def similar_rows(X: Any, *, groups: int | None = None, within: float | None = None) -> Array:
+def similar_rows(X: Any, *, groups: int | None = None, within: float | None = None, waves: Any = None) -> Array:
     """Return a group number for each row, to give to a group splitter. The same rows give the same numbers.
 
     groups: cut the rows into about this many clusters, by Ward's method.
     within: join the rows that are at most this far apart, in standard deviations over all columns.
-    With neither, X holds texts or is a sparse matrix, and rows that share most of their words are joined.
+    waves: one label a row, such as the year of a panel. Numbers are then compared by their rank in the wave.
+    With neither groups nor within, X holds texts or is sparse, and rows with mostly the same words are joined.
     """
     if groups is not None and within is not None:
         raise InputError("Give similar_rows either groups or within, not both.")
@@ -27,7 +28,7 @@ def similar_rows(X: Any, *, groups: int | None = None, within: float | None = No
         from cvaudit.structure.texts import shared_words, word_matrix
 
         return shared_words(word_matrix(X))
-    points = standardised(pd.DataFrame(X.toarray() if sparse.issparse(X) else X))
+    points = standardised(pd.DataFrame(X.toarray() if sparse.issparse(X) else X), waves)
     if within is not None:
         return _joined(points, within)
     if groups is None or groups < 1:
@@ -35,11 +36,13 @@ def similar_rows(X: Any, *, groups: int | None = None, within: float | None = No
     return _clusters(points, len(points) / groups)
 
 
-def standardised(frame: pd.DataFrame) -> Array:
+def standardised(frame: pd.DataFrame, waves: Any = None) -> Array:
     """Return the rows as points. Every column weighs the same, and a missing number lies at the mean."""
     frame = frame.infer_objects()
     is_number = np.array([dtype.kind in "iufb" for dtype in frame.dtypes], dtype=bool)
     numbers = frame.loc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
+    if waves is not None:
+        numbers = pd.DataFrame(numbers).groupby(np.asarray(waves)).rank(pct=True).to_numpy()
     known = np.isfinite(numbers)
     counts = np.maximum(known.sum(axis=0), 1)
     numbers = np.where(known, numbers - np.where(known, numbers, 0).sum(axis=0) / counts, 0)
@@ -87,12 +90,14 @@ def _joined(points: Array, within: float) -> Array:
 
 def _clusters(points: Array, size: float) -> Array:
     from scipy.cluster.hierarchy import fcluster, ward
+    from scipy.spatial.distance import pdist, squareform
 
     if len(points) < 2:
         return np.zeros(len(points), dtype=int)
     if len(points) <= _MOST_LINKED:
-        labels: Array = fcluster(ward(points), max(round(len(points) / size), 1), "maxclust")
-        return labels - 1
+        apart = pdist(points)
+        labels = fcluster(ward(apart), max(round(len(points) / size), 1), "maxclust")
+        return _settled(labels, squareform(apart), min(int(size / 3), 7))
     # Ward's method is quadratic, so a large table is halved first, where it is widest.
     order = np.argsort(_main_axes(points, 1)[:, 0], kind="stable")
     labels, start = np.empty(len(points), dtype=int), 0
@@ -100,3 +105,15 @@ def _clusters(points: Array, size: float) -> Array:
         labels[half] = _clusters(points[half], size) + start
         start = int(labels[half].max()) + 1
     return labels
+
+
+def _settled(labels: Array, apart: Array, neighbours: int) -> Array:
+    """Move each row to the cluster of most of its neighbours, since Ward's method leaves strays behind."""
+    rows = np.arange(len(labels))
+    if 2 <= neighbours < len(rows) - 1:
+        nearest = np.argpartition(apart, neighbours, axis=1)[:, : neighbours + 1].ravel()
+        graph = sparse.csr_array((np.ones(len(nearest)), (rows.repeat(neighbours + 1), nearest)), apart.shape)
+        for _ in range(4):
+            labels = ((graph + graph.T) @ sparse.csr_array((np.ones(len(rows)), (rows, labels)))).argmax(axis=1)
+    numbered: Array = np.unique(np.ravel(labels), return_inverse=True)[1]
+    return numbered

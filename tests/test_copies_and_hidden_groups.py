@@ -35,7 +35,11 @@ def test_patients_without_their_id_are_found_and_the_optimism_goes():
         df, who = patients(seed)
         report = audit(df)
         assert alarms(report) == [HIDDEN]
-        splits = [(SHUFFLED, None), (report.recommendation.cv, report.recommendation.groups), (GroupKFold(), who)]
+        splits = [
+            (SHUFFLED, None),
+            (report.recommendation.cv, report.recommendation.groups),
+            (GroupKFold(), who),
+        ]
         mixed, rebuilt, honest = (
             cross_val_score(KNeighborsClassifier(), *split_off(df, "y"), cv=cv, groups=groups).mean()
             for cv, groups in splits
@@ -51,7 +55,8 @@ def test_patients_in_order_are_no_series():
 
 def test_the_snippet_and_the_saved_folds_rebuild_the_same_groups(cli):
     patients(0)[0].to_csv("t.csv", index=False)
-    done = cli(*"check t.csv --target y --write-folds f.csv --output-format json".split(), "--cv", SHUFFLED_SPEC)
+    options = ["--target", "y", "--write-folds", "f.csv", "--cv", SHUFFLED_SPEC]
+    done = cli("check", "t.csv", *options, "--output-format", "json")
     code, saved = done.json["audits"][0]["recommendation"]["code"], pd.read_csv("f.csv")
     assert "cvaudit.similar_rows" in code
     for number, (_, test) in enumerate(run_snippet(code, pd.read_csv("t.csv"), "y")):
@@ -62,8 +67,8 @@ def test_traits_that_repeat_together_stand_in_for_the_id():
     random = np.random.default_rng(0)
     who = random.permutation(np.repeat(np.arange(150), 5))
     df = noise(750, 2).assign(
-        age=random.integers(20, 80, 150)[who],
-        weight=random.integers(50, 110, 150)[who],
+        age=random.uniform(20, 80, 150).round(1)[who],
+        weight=random.normal(75, 10, 150).round(1)[who],
         sex=random.choice(["f", "m"], 150)[who],
         y=random.normal(size=150)[who] + random.normal(size=750) / 2,
     )
@@ -90,7 +95,9 @@ def copied(rows=1000, copies=150, columns=6, jitter=0.0):
     return df, source
 
 
-@pytest.mark.parametrize(("columns", "jitter"), [(3, 0), (6, 0), (3, 0.003), (6, 0.02), (30, 0.05), (300, 0), (300, 0.1)])
+@pytest.mark.parametrize(
+    ("columns", "jitter"), [(3, 0), (6, 0), (3, 0.003), (6, 0.02), (30, 0.05), (300, 0), (300, 0.1)]
+)
 def test_copies_and_near_copies(columns, jitter):
     df, source = copied(columns=columns, jitter=jitter)
     df["row_id"] = np.arange(len(df))
@@ -160,7 +167,9 @@ def test_edited_texts_are_near_copies(form):
 
 def test_texts_from_one_template_are_no_copies():
     parts = np.random.default_rng(0).integers(6, size=(800, 5))
-    texts = [f"the order of a{a} was sent b{b} to c{c} and came d{d} with e{e} in it" for a, b, c, d, e in parts]
+    texts = [
+        f"the order of a{a} was sent b{b} to c{c} and came d{d} with e{e} in it" for a, b, c, d, e in parts
+    ]
     assert cvaudit.audit(None, texts, parts[:, 0] % 2, cv=SHUFFLED).ok
 
 

@@ -52,7 +52,9 @@ def shops(count, times, seed=0):
     return noise(len(shop), seed=seed).assign(
         c0=[f"s{number}" for number in shop],
         c1=pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
-        y=random.normal(size=count)[shop] + random.normal(size=times).cumsum()[day] / 3 + random.normal(size=len(day)),
+        y=random.normal(size=count)[shop]
+        + random.normal(size=times).cumsum()[day] / 3
+        + random.normal(size=len(day)),
     )
 
 
@@ -96,7 +98,9 @@ def test_categories_counts_prices_and_row_ids_are_no_entities(seed):
             "year_built": random.integers(1950, 2020, rows),
         }
     )
-    df["y"] = age / 12 + df["year_built"] / 20 + random.normal(size=40)[country] / 2 + random.normal(size=rows)
+    df["y"] = (
+        age / 12 + df["year_built"] / 20 + random.normal(size=40)[country] / 2 + random.normal(size=rows)
+    )
     assert alarms(audit(df)) == []
     assert alarms(audit(df.sort_values("age"))) == []
 
@@ -104,14 +108,18 @@ def test_categories_counts_prices_and_row_ids_are_no_entities(seed):
 def test_a_number_that_each_site_hands_out_needs_the_site():
     random = np.random.default_rng(0)
     who = np.repeat(np.arange(80), 5)
-    df = noise(400).assign(c0=who // 20, c1=who % 20, c2=np.tile(range(5), 80), c3=random.normal(size=80)[who])
+    df = noise(400).assign(
+        c0=who // 20, c1=who % 20, c2=np.tile(range(5), 80), c3=random.normal(size=80)[who]
+    )
     df = mixed(df.assign(y=random.normal(size=80)[who] + random.normal(size=400)))
     report = audit(df)
     assert finding(report, "group-overlap").columns == ["c0", "c1"]
     assert keeps_whole(run_snippet(report.recommendation.code, df, "y"), zip(df["c0"], df["c1"], strict=True))
 
 
-@pytest.mark.parametrize("form", ["rec_S{who:02}_{row}", "data/p{who}/img{row}.png", "{row}-{who}-a", "S{who}T{row}"])
+@pytest.mark.parametrize(
+    "form", ["rec_S{who:02}_{row}", "data/p{who}/img{row}.png", "{row}-{who}-a", "S{who}T{row}"]
+)
 def test_an_id_inside_a_text(form):
     df = mixed(visits())
     who = df["c0"]
@@ -155,7 +163,9 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-@pytest.mark.parametrize("arrange", [lambda df: df, lambda df: df[::-1], mixed], ids=["oldest", "newest", "mixed"])
+@pytest.mark.parametrize(
+    "arrange", [lambda df: df, lambda df: df[::-1], mixed], ids=["oldest", "newest", "mixed"]
+)
 def test_a_time_column_is_found_from_its_values(spelling, arrange):
     df = arrange(random_walk())
     dates = df.pop("date")
@@ -255,7 +265,9 @@ def test_the_bundled_tables_are_sound(name):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("name", ["classification", "moons", "blobs", "friedman1", "regression", "swiss_roll"])
+@pytest.mark.parametrize(
+    "name", ["classification", "moons", "blobs", "friedman1", "regression", "swiss_roll"]
+)
 def test_generated_independent_rows_are_sound(name, seed):
     X, y = getattr(datasets, f"make_{name}")(600, random_state=seed)
     inferred = ["group-overlap", "hidden-groups", "duplicate-overlap", "future-in-training"]

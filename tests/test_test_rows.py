@@ -48,7 +48,7 @@ def test_new_entities_in_the_test_file(cli):
     train, test = dialogues()
     train.to_csv("train.csv", index=False)
     test.drop(columns="y").to_csv("test.csv", index=False)
-    options = "check train.csv --target y --test test.csv --output-format json".split()
+    options = ["check", "train.csv", "--target", "y", "--test", "test.csv", "--output-format", "json"]
     report = cli(*options, "--cv", SHUFFLED_SPEC).json
     alarming = [(f["rule"], f["columns"]) for f in report["findings"] if f["severity"] != "note"]
     assert alarming == [("group-overlap", ["c0"])]
@@ -102,7 +102,9 @@ def test_the_gap_before_the_test_rows_is_imitated():
     assert audit(train, df[300:], TimeSeriesSplit(5)).ok
     report = audit(train, df[329:], TimeSeriesSplit(5))
     assert alarms(report) == [UNLIKE] and "30 days" in finding(report, "unlike-test").message
-    assert goes_forward(run_snippet(report.recommendation.code, train, "y"), train["date"], pd.Timedelta("30D"))
+    assert goes_forward(
+        run_snippet(report.recommendation.code, train, "y"), train["date"], pd.Timedelta("30D")
+    )
 
 
 @pytest.mark.parametrize("time", [None, "date"])

@@ -21,6 +21,7 @@ from cvaudit.words import listing
 
 _RARE = 0.01  # how many copies of a row chance is expected to give, at most
 _FEWEST_SETS = 3
+_GLANCE = 16  # columns, which tell the rows of most tables apart
 RULE = "duplicate-overlap"
 
 
@@ -31,10 +32,10 @@ def exact_copies(data: Dataset) -> Entity | None:
     lines = [line for line, name in enumerate(sample.names) if name in compared]
     if not lines:
         return None
-    finest = min(lines, key=lambda line: sample.chance[line])
-    if sample.is_whole and not sample.chance[finest]:
+    finest = sorted(lines, key=lambda line: sample.chance[line])[:_GLANCE]
+    if sample.is_whole and pd.Index(cell_hashes(sample.codes[finest].T).sum(axis=1)).is_unique:
         return None
-    rows = sample.rows if sample.is_whole else rows_of_some_values(sample, finest)
+    rows = sample.rows if sample.is_whole else rows_of_some_values(sample, finest[0])
     frame = data.table.frame[names]
     sets = pd.factorize(row_hashes(frame if sample.is_whole else frame.take(rows)))[0]
     if np.count_nonzero(np.bincount(sets) > 1) < _FEWEST_SETS:

@@ -67,10 +67,9 @@ class _Search:
             return
         clock = self._declared_clock() or find_clock(self.sample, self.stamps, self.keys, self.in_file)
         keys = [key for key in self.keys if not (clock and within_time(key, clock, self.in_file))]
-        found = [key_entity(data, key) for key in choose(keys)] if self.find_groups else []
-        if self.find_groups and not found and (hidden := self._hidden_groups(clock)):
-            found = [hidden]
-            clock = clock if clock and clock.is_calendar else None
+        found = self._groups(choose(keys), clock) if self.find_groups else []
+        if found and not found[0].columns and clock and not clock.is_calendar:
+            clock = None  # the groups explain why each row resembles the one before
         data.entities += found
         if data.find_time:
             self._set_time(clock)
@@ -105,12 +104,12 @@ class _Search:
     def keys(self) -> list[Key]:
         data, sample = self.data, self.sample
         dated = {line for line, name in enumerate(sample.names) if name in self.times}
-        if declared := [entity for entity in data.entities if entity.declared and entity.repeats]:
-            keys = [Key(self._levels(entity.codes, entity.columns), is_declared=True) for entity in declared]
-            keys = [key for key in keys if key.levels.count > 1 and key.levels.repeated]
-            if data.test is None:
-                return keys
-        keys = find_keys(sample, dated)
+        declared = [entity for entity in data.entities if entity.declared and entity.repeats]
+        keys = [Key(self._levels(entity.codes, entity.columns), is_declared=True) for entity in declared]
+        keys = [key for key in keys if key.levels.count > 1 and key.levels.repeated]
+        if declared and data.test is None:
+            return keys
+        keys += find_keys(sample, dated)
         if data.copies and data.copies in data.entities:
             named = [key for key in find_keys(self.whole, dated) if key.names_each(data.copies.count)]
             keys = named + (keys if self.whole.is_whole else [key for key in keys if key.is_label])
@@ -134,6 +133,11 @@ class _Search:
         levels = self._levels(time.values, time.columns)
         stamp = Stamp(-1, "date", time.values[self.sample.rows].astype(float))
         return Clock(self.sample, levels.own, levels.codes, stamp)
+
+    def _groups(self, keys: list[Key], clock: Clock | None) -> list[Entity]:
+        if not keys:
+            return list(filter(None, [self._hidden_groups(clock)]))
+        return [key_entity(self.data, key) for key in keys]
 
     def _hidden_groups(self, clock: Clock | None) -> Entity | None:
         data = self.data

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cvaudit.facts import Array
-from cvaudit.structure.names import names_entity
+from cvaudit.structure.names import names_category, names_entity
 from cvaudit.structure.resemblance import Levels
 from cvaudit.structure.serial import Series
 from cvaudit.words import listing, percent
@@ -44,8 +44,8 @@ class Key:
         """Whether the values are handed out one after another, and do not thin out as a measure does."""
         if not self.levels.ordered:
             return False
-        thirds = [part.mean() for part in np.array_split(self.levels.sizes, 5)]
-        return bool((np.diff(self._numbers) == 1).mean() >= 0.5 and min(thirds) >= 0.3 * max(thirds))
+        fifths = [part.mean() for part in np.array_split(self.levels.sizes, 5)]
+        return bool((np.diff(self._numbers) == 1).mean() >= 0.5 and min(fifths) >= 0.3 * max(fifths))
 
     @cached_property
     def is_label(self) -> bool:
@@ -87,42 +87,55 @@ class Key:
     @cached_property
     def is_entity(self) -> bool:
         levels = self.levels
-        count, size, largest = levels.count, levels.rows / levels.count, levels.sizes.max() / levels.rows
-        if count < FEWEST_LEVELS or levels.repeated < 0.02 or largest > max(0.3, 2.5 / count):
+        if levels.count < FEWEST_LEVELS or levels.largest > max(0.3, 2.5 / levels.count):
             return False
-        if self.is_named and (count >= 10 or levels.even > 0.9 or levels.target_share):
-            return levels.repeated >= 0.1 or bool(self.traits)
-        if levels.repeated < 0.2:
+        if self.is_named and (levels.count >= 10 or levels.even > 0.9 or levels.target_share):
+            return levels.repeated >= (0.02 if self.traits else 0.1)
+        return levels.repeated >= 0.2 and (self._is_followed() or self._is_by_design() or self._is_a_source())
+
+    def _is_followed(self) -> bool:
+        """Each value is met once a visit, a year or a question."""
+        levels, alike = self.levels, self.levels.likeness.max()
+        if not levels.counters or (len(levels.own) > 1 and levels.size > levels.count):
             return False
-        alike, target, traits = float(levels.likeness.max()), levels.target_share, len(self.traits)
-        if levels.counters and (count >= 10 or alike >= 0.3 or target):
-            if len(levels.own) > 1 and size > count:
-                return False
-            return (
-                alike >= 0.15
-                or target > 0
-                or self.is_label
-                or levels.even > 0.8
-                or (self.is_numbered and count >= 50)
-            )
-        if count < 10:
-            return False
-        if levels.even >= 0.8 and (alike >= 0.3 or target or levels.adjacent > 0.95):
-            return size <= 10 * count or self.is_numbered
-        is_code = self.is_numbered or (levels.ordered and self.is_label)
-        if is_code and levels.even >= 0.5 and size >= 10 and target >= 0.02:
+        if levels.target_share or alike >= (0.15 if levels.count >= 10 else 0.3):
             return True
-        if not self.is_label:
-            return traits >= 2 and target >= 0.2 and count >= 20
-        if size > max(2 * count, 50):
-            return False  # few values with many rows each make a category
-        if traits:
-            return target >= 0.03 or (size <= 20 and (traits >= 2 or self.is_numbered))
-        if largest > 0.1 or count < 30:
+        is_shaped = self.is_label or levels.even > 0.8 or (self.is_numbered and levels.count >= 50)
+        return levels.count >= 10 and is_shaped
+
+    def _is_by_design(self) -> bool:
+        """Nearly all values have the same number of rows, as no category or measure has by itself."""
+        levels = self.levels
+        if levels.count < 10:
             return False
-        return (target >= 0.03 and (alike >= 0.2 or self.is_numbered or count >= 100)) or (
-            levels.adjacent > 0.9 and size <= 50 and alike >= 0.2
-        )
+        if levels.even >= 0.8 and (
+            levels.likeness.max() >= 0.3 or levels.target_share or levels.adjacent > 0.95
+        ):
+            return levels.size <= 10 * levels.count or self.is_numbered
+        is_code = self.is_numbered or (levels.ordered and self.is_label)
+        return is_code and levels.even >= 0.5 and levels.size >= 10 and levels.target_share >= 0.02
+
+    def _is_a_source(self) -> bool:
+        """Many small groups, each with traits or a target level of its own."""
+        levels, traits = self.levels, self.traits
+        target, alike = levels.target_share, levels.likeness.max()
+        if not self.is_label:
+            return len(traits) >= 2 and target >= 0.2 and levels.count >= 20
+        if (
+            levels.count < 10
+            or levels.size > max(2 * levels.count, 50)
+            or any(map(names_category, self.columns))
+        ):
+            return False
+        # A category has a wider category, as a country has a continent, and a few very common values.
+        has_own_measure = any(levels.sample.levels[line] >= levels.count / 3 for line in traits)
+        if traits and (levels.largest <= 0.1 or has_own_measure or len(traits) >= 2):
+            return target >= 0.03 or (levels.size <= 20 and (len(traits) >= 2 or self.is_numbered))
+        if levels.largest > 0.1 or levels.count < 30:
+            return False
+        if target >= 0.03 and (alike >= 0.2 or self.is_numbered or levels.count >= 100):
+            return True
+        return bool(levels.adjacent > 0.9 and levels.size <= 50 and alike >= 0.2)
 
     @cached_property
     def weight(self) -> float:
@@ -141,9 +154,8 @@ class Key:
 
     def names_each(self, sets: int) -> bool:
         """Whether this is the id of the rows that were copied, and not just another copied column."""
-        return self.is_named or (
-            self.levels.count >= 0.9 * sets and (self.is_numbered or not self.levels.ordered)
-        )
+        is_id = len(self.columns) == 1 and (self.is_numbered or not self.levels.ordered)
+        return self.is_named or (is_id and self.levels.count >= 0.9 * sets)
 
     def breaks(self, in_file: Series) -> bool:
         """Whether the rows start afresh with each new value."""

@@ -153,7 +153,9 @@ class Closeness:
         data = self.data
         codes = similar_rows(data.table.frame[self.names], within=gap.radius)
         sizes = np.bincount(codes)
-        if sizes.max() > 0.1 * data.rows or np.count_nonzero(sizes > 1) < 3:
+        # Points on a grid have a clear gap too, but they link up into long chains.
+        is_chained = sizes @ sizes / data.rows > 4 * gap.size or sizes.max() > 0.1 * data.rows
+        if is_chained or np.count_nonzero(sizes > 1) < 3:
             return None
         code = f"cvaudit.similar_rows({frame_code(data, self.names)}, within={gap.radius})"
         evidence = (

@@ -17,7 +17,7 @@ from cvaudit.structure.spelling import respell
 
 _MOST_OWN_SAMPLES = 6
 _MOST_REFINED = 5
-_SEPARATORS = r"_/\\\-.:|#"
+_SEPARATORS = "_/\\.:|#-"  # the hyphen last, where a character class takes it as itself
 
 
 def find_keys(sample: Sample, dated: set[int]) -> list[Key]:
@@ -62,10 +62,12 @@ def text_part(column: Column, pattern: str) -> Column:
 
 def _patterns(texts: pd.Series) -> Iterator[str]:
     """Yield the usual places of an id: the start up to a separator or a number, or one field."""
-    field, mark = f"[^{_SEPARATORS}]*", f"[{_SEPARATORS}]"
     if texts.str.contains(r"[/\\]").all():
         yield r"^(.*)[/\\]"
-    for fields in range(min(int(texts.str.count(mark).min()), 8) + 1):
+    used = "".join(mark for mark in _SEPARATORS if texts.str.contains(mark, regex=False).any())
+    marks = used.replace("\\", "\\\\")
+    field, mark = f"[^{marks}]*", f"[{marks}]"
+    for fields in range(min(int(texts.str.count(mark).min()), 8) + 1 if used else 0):
         yield f"^((?:{field}{mark}){{{fields + 1}}})"
         yield f"^(?:{field}{mark}){{{fields}}}({field})"
     for numbers in range(1, min(int(texts.str.count(r"\d+").min()), 4)):

@@ -11,8 +11,11 @@ _THINGS = {
     *("session", "recording", "dialogue", "conversation", "document", "video", "slide"),
 }
 _NUMBERING = {"no", "nr", "num", "number", "code", "key", "name"}
-_KINDS = {"type", "category", "cat", "class", "status", "kind", "label", "level", "method", "reason"}
-_PLACES = {"country", "state", "region", "currency", "language", "channel"}
+_CATEGORIES = {
+    *("type", "category", "cat", "class", "status", "kind", "label", "level", "method", "reason", "grade"),
+    *("country", "state", "region", "city", "currency", "language", "channel", "colour", "color", "brand"),
+    *("industry", "sector", "occupation", "job", "genre"),
+}
 _CLOCKS = {"date", "datetime", "timestamp", "time", "year", "quarter", "month", "week", "day", "period"}
 _LIFE_EVENT = re.compile(
     r"birth(?!s)|\b(dob|born|bday|built|founded|hired?|join(ed)?|since|sign(ed)? ?up|regist\w+|expir\w+)\b"
@@ -35,12 +38,17 @@ def _words(name: str) -> list[str]:
 def names_entity(name: str) -> bool:
     """Whether a name reads like "patient", "userId" or "store_no", and not like "type_id"."""
     words = _words(name)
-    if not words or (_KINDS | _PLACES | _CLOCKS).intersection(words):
+    if not words or (_CATEGORIES | _CLOCKS).intersection(words):
         return False
     if words[-1] in _IDENTIFIER or words[0] in _IDENTIFIER:
         return True
     stem = "".join(words[:-1] if len(words) > 1 and words[-1] in _NUMBERING else words)
     return stem.removesuffix("id") in _THINGS
+
+
+def names_category(name: str) -> bool:
+    """Whether a name reads like "product_type". "class" alone may be a school class."""
+    return bool(_CATEGORIES.intersection(_words(name)) - {"class"})
 
 
 def names_time(name: str) -> bool:

@@ -104,7 +104,10 @@ class Neighbours:
         rank, jump = int(ranks[jumps.argmax()]), float(jumps.max())
         if self.target_distance is None:
             return (1.6 * rank, "") if jump >= 1.4 and rank > 2 else None
-        if jump < 1.15 or not (times := self.target_gain(rank, 2 * rank, most=0.75)):
+        # In three columns, a curled sheet of rows gives a small jump too.
+        if jump < (1.15 if self.points.shape[1] > 3 else 1.6) or not (
+            times := self.target_gain(rank, 2 * rank, most=0.75)
+        ):
             return None
         return 1.6 * rank, f", and the target differs {times:.1f} times as much just outside one as within it"
 
@@ -118,6 +121,9 @@ class Neighbours:
             return 0.0
         near, beyond = apart[:, :inner].mean(axis=1), apart[:, outer : 2 * outer].mean(axis=1)
         gain = beyond - near
-        if gain.mean() <= SURE * gain.std() / np.sqrt(len(gain)) or near.mean() > most * beyond.mean():
+        if (
+            gain.mean() <= max(SURE * gain.std() / np.sqrt(len(gain)), 0.03)
+            or near.mean() > most * beyond.mean()
+        ):
             return 0.0
         return float(beyond.mean() / max(near.mean(), beyond.mean() / 100))

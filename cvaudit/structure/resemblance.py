@@ -9,7 +9,7 @@ from cvaudit.facts import Array
 from cvaudit.facts.table import join_codes
 from cvaudit.structure.sample import Sample
 
-_MOST_PAIRS = 2000
+_MOST_PAIRS, _MOST_CELLS = 2000, 80_000
 _FEWEST_MEETINGS = 12  # chance gives none instead of this many once in 160,000 tries
 SURE = 4.0  # standard errors
 
@@ -39,6 +39,15 @@ class Levels:
         self.others = sample.varies.copy()
         self.others[own] = False
 
+    @property
+    def size(self) -> float:
+        return self.rows / self.count
+
+    @property
+    def largest(self) -> float:
+        """The share of rows in the largest group."""
+        return float(self.sizes.max() / self.rows)
+
     @cached_property
     def repeated(self) -> float:
         """The share of rows whose value another row has too."""
@@ -65,9 +74,10 @@ class Levels:
         order = mixed[np.argsort(self.codes[mixed].astype(np.uint16), kind="stable")]
         level = self.codes[order] - 1
         starts = np.cumsum(self.sizes) - self.sizes
-        most = max(3, _MOST_PAIRS // self.count)
+        pairs = min(_MOST_PAIRS, _MOST_CELLS // len(self.others))
+        most = max(3, pairs // self.count)
         at = np.flatnonzero(np.arange(len(order)) - starts[level] < np.minimum(self.sizes - 1, most)[level])
-        at = at[:: len(at) // _MOST_PAIRS + 1]
+        at = at[:: len(at) // pairs + 1]
         if self.ordered:
             other = level[at] + random.choice([-1, 1], len(at))
             other = np.where((other < 0) | (other == self.count), 2 * level[at] - other, other)

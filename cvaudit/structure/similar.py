@@ -14,12 +14,14 @@ _MOST_LINKED = 4000  # rows that one hierarchical clustering takes
 _MOST_AXES = 8
 
 
-def similar_rows(X: Any, *, groups: int | None = None, within: float | None = None, waves: Any = None) -> Array:
+def similar_rows(
+    X: Any, *, groups: int | None = None, within: float | None = None, waves: Any = None
+) -> Array:
     """Return a group number for each row, to give to a group splitter. The same rows give the same numbers.
 
     groups: cut the rows into about this many clusters, by Ward's method.
     within: join the rows that are at most this far apart, in standard deviations over all columns.
-    waves: one label a row, such as the year of a panel. Numbers are then compared by their rank in the wave.
+    waves: one label a row, such as the year of a panel. Numbers are then ranked within each wave.
     With neither groups nor within, X holds texts or is sparse, and rows with mostly the same words are joined.
     """
     if groups is not None and within is not None:
@@ -114,6 +116,8 @@ def _settled(labels: Array, apart: Array, neighbours: int) -> Array:
         nearest = np.argpartition(apart, neighbours, axis=1)[:, : neighbours + 1].ravel()
         graph = sparse.csr_array((np.ones(len(nearest)), (rows.repeat(neighbours + 1), nearest)), apart.shape)
         for _ in range(4):
-            labels = ((graph + graph.T) @ sparse.csr_array((np.ones(len(rows)), (rows, labels)))).argmax(axis=1)
+            labels = ((graph + graph.T) @ sparse.csr_array((np.ones(len(rows)), (rows, labels)))).argmax(
+                axis=1
+            )
     numbered: Array = np.unique(np.ravel(labels), return_inverse=True)[1]
     return numbered

@@ -33,7 +33,10 @@ def panel_members(data: Dataset, closeness: Closeness, times: set[str]) -> Entit
         elif is_time and count >= 3 and (names := _followed(sample, wave, closeness.fine)):
             groups = max(members // 2, 5)
             codes = similar_rows(data.table.frame[names], groups=groups, waves=data.table[name].values)
-            code, evidence = f"groups={groups}, {code}", f"{evidence}, which keep their places among the others"
+            code, evidence = (
+                f"groups={groups}, {code}",
+                f"{evidence}, which keep their places among the others",
+            )
         else:
             continue
         code = f"cvaudit.similar_rows({frame_code(data, names)}, {code})"
@@ -88,7 +91,9 @@ def _same_ranks(sample: Sample, line: int, order: Array, waves: int) -> Array | 
 def _followed(sample: Sample, wave: int, fine: list[str]) -> list[str]:
     """Return the numbers that vary within a wave, if the nearest rows in them share their target."""
     rows = sample.codes[wave] == 1
-    names = [name for line, name in enumerate(sample.names) if name in fine and np.ptp(sample.codes[line, rows])]
+    names = [
+        name for line, name in enumerate(sample.names) if name in fine and np.ptp(sample.codes[line, rows])
+    ]
     if not names or sample.size < FEWEST_ROWS:
         return []
     near = Neighbours(sample, names, waves=sample.values[wave])

@@ -27,6 +27,7 @@ def check(facts: Facts) -> Results:
             FORWARD_OVER_KNOWN if facts.goes_forward else fix,
             entity.related,
             overlap.evidence,
+            cause="clusters",
         )
 
 

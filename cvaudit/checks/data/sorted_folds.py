@@ -74,7 +74,9 @@ def _column_patterns(
     data = facts.data
     # The group and time rules speak for their own columns.
     spoken_for = {name for known in (*data.entities, data.time) if known for name in known.columns}
-    names = [name for name in data.features if name not in spoken_for]
+    # A script has often dropped the column that its file is sorted by.
+    candidates = data.table.names if data.origin == "run" else data.features
+    names = [name for name in candidates if name not in spoken_for]
     sample = data.table.take(rows)
     if numbers := [name for name in names if name in sample.number_names]:
         yield numbers, number_patterns(sample.numbers(numbers), blocks, strata)

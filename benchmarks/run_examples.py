@@ -5,6 +5,7 @@
 The folder is `examples/` in scikit-learn's source distribution. It needs matplotlib.
 """
 
+import difflib
 import json
 import os
 import re
@@ -15,26 +16,30 @@ from pathlib import Path
 
 # They split data, print results, need no download, and take seconds.
 EXAMPLES = """
-    calibration classification_probability confusion_matrix cost_complexity_pruning digits_classification
+    calibration confusion_matrix cost_complexity_pruning digits_classification
     digits_kde_sampling digits_pipe feature_selection feature_selection_pipeline feature_union
-    forest_importances frozen_examples gradient_boosting_regression grid_search_digits grid_search_stats
-    lasso_and_elasticnet likelihood_ratios nnls ols_ridge pcr_vs_pls permutation_importance_multicollinear
+    forest_importances frozen_examples gradient_boosting_regression grid_search_digits
+    likelihood_ratios nnls ols_ridge pcr_vs_pls permutation_importance_multicollinear
     quantile_regression rbf_parameters roc scaling_importance target_encoder_cross_val unveil_tree_structure
     causal_interpretation compare_cross_decomposition discretization_classification
 """
 # Some examples draw from the global generator. Seeding it makes them comparable, and its last state
 # shows whether the observer drew from it.
 START_UP = """
-import atexit, numpy
+import atexit, sys, numpy
 numpy.random.seed(0)
-atexit.register(lambda: print("random:", numpy.random.rand(), flush=True))
+if sys.orig_argv[-1].endswith(".py"):  # not in joblib's workers
+    atexit.register(lambda: print("random:", numpy.random.rand(), flush=True))
 """
 TIMING = re.compile(r"[\d.]+ ?(s|ms|seconds|min)\b|0x[0-9a-f]+")
 
 
 def run(folder, *arguments):
-    environment = os.environ | {"MPLBACKEND": "Agg", "PYTHONPATH": folder, "PYTHONWARNINGS": "ignore"}
-    return subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+    path = os.pathsep.join([folder, *filter(None, [os.environ.get("PYTHONPATH")])])
+    environment = os.environ | {"MPLBACKEND": "Agg", "PYTHONPATH": path, "PYTHONWARNINGS": "ignore"}
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True
+    )
 
 
 def main(examples, *names):
@@ -47,11 +52,14 @@ def main(examples, *names):
             plain = run(folder, script)
             watched = run(folder, "-m", "cvaudit", "run", "--output-format", "json", script)
             report = json.loads(watched.stdout)
-            agree = plain.returncode == 0 and TIMING.sub("", plain.stdout) == TIMING.sub("", watched.stderr)
+            printed = [TIMING.sub("", text) for text in (plain.stdout, watched.stderr)]
+            agree = plain.returncode == 0 and watched.returncode < 2 and printed[0] == printed[1]
             same += agree
             lines = plain.stdout.count("\n") - 1
             verdict = "same" if agree else "DIFFERENT"
-            print(f"{name}: {lines} lines {verdict}, {len(report['audits'])} audits, status {watched.returncode}")
+            print(f"{name}: {lines} lines {verdict}, {len(report['audits'])} audits")
+            if not agree:
+                print(*difflib.ndiff(*(text.splitlines() for text in printed)), plain.stderr[-500:], sep="\n")
             for f in report["findings"]:
                 print(f"    {f['line']}: {f['severity']} [{f['rule']}] {f['message']}")
             for entry in report["not_checked"]:

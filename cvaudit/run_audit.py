@@ -1,8 +1,10 @@
 """Audits each distinct split that a run recorded."""
 
 import re
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,14 +20,14 @@ from cvaudit.inputs.run.learning import parts
 from cvaudit.inputs.run.lineage import Lineage
 from cvaudit.inputs.run.recorder import Recorder
 from cvaudit.inputs.run.records import Split
-from cvaudit.inputs.run.setup import NothingToAudit, Structure, set_up
-from cvaudit.measure.result import Measuring
+from cvaudit.inputs.run.setup import NothingToAudit, Setup, Structure, set_up
+from cvaudit.measure.result import Measurement, Measuring
 from cvaudit.model import Audit, Location, NotChecked, Problem, Report, Statement
+from cvaudit.run_report import SEARCHED_HERE, SPLIT_HERE
 from cvaudit.words import count, listing
 
-_MOST_AT_A_LINE, _MOST_ALIKE = 12, 4
+_MOST_AT_A_LINE, _MOST_ALIKE, _ENOUGH_DRAWS = 12, 4, 3
 _SHAPES_FOLDS = ("cv", "early_stopping", "func", "sampling_strategy")
-_UNKNOWN_FEATURES = "It is not known which columns of the split table the model gets."
 
 
 class SplitAuditor:
@@ -37,12 +39,21 @@ class SplitAuditor:
         self._passed_over: Counter[Location] = Counter()
         self._also: dict[int, dict[Location, None]] = {}
         self._missing: list[dict[str, str]] = []
+        self._draws: dict[Hashable, set[bytes]] = defaultdict(set)
+        self._folded: dict[int, Location] = {}  # where so many rows were cross-validated
+        self._seconds_left, self._lines_left = measuring.budget if measuring else 0, 1
 
     def audit(self, recorder: Recorder, splits: list[Split]) -> None:
         lineage = Lineage(recorder.applications)
         with undisturbed(), np.errstate(all="ignore"):
             rivals = find_rivals(splits)
-            for split in sorted(splits, key=lambda split: split not in rivals):
+            for split in splits:
+                self._draws[split.location, split.sketch.digest].add(folds_digest(split))
+                if split.total > 1:
+                    self._folded.setdefault(split.sketch.rows, split.location)
+            splits = sorted(splits, key=lambda split: split not in rivals)
+            for position, split in enumerate(splits):
+                self._lines_left = len({later.location for later in splits[position:]})
                 try:
                     self._consider(split, rivals.get(split), lineage, recorder)
                 except InputError as error:
@@ -88,13 +99,26 @@ class SplitAuditor:
         facts = setup.facts
         assert isinstance(facts.folds, WatchedFolds)
         facts.folds.rival = rival
-        blind = () if setup.features_known or facts.data.target is None else ("target-leak",)
-        rules = tuple(rule for rule in self._rules if rule not in blind)
-        audit = run_audit(facts, rules, None if split.is_row_numbers else self._measuring)
+        unfit = self._unfit_rules(split, setup)
+        measuring = None if split.is_row_numbers else self._share_of_budget(setup)
+        started = time.monotonic()
+        audit = run_audit(facts, tuple(rule for rule in self._rules if rule not in unfit), measuring)
+        if measuring and setup.leaks:
+            from cvaudit.measure.replay import replay
+
+            replay(audit, setup, lineage, measuring)
+        self._seconds_left -= time.monotonic() - started
+        if audit.measurement and "interrupted" in (audit.measurement.failure or ""):
+            self._seconds_left = 0
+        if self._measuring and not audit.measurement:
+            why = "only row numbers were split" if split.is_row_numbers else "the budget was spent"
+            audit.measurement = Measurement(facts.metric or "", "", summary=f"Nothing was measured: {why}.")
         audit.not_checked += [
-            NotChecked(_UNKNOWN_FEATURES, rule, audit.path) for rule in blind if rule in self._rules
+            NotChecked(unfit[rule], rule, audit.path) for rule in self._rules if rule in unfit
         ]
-        audit.location = split.location._replace(label="split here")
+        audit.location = split.location._replace(
+            label=SEARCHED_HERE if split.kind == "search" else SPLIT_HERE
+        )
         for advice in (audit.recommendation, *audit.recommendation.alternatives):
             if setup.frame and re.search(r"\bdf\b", advice.code or ""):
                 advice.reason += (
@@ -106,6 +130,30 @@ class SplitAuditor:
             finding.locations = [*finding.locations, audit.location] if is_step else [audit.location, *others]
             finding.path = finding.locations[0].path
         return audit
+
+    def _unfit_rules(self, split: Split, setup: Setup) -> dict[str, str]:
+        """Return the rules that would misjudge this split if they saw it alone, each with the reason."""
+        unfit = {}
+        if not setup.features_known and setup.facts.data.target:
+            unfit["target-leak"] = "It is not known which columns of the split table the model gets."
+        if split.metrics and setup.facts.scoring is None:
+            unfit["misleading-metric"] = "The script looks at more than one score."
+        if any(fit.learns == "resampling" for fit in setup.leaks):
+            reason = "The rows were resampled first, which makes copies and clusters of its own."
+            unfit |= dict.fromkeys(("hidden-groups", "duplicate-overlap"), reason)
+        if split.total == 1:
+            sizes = split.sketch.rows, len(setup.facts.folds.taken[0].train)
+            if beside := next((self._folded[rows] for rows in sizes if rows in self._folded), None):
+                unfit["noisy-estimate"] = f"The hold-out is a final test, beside the folds at {beside}."
+            elif len(self._draws[split.location, split.sketch.digest]) >= _ENOUGH_DRAWS:
+                unfit["noisy-estimate"] = "The hold-out is drawn many times."
+        return unfit
+
+    def _share_of_budget(self, setup: Setup) -> Measuring | None:
+        if self._measuring is None or self._seconds_left <= 0:
+            return None
+        share = self._seconds_left / min(max(self._lines_left, 1), 4) / (2 if setup.leaks else 1)
+        return replace(self._measuring, budget=max(round(share, 1), min(share, 0.1)))
 
     def report(self, recorder: Recorder) -> Report:
         report = self._report

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, nullcontext, suppress
@@ -18,6 +19,7 @@ from cvaudit.lint import lint_source
 from cvaudit.measure.result import Measuring
 from cvaudit.model import NotChecked, Problem, Report
 from cvaudit.options import TABLE_SUFFIXES
+from cvaudit.run_report import Linted
 from cvaudit.watching import Watcher
 
 
@@ -46,10 +48,22 @@ def audit_script(
     # The script's own modules are linted too, where they split.
     paths = dict.fromkeys([path, *(audit.path for audit in report.audits)])
     sources = [code for each in paths if (code := watcher.source(each))]
-    report = watcher.conclude(report, [lint_source(code, rules) for code in sources])
+    report = watcher.conclude(report, _lint(sources, rules))
     if source is None and not failure:
         report.skipped.append(NotChecked("Its source code could not be linted.", path=path))
     return report
+
+
+def _lint(sources: list[Source], rules: Rules) -> Linted:
+    linted = Linted([lint_source(source, rules) for source in sources], [])
+    for source, outcome in zip(sources, linted.outcomes, strict=True):
+        if any(statement.kind == "left out" for statement in outcome.statements):
+            bare = Source(source.path)
+            bare.cells = [cell._replace(text=re.sub("(?i)cvaudit:", "", cell.text)) for cell in source.cells]
+            kept = {(finding.rule, finding.cell, finding.line) for finding in outcome.findings}
+            everything = lint_source(bare, rules).findings
+            linted.dismissed.extend(f for f in everything if (f.rule, f.cell, f.line) not in kept)
+    return linted
 
 
 def _read(path: str) -> Source | None:
@@ -80,7 +94,10 @@ def _surroundings_kept() -> Iterator[None]:
                 stream.flush()
         # A wrapper that the script put around a stream would close it when it is collected.
         atexit.register(lambda *kept: None, sys.stdout, sys.stderr)
-        sys.stdout, sys.stderr = streams
+        for name, stream in zip(("stdout", "stderr"), streams, strict=True):
+            with suppress(ValueError):  # the script detached its buffer
+                stream.flush()
+                setattr(sys, name, stream)
 
 
 def _divert_output() -> None:

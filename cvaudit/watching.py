@@ -1,5 +1,6 @@
 """Audits the splits that code really makes, while it runs."""
 
+import gc
 import linecache
 import os
 from collections.abc import Iterable, Iterator
@@ -13,8 +14,8 @@ from cvaudit.inputs.run.callers import Locate, locate_in_file
 from cvaudit.inputs.run.observer import Observer
 from cvaudit.inputs.source.reader import Source, script_source
 from cvaudit.measure.result import Measuring
-from cvaudit.model import Location, NotChecked, Outcome, Problem, Report
-from cvaudit.run_report import assemble
+from cvaudit.model import Location, NotChecked, Problem, Report
+from cvaudit.run_report import Linted, assemble
 
 if TYPE_CHECKING:
     from cvaudit.inputs.run.recorder import Recorder
@@ -69,7 +70,11 @@ class Watcher:
     def _make_recorder(self) -> "Recorder":
         from cvaudit.inputs.run.recorder import Recorder
 
-        return Recorder(self._measuring is not None, make_room=lambda: self._audit(unfinished=False))
+        return Recorder(self._measuring is not None, self._make_room)
+
+    def _make_room(self) -> None:
+        self._audit(unfinished=False)
+        gc.collect()  # what an audit works out refers back to its table
 
     def _audit(self, unfinished: bool) -> None:
         if (recorder := self._observer.recorder) is None or not recorder.splits:
@@ -110,10 +115,10 @@ class Watcher:
             self._auditor = None
         return report
 
-    def conclude(self, report: Report, linted: Iterable[Outcome] | None = None) -> Report:
+    def conclude(self, report: Report, linted: Linted | None = None) -> Report:
         if not report.audits and not report.skipped:
             report.skipped.append(NotChecked(NO_SPLIT))
-        return assemble(report, None if linted is None else list(linted), self.source)
+        return assemble(report, linted, self.source)
 
 
 @contextmanager

@@ -182,3 +182,23 @@ def test_pytest_option_fails_the_test_that_leaks(pytester):
     result = pytester.runpytest_inprocess(*plugin, "--cvaudit")
     result.assert_outcomes(passed=2, failed=1)
     result.stdout.fnmatch_lines(["*sorted-folds*", "Audited 2 splits in 2 tests."])
+
+
+def test_the_metric_of_a_hold_out_is_the_one_that_the_script_computes(cli):
+    code = """
+        from sklearn.metrics import accuracy_score, f1_score
+        a, b, c, d = train_test_split(rng.normal(size=(800, 3)), rng.random(800) < 0.03, random_state=0)
+        predicted = GaussianNB().fit(a, c).predict(b)
+        accuracy_score(d, predicted)
+    """
+    options = "--select", "misleading-metric"
+    assert alarms(run(cli, code, *options)) == [("misleading-metric", "warning")]
+    report = run(cli, code + "    f1_score(d, predicted, average='macro')", *options)
+    assert report["ok"] and report["audits"][0]["metric"] == "f1_macro"
+
+
+def test_an_unshuffled_hold_out_cuts_a_series_but_not_sorted_classes(cli):
+    code = "train_test_split(*datasets.load_iris(return_X_y=True), shuffle=False)"
+    assert alarms(run(cli, code, "--select", "sorted-folds")) == [("sorted-folds", "error")]
+    code = "train_test_split(rng.normal(size=(300, 3)).cumsum(axis=0), rng.normal(size=300), shuffle=False)"
+    assert alarms(run(cli, code, "--select", "sorted-folds")) == []

@@ -200,5 +200,9 @@ def test_a_comment_and_the_configuration_dismiss_findings(cli, tmp_path):
         X, y = datasets.load_iris(return_X_y=True)
         X = StandardScaler().fit_transform(X)  # cvaudit: ignore[fit-outside-folds]
         cross_val_score(GaussianNB(), X, y, cv=KFold(3))
+        X, y = datasets.load_wine(return_X_y=True)
+        cv = KFold(5, shuffle=True)  # cvaudit: ignore[unstable-folds]
+        cross_val_score(GaussianNB(), X, y, cv=cv)
+        cross_val_score(DecisionTreeClassifier(), X, y, cv=cv)
     """
     assert scripts.alarms(scripts.run(cli, code)) == []

@@ -159,13 +159,13 @@ def test_bad_input_is_refused_before_the_script_runs(cli, arguments, words):
 
 
 def test_memory_is_bounded(monkeypatch):
-    monkeypatch.setattr(recorder, "SPLIT_BYTES", 3_000_000)
+    monkeypatch.setattr(recorder, "SPLIT_BYTES", 5_000_000)
     rng = np.random.default_rng(0)
     with watch(select=["broken-folds"], groups=False, time=False) as report:
         train_test_split(rng.normal(size=(50, 3)))
         tracemalloc.start()
-        for width in range(50, 80):  # 36 MB in all
-            train_test_split(rng.normal(size=(2500, width)))
+        for width in range(50, 60):  # 22 MB in all
+            train_test_split(rng.normal(size=(5000, width)))
         held = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
-    assert report.complete and held < 15_000_000
+    assert report.complete and held < 8_000_000

@@ -57,7 +57,7 @@ def user_caller(locate: Locate, inside: tuple[str, ...] = ESTIMATOR_LIBRARIES) -
             pass
         elif module.partition(".")[0] in inside and module != "sklearn.utils.parallel":
             return None
-        elif not is_installed(frame.f_code.co_filename):
+        elif module == "__main__" or not is_installed(frame.f_code.co_filename):
             frames.append(frame)
         elif not frames:
             if frame.f_code.co_name == "fit":  # another package's estimator

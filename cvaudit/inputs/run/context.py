@@ -18,6 +18,7 @@ class Context(NamedTuple):
     columns: pd.DataFrame  # one row for each row of the split
     names: dict[int, str]  # for some columns of X, the name that each had in a frame
     statements: list[Statement]
+    from_index: list[str]
     origin: Location | None  # of the first frame that matched
 
 
@@ -26,6 +27,7 @@ def find_context(split: Split, ancestors: list[Ancestor], frames: list[Remembere
     indexed = (values for values in (split.X, split.y) if isinstance(values, pd.DataFrame | pd.Series))
     index = next((values.index for values in indexed), pd.RangeIndex(rows))
     columns = dict(index_columns(index).items())
+    from_index = list(columns)
     names: dict[int, str] = {}
     statements: list[Statement] = []
     origin = None
@@ -39,12 +41,13 @@ def find_context(split: Split, ancestors: list[Ancestor], frames: list[Remembere
             continue
         columns |= dict(known.frame[new].reindex(match.rows).reset_index(drop=True).items())
         names, origin = match.names | names, origin or known.location
+        from_index += [name for name in index_columns(known.index[:1]) if name in new]
         found = int((match.rows >= 0).sum())
         which = "The rows" if found == rows else f"{found:,} of the {count(rows, 'row')}"
         added = [name for name in new if name not in names.values()]
         adds = f", which adds {listing(added)}" if added else ""
         statements.append(Statement("read", f"{which} were matched to the frame at {known.location}{adds}."))
-    return Context(pd.DataFrame(columns, index=pd.RangeIndex(rows)), names, statements, origin)
+    return Context(pd.DataFrame(columns, index=pd.RangeIndex(rows)), names, statements, from_index, origin)
 
 
 def _match(split: Split, ancestors: list[Ancestor], known: Remembered) -> Match | None:

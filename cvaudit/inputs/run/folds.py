@@ -11,7 +11,7 @@ from cvaudit import catalog
 from cvaudit.facts import Dataset, Folds
 from cvaudit.facts.folds import splitter_traits
 from cvaudit.facts.watched import WatchedFolds
-from cvaudit.inputs.folds import _instability, folds_from_pairs, name_splitter, take_folds
+from cvaudit.inputs.folds import folds_from_pairs, name_splitter, seed_fault, take_folds
 from cvaudit.inputs.run.frames import restates
 from cvaudit.inputs.run.records import Split
 from cvaudit.words import count
@@ -43,7 +43,7 @@ def watched_folds(split: Split, data: Dataset, seen: Folds) -> WatchedFolds:
         return folds
     folds.name, code = name_splitter(splitter)
     folds.traits, folds.given_as = dict(traits or {}), split.given_as
-    folds.unstable = "" if traits is None else _instability(splitter, folds, (), known=True)
+    folds.unstable = "" if traits is None else seed_fault(splitter, traits)
     if data.target and not data.target.is_classes and folds.traits.pop("stratifies", False):
         return folds  # the script stratified by bins of its own
     if split.exhausted or split.total == getattr(splitter, "n_splits", None):
@@ -61,6 +61,15 @@ def _fields(folds: Folds) -> dict[str, Any]:
     return {name: getattr(folds, name) for name in Folds.__dataclass_fields__}
 
 
+def _is_in_target_order(data: Dataset) -> bool:
+    if data.target is None:
+        return False
+    steps = np.diff(data.target.values.reshape(data.rows, -1)[:, 0])
+    if data.target.is_classes:
+        return int(np.count_nonzero(steps)) < 2 * len(data.target.classes)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
 def _describe_hold_out(folds: Folds, split: Split, data: Dataset) -> None:
     options = {name: value for name, value in split.params.items() if value is not None}
     stratify, seed = options.get("stratify"), options.get("random_state")
@@ -71,12 +80,14 @@ def _describe_hold_out(folds: Folds, split: Split, data: Dataset) -> None:
     folds.name = f"train_test_split({', '.join(f'{name}={value}' for name, value in spelled.items())})"
     train, test = (len(side) for side in split.pairs[0])
     if split.splitter is None:
+        # `shuffle=False` is how a series is cut, unless it is the target that the rows are in order of.
+        folds.traits = {} if _is_in_target_order(data) else {"forward": True}
         folds.code = f"cv = [(np.arange({train}), np.arange({train}, {train + test}))]"
         return
     by_target = stratify is not None and np.ndim(stratify) == 1 and restates(pd.Series(stratify), data.y)
     kind = "StratifiedShuffleSplit" if by_target else "ShuffleSplit"
     folds.traits = dict(catalog.knowledge("splitters")[kind])
-    folds.unstable = _instability(split.splitter, folds, (), known=True)
+    folds.unstable = seed_fault(split.splitter, folds.traits)
     if stratify is None or by_target:
         sizes = f"test_size={test}" + (f", train_size={train}" if train + test < data.rows else "")
         seeded = f", random_state={seed}" if isinstance(seed, Integral) else ""

@@ -98,7 +98,8 @@ def _narrow_copy(frame: pd.DataFrame) -> pd.DataFrame:
     is_float = np.array([dtype.kind == "f" for dtype in frame.dtypes])
     spare = is_float & (is_float.cumsum() > min(3, most // 2))
     copy = frame.take(np.sort(np.argsort(spare, kind="stable")[:most]), axis=1)
-    copy = copy.set_axis([str(name) for name in copy.columns], axis=1).reset_index(drop=True).copy()
+    copy = copy.copy() if copy.shape == frame.shape else copy  # taking everything makes no copy
+    copy = copy.set_axis([str(name) for name in copy.columns], axis=1).reset_index(drop=True)
     copy = pd.concat([copy, index_columns(frame.index)], axis=1)
     return copy.loc[:, ~copy.columns.duplicated()]
 

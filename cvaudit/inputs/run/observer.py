@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cvaudit.errors import describe
 from cvaudit.inputs.run.callers import ESTIMATOR_LIBRARIES, Caller, Locate, is_installed, user_caller
+from cvaudit.inputs.run.metrics import METRICS, scorer_name
 from cvaudit.inputs.run.patches import Patches
 from cvaudit.model import Location
 
@@ -74,6 +75,9 @@ class Observer:
             self._hook_function(members["train_test_split"], self._hold_out)
             for each in _VALIDATORS:
                 self._hook_function(members[each], partial(self._validate, each, members[each]))
+        elif name == "sklearn.metrics":
+            for each in METRICS:
+                self._hook_function(members.get(each), partial(self._metric, each))
         for member in members.values():
             if issubclass(type(member), type) and member.__module__ == name:
                 self._hook_class(member)
@@ -132,6 +136,13 @@ class Observer:
         if (caller := self._caller((*ESTIMATOR_LIBRARIES, *_FRAME_LIBRARIES))) and caller.direct:
             self._tell(caller.location, lambda recorder: recorder.frame(caller, frame))
         return original(frame, *args, **kwargs)
+
+    def _metric(self, name: str, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        result = original(*args, **kwargs)
+        if self.recorder and (caller := self._caller()):
+            labels = args[0] if args else kwargs.get("y_true", ())
+            self._tell(caller.location, lambda recorder: recorder.metric(scorer_name(name, kwargs), labels))
+        return result
 
     def _fit(self, original: Any, estimator: Any, /, *args: Any, **kwargs: Any) -> Any:
         return self._step("fit", original, estimator, *args, **kwargs)

@@ -133,10 +133,9 @@ class Recorder:
         )
 
     def _awaiting_model(self, caller: Caller) -> list[Split]:
-        recent = [split for split in self.splits if split.by_hand][-3:]
         return [
             split
-            for split in recent
+            for split in self._recent_by_hand()
             if len(split.trainings) < _MOST_TRAININGS
             and all(training.location != caller.location for training in split.trainings)
         ]
@@ -149,6 +148,15 @@ class Recorder:
             split.trainings.append(training)
             if split.y is None and split.pairs:
                 split.y = _snapshot(_all_labels(caller, split, y))
+
+    def metric(self, name: str, labels: Any) -> None:
+        rows = np.shape(labels)[0] if hasattr(labels, "shape") else len(labels)
+        for split in self._recent_by_hand():
+            if split.pairs and rows in (np.size(split.pairs[-1][1]), split.sketch.rows):
+                split.metrics[name] = None
+
+    def _recent_by_hand(self) -> list[Split]:
+        return [split for split in self.splits if split.by_hand][-3:]
 
     def hold_out(self, caller: Caller, arrays: tuple[Any, ...], options: dict[str, Any]) -> Split | None:
         stratify = options.get("stratify")
@@ -178,6 +186,7 @@ class Recorder:
         given |= {"X": X, "y": y, "params": params}
         if split := self.validation(caller, f"{type(search).__name__}.fit", given):
             split.kind, split.groups_argument = "search", None
+            split.params.pop("groups", None)
         return split
 
     def validation(self, caller: Caller, call: str, given: dict[str, Any]) -> Split | None:
@@ -251,7 +260,7 @@ def _snapshot(values: Any) -> Any:
         return values.copy()
     if (table := tabular(values)) is None:
         return None
-    if table.shape[1] == 1:
+    if table.shape[1] == 1 and not (hasattr(values, "columns") or np.ndim(values[0])):
         return getattr(table, "iloc", table)[:, 0].copy()
     return table.copy()
 

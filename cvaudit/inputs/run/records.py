@@ -84,6 +84,7 @@ class Split:
     exhausted: bool = False
     finished: bool = False
     trainings: list[Training] = field(default_factory=list)
+    metrics: dict[str, None] = field(default_factory=dict)  # those that the script computed on a fold
 
     @property
     def by_hand(self) -> bool:

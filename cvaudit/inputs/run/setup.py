@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import is_classifier, is_regressor
 
 from cvaudit.errors import InputError
 from cvaudit.facts import Dataset, Facts, Step
+from cvaudit.facts.table import literal
 from cvaudit.inputs.objects import as_table, dataset_from_objects
 from cvaudit.inputs.pipeline import walk_pipeline
 from cvaudit.inputs.run import by_hand
@@ -17,6 +17,7 @@ from cvaudit.inputs.run.context import Context, find_context
 from cvaudit.inputs.run.folds import recorded_folds, watched_folds
 from cvaudit.inputs.run.frames import Remembered, restates
 from cvaudit.inputs.run.lineage import Lineage
+from cvaudit.inputs.run.metrics import main_scorer
 from cvaudit.inputs.run.outside import earlier_steps
 from cvaudit.inputs.run.records import Application, Fit, Split
 from cvaudit.inputs.run.redo import pipeline_of
@@ -39,60 +40,77 @@ class Structure(NamedTuple):
 @dataclass
 class Setup:
     facts: Facts
-    leaks: list[Application]  # the steps that saw validation rows
+    order: int
+    leaks: set[Fit]  # the steps that saw validation rows
     features_known: bool
     frame: Location | None  # where the rows were found with all their columns
-    later: list[Application] = field(default_factory=list)  # the steps inside `facts.estimator`
-    missing: dict[str, str] = field(default_factory=dict)  # for a declaration that does not fit, why
+    missing: dict[str, str]  # for a declaration that does not fit, why
+    later: list[Application]  # the steps between the split and the model, which `facts.estimator` holds
+    unfrozen: Any  # that estimator with every step fitted anew
+
+
+@dataclass
+class _Draft:
+    """The parts of a set-up. For a split by hand they are corrected by what the script did next."""
+
+    X: Any
+    y: Any
+    table: pd.DataFrame
+    context: Context
+    leaks: list[tuple[Application, Step]]
+    model: Any
+    later: list[Application] | None = field(default_factory=list)  # None: the model does not take X
+    features_known: bool = True
 
 
 def set_up(split: Split, lineage: Lineage, frames: list[Remembered], declared: Structure) -> Setup:
     seen = recorded_folds(split)
     ancestors = lineage.ancestors(split.sketch, split.order)
     context = find_context(split, ancestors, frames)
-    table = _named_table(split, context)
     leaks = list(earlier_steps(ancestors, seen.usable, lineage))
-    X, y, estimator, model = split.X, split.y, split.estimator, split.estimator
-    features_known, later = True, []
+    draft = _Draft(split.X, split.y, _named_table(split, context), context, leaks, split.estimator)
     if split.by_hand:
-        uses = by_hand.find_uses(split, seen, lineage)
-        use = uses[0] if uses else None
-        leaks += [leak for each in uses for leak in by_hand.later_steps(split, each, lineage)]
-        y = by_hand.find_labels(split, use, pd.concat([table, context.columns], axis=1))
-        if (
-            y is None
-            and split.sketch.width == 1
-            and not context.statements
-            and _is_list_of_names(split, table)
-        ):
-            raise NothingToAudit(
-                f"It splits {count(len(table), 'distinct value')}, such as ids, and not rows."
-            )
-        features, features_known = _features(split, use, table, y, lineage)
-        if len(features) < split.sketch.width:
-            others = table.drop(columns=table.columns[features]).iloc[
-                :, : 0 if split.is_row_numbers else None
-            ]
-            context = context._replace(columns=_beside(others, context.columns))
-            table = table.iloc[:, features]
-            X = X.iloc[:, features] if isinstance(X, pd.DataFrame) else table
-        if use:
-            model = _unwrapped(use.training.estimator)
-            if (steps := by_hand.chain(split, use, len(features), lineage)) is not None:
-                later, estimator = steps, pipeline_of(steps, model, frozen={step.fit for step, _ in leaks})
-    data, missing = _dataset(split, table, y, model, context, declared)
-    data.X = X
-    steps_inside = walk_pipeline(model, data) if model is not None and estimator is not None else []
+        _follow(draft, split, by_hand.find_uses(split, seen, lineage), lineage)
+    data, missing = _dataset(split, draft, declared)
+    fits = {step.fit for step, _ in draft.leaks if step.fit}
+    model, later = (None, []) if draft.later is None else (draft.model, draft.later)
     facts = Facts(
         data,
         watched_folds(split, data, seen),
-        estimator,
-        [*_distinct(leaks), *steps_inside],
-        split.scoring,
+        pipeline_of(later, model, frozen=fits),
+        [*_distinct(draft.leaks), *_steps_inside(model, data)],
+        main_scorer(split.metrics, data) if split.by_hand else split.scoring,
         {} if split.by_hand else split.params,
         needs_partition=split.call == "cross_val_predict",
+        groups_argument=split.groups_argument,
     )
-    return Setup(facts, [step for step, _ in leaks], features_known, context.origin, later, missing)
+    unfrozen = pipeline_of(later, model)
+    return Setup(facts, split.order, fits, draft.features_known, context.origin, missing, later, unfrozen)
+
+
+def _follow(draft: _Draft, split: Split, uses: list[by_hand.Use], lineage: Lineage) -> None:
+    table, context, use = draft.table, draft.context, uses[0] if uses else None
+    draft.leaks += [leak for each in uses for leak in by_hand.later_steps(split, each, lineage)]
+    draft.y = by_hand.find_labels(split, use, pd.concat([table, context.columns], axis=1))
+    if draft.y is None and not context.statements and _is_list_of_names(split, table):
+        raise NothingToAudit(f"It splits {count(len(table), 'distinct value')}, such as ids, and not rows.")
+    features, draft.features_known = _features(split, use, table, draft.y, lineage)
+    if len(features) < split.sketch.width:
+        if not split.is_row_numbers:
+            others = table.drop(columns=table.columns[features])
+            draft.context = context._replace(columns=_beside(others, context.columns))
+        draft.table = table.iloc[:, features]
+        draft.X = split.X.iloc[:, features] if isinstance(split.X, pd.DataFrame) else draft.table
+    if use:
+        draft.model = _unwrapped(use.training.estimator)
+        draft.later = by_hand.chain(split, use, len(features), lineage)
+
+
+def _steps_inside(model: Any, data: Dataset) -> list[Step]:
+    try:
+        return walk_pipeline(model, data)
+    except InputError:  # a model that is fitted by hand need not be one that scikit-learn can clone
+        return []
 
 
 def _unwrapped(estimator: Any) -> Any:
@@ -101,6 +119,8 @@ def _unwrapped(estimator: Any) -> Any:
 
 
 def _is_list_of_names(split: Split, table: pd.DataFrame) -> bool:
+    if table.shape[1] != 1:
+        return False
     values = table.iloc[:, 0]
     is_prose = values.dtype.kind == "O" and values.head(50).astype(str).str.contains(r"[ /\\]").all()
     return not (split.sketch.fractional[0] or is_prose) and len(np.unique(split.sketch.row_keys)) == len(
@@ -164,9 +184,8 @@ def _label_columns(table: pd.DataFrame, y: Any) -> list[int]:
     return [n for n in range(table.shape[1]) if any(restates(table.iloc[:, n], labels) for labels in outputs)]
 
 
-def _dataset(
-    split: Split, table: pd.DataFrame, y: Any, model: Any, context: Context, declared: Structure
-) -> tuple[Dataset, dict[str, str]]:
+def _dataset(split: Split, draft: _Draft, declared: Structure) -> tuple[Dataset, dict[str, str]]:
+    table, y, model, context = draft.table, draft.y, draft.model, draft.context
     extra = context.columns.drop(columns=table.columns, errors="ignore")
     extra = extra.drop(columns=extra.columns[_label_columns(extra, y)])
     statements, missing = list(context.statements), {}
@@ -181,8 +200,6 @@ def _dataset(
             statements.append(Statement("left out", f"These rows lack the declared {role}. {error}"))
     if given["groups"] is None and np.shape(split.groups)[:1] == (len(table),):
         given["groups"] = split.groups
-    if model is not None and not (is_classifier(model) or is_regressor(model)):
-        model = None
 
     def build(labels: Any) -> Dataset:
         return dataset_from_objects(
@@ -202,4 +219,7 @@ def _dataset(
         data = build(None)
         statements.append(Statement("left out", f"The labels were left out. {error}"))
     data.statements[:0] = statements
+    data.X = draft.X
+    data.table.codes |= as_table(split.X).codes if split.sketch.names is None else {}
+    data.table.codes |= {name: f"df.reset_index()[{literal(name)}]" for name in context.from_index}
     return data, missing

@@ -22,7 +22,7 @@ def similar_rows(
     groups: cut the rows into about this many clusters, by Ward's method.
     within: join the rows that are at most this far apart, in standard deviations over all columns.
     waves: one label a row, such as the year of a panel. Numbers are then ranked within each wave.
-    With neither groups nor within, X holds texts or is sparse, and rows with mostly the same words are joined.
+    With neither groups nor within, X holds texts or is sparse. Rows with mostly the same words are joined.
     """
     if groups is not None and within is not None:
         raise InputError("Give similar_rows either groups or within, not both.")

@@ -94,6 +94,6 @@ def _lint_batch(rules: Rules, files: list[str]) -> list[Outcome | Problem]:
 
 def _lint_file(path: str, rules: Rules) -> Outcome | Problem:
     try:
-        return lint_source(read_source(path), rules)
+        return lint_source(read_source(path, models_only=True), rules)
     except InputError as error:
         return Problem(path, str(error))

@@ -15,10 +15,13 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         is_object = first.kind in ("step", "selector")
         names = list(dict.fromkeys(lesson.name for lesson in lessons))
         columns = sorted({column for lesson in lessons for column in lesson.columns})
+        keys = {key for lesson in lessons for key in lesson.keys}
         yield Finding(
             "fit-outside-folds",
             "error" if from_labels else "warning",
-            _message(first, names, columns, holdout, from_labels),
+            _message(
+                first, names, [name for name in columns if name not in keys] or columns, holdout, from_labels
+            ),
             _step_fix(first, holdout) if is_object else _statistic_fix(first, holdout, from_labels),
             columns=columns,
             evidence={"steps": names, "learns_from": "labels" if from_labels else "values"},
@@ -62,6 +65,8 @@ def _step_fix(lesson: Lesson, holdout: Holdout) -> str:
     start = (
         "Inside the fold loop," if holdout.split and holdout.split.kind == "folds" else "Split first. Then"
     )
+    if name == "step":
+        start += f" keep step = {lesson.name}(...),"
     labels = ", y_train" if lesson.reads_labels else ""
     return f"{start} call {name}.fit_transform({training}{labels}), and only {name}.transform({held})."
 
@@ -74,11 +79,11 @@ def _statistic_fix(lesson: Lesson, holdout: Holdout, from_labels: bool) -> str:
         step = "SelectKBest()"
     elif from_labels:
         step = "TargetEncoder()"
-    elif "cut" in lesson.name:
+    elif lesson.name == "binning":
         step = "KBinsDiscretizer()"
     elif lesson.fills:
         strategy = {"mean": "mean", "median": "median"}.get(lesson.name.split()[-1], "most_frequent")
         step = f'SimpleImputer(strategy="{strategy}")'
     else:
-        step = "step"
+        step = "StandardScaler()" if lesson.name == "scaling" else "step"
     return f"Make it a transformer, which each fold fits anew. {_pipeline(step, holdout)}"

@@ -22,7 +22,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
             step = spell(lesson.step, "the fitted step")
             message = f"{lesson.name} is fitted on the held-out rows"
             fix = f"Fit on {training} only, and call {step}.transform({held}) here."
-            if lesson.step is None or step == "the fitted step":
+            if step == "the fitted step":
                 fix = f"Keep the {lesson.name} that was fitted on {training}, and call its transform here."
         else:
             message = f"The {lesson.name} is computed from the held-out rows"

@@ -1,6 +1,5 @@
 """Goes through a file once, and collects the facts that the rules judge."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -10,20 +9,14 @@ from cvaudit.inputs.source.facts import CodeFacts
 from cvaudit.inputs.source.flow import Exhausted, Flow
 from cvaudit.inputs.source.functions import call_unseen
 from cvaudit.inputs.source.holdouts import add_holdouts
-from cvaudit.inputs.source.reader import Source
+from cvaudit.inputs.source.reader import Source, may_hold_models
 from cvaudit.inputs.source.statements import STATEMENTS
 from cvaudit.inputs.source.values import Class, Instance
-
-# Every finding involves a split or a model, and so one of these words. Most files have none.
-_WORDS = re.compile(
-    r"fit[\w ]{0,20}\(|predict|cross_val|_test_split|random_split|_curve|test_score|Fold|ShuffleSplit"
-    r"|forward|xgb|lgb|lightgbm|catboost|Sequential|sklearn|pycaret"
-)
 
 
 def analyse(source: Source) -> CodeFacts:
     facts = CodeFacts(source)
-    if not any(_WORDS.search(cell.text) for cell in source.cells):
+    if not any(may_hold_models(cell.text) for cell in source.cells):
         return facts
     flow = Flow(facts, {**EXPRESSIONS, **STATEMENTS}, invoke)
     for cell, line, work in _tasks(flow, source):

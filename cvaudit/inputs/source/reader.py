@@ -2,6 +2,7 @@
 
 import ast
 import re
+import symtable
 import warnings
 from typing import NamedTuple
 
@@ -12,6 +13,12 @@ from cvaudit.model import Location
 MOST_CODE = 5 * MEGABYTE
 MOST_NOTEBOOK = 500 * MEGABYTE  # nearly all of a large notebook is outputs
 _LONGEST_QUOTE = 200
+
+# Every finding involves a split or a model, and so one of these. Most files of a repository have none.
+_WORDS = (
+    "fit( fit_ predict cross_val _test_split random_split Fold ShuffleSplit forward( Sequential "
+    "sklearn xgb lgb lightgbm catboost pycaret pyspark"
+)
 
 
 class Cell(NamedTuple):
@@ -52,11 +59,31 @@ def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
 
 
-def read_source(path: str) -> Source:
-    """Raises InputError, with a message that leaves out the path, if the file cannot be read at all."""
+def may_hold_models(text: str) -> bool:
+    return any(word in text for word in _WORDS.split())
+
+
+def read_source(path: str, models_only: bool = False) -> Source:
+    """Raises InputError, with a message that leaves out the path, if the file cannot be read at all.
+
+    With `models_only`, a valid script that can hold no model comes back with no cells.
+    """
     if is_notebook(path):
         return notebook_source(path, read_text(path, MOST_NOTEBOOK))
-    return script_source(path, read_text(path, MOST_CODE))
+    text = read_text(path, MOST_CODE)
+    if models_only and not may_hold_models(text) and _is_valid(text):
+        return Source(path)
+    return script_source(path, text)
+
+
+def _is_valid(code: str) -> bool:
+    """Check the syntax without building a tree of Python objects, which takes twice as long."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            symtable.symtable(code, "", "exec")
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+    return True
 
 
 def notebook_source(path: str, text: str) -> Source:
@@ -95,8 +122,7 @@ def script_source(path: str, text: str) -> Source:
 
 def parse(code: str) -> list[ast.stmt]:
     """Parse Python 3, IPython or Python 2. Every failure is a SyntaxError."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         try:
             try:
                 return ast.parse(code).body

@@ -131,7 +131,7 @@ def merge(call: Call, left: Value | None, right: Value | None) -> Data:
 def _bins(call: Call) -> Value:
     data, bins = as_data(call.arg(0, "x")), call.arg(1, "bins", "q")
     if call.name == "qcut" or isinstance(constant(bins), int):
-        result = data.plus([learn(call, data, "statistic", call.name)] if data.rows else [])
+        result = data.plus([learn(call, data, "statistic", "binning")] if data.rows else [])
     else:
         result = blend([data, bins or NONE], call.site, ("total", "ranking", "extreme"))
     return Items([result, carrying(result.origins)]) if call.literal(None, "retbins") else result
@@ -141,7 +141,7 @@ def _step(call: Call) -> Value:
     data = as_data(call.arg(0, "X", "a"))
     if not data.rows or is_row_wise(call.arg(None, "axis")):
         return data.like()
-    return data.plus([learn(call, data, "statistic", call.name)])
+    return data.plus([learn(call, data, "statistic", "scaling")])
 
 
 def _where(call: Call) -> Value:

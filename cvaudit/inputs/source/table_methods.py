@@ -147,7 +147,8 @@ def _by_name(table: Data, call: Call) -> Value:
     for lesson in summary.origins - table.origins:
         if isinstance(lesson, Lesson):
             keys = [key for value in call.values if isinstance(value, Items) for key in value.keys or ()]
-            lesson.columns |= {name for name in (*names, *map(constant, keys)) if isinstance(name, str)}
+            named = {name for name in (*names, *map(constant, keys)) if isinstance(name, str)}
+            lesson.columns |= named.difference(statistics)
     return table.plus(summary.origins) if call.name == "transform" else summary
 
 

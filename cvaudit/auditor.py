@@ -1,10 +1,13 @@
 """Takes one set-up through the checks, the recommendation and the pictures."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cvaudit.engine import Rules, out_of_reach, run_checks
 from cvaudit.facts import Facts
 from cvaudit.inputs.inner import fits_per_fold
+from cvaudit.inputs.pipeline import default_scoring
 from cvaudit.measure.result import Cost, Measuring
 from cvaudit.model import Audit, Statement
 from cvaudit.pictures import draw
@@ -17,6 +20,8 @@ from cvaudit.words import count
 def run_audit(facts: Facts, rules: Rules, measuring: Measuring | None = None) -> Audit:
     """No model is fitted unless `measuring` is given."""
     discover(facts)
+    if facts.scoring is None and (own := default_scoring(facts.estimator)) not in ("accuracy", "r2"):
+        facts = replace(facts, scoring=own) if isinstance(own, str) else facts  # a search scores its own way
     data, folds = facts.data, facts.folds
     outcome = run_checks("data", facts, data.path, rules)
     advice = nest(recommend(facts, outcome, rules), rules)

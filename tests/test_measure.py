@@ -34,7 +34,7 @@ from sklearn.model_selection import (
 )
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from support import SHUFFLED, finding, keeps_whole, noise, random_walk, run_snippet, split_off
@@ -258,6 +258,18 @@ def test_a_search_s_best_score_stands_beside_the_nested_one():
     assert report.audits[0].cost.fits == 3 * (2 * 2 + 1) and not hasattr(search, "best_score_")
     assert report.measurement.tuning.nested == pytest.approx(cross_val_score(search, X, y, cv=cv).mean())
     assert report.measurement.tuning.best_score == search.fit(X, y).best_score_
+
+
+def test_a_search_s_own_metric_is_the_audit_s():
+    search = GridSearchCV(LogisticRegression(), {"C": [1]}, scoring="roc_auc")
+    (audit,) = cvaudit.audit(search, noise(400), np.arange(400) % 20 == 0, cv=SHUFFLED, **PLAIN).audits
+    assert audit.metric == "roc_auc" and "misleading-metric" in audit.passed
+
+
+def test_a_model_that_exits_leaves_the_structural_report():
+    model = make_pipeline(FunctionTransformer(lambda X: sys.exit("no licence")), Ridge())
+    report = cvaudit.audit(model, FEATURES, LABEL, cv=THREE, groups=PATIENT, measure=True)
+    assert finding(report, "group-overlap") and "no licence" in report.measurement.summary
 
 
 def test_repeats_are_offered_when_the_shuffle_matters():

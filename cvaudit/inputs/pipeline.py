@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any, get_args
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import _safe_indexing
 
 from cvaudit import catalog
@@ -14,6 +14,7 @@ from cvaudit.errors import InputError, describe
 from cvaudit.facts import Dataset, Step
 from cvaudit.facts.step import Learns
 from cvaudit.inputs.folds import undisturbed
+from cvaudit.inputs.inner import is_a, is_search
 
 Feed = Callable[[], Any]  # computes, on demand, what a step would be fitted on
 _ROW_COUNTS = ("n_samples_seen_", "n_samples_", "n_samples_fit_")
@@ -42,6 +43,29 @@ def selects_by_name(estimator: Any, column: object) -> bool:
     ]
     listed = ([chosen] if isinstance(chosen, str) else chosen for chosen in selections)
     return any(column in list(names) for names in listed if hasattr(names, "__iter__"))
+
+
+def final_step(estimator: Any) -> Any:
+    while getattr(estimator, "steps", None):
+        estimator = estimator.steps[-1][1]
+    return estimator
+
+
+def default_scoring(estimator: Any) -> Any:
+    """Return the scoring that the estimator's `score` amounts to; None when that is its own."""
+    final = final_step(estimator)
+    if is_search(final) and hasattr(final, "estimator"):
+        scoring = final.scoring
+        if isinstance(scoring, dict | list | tuple | set):
+            chosen = final.refit if isinstance(final.refit, str) else None
+            return scoring.get(chosen) if isinstance(scoring, dict) else chosen
+        return scoring or default_scoring(final.estimator)
+    score = getattr(type(final), "score", None)
+    if score is ClassifierMixin.score or type(final).__name__.endswith("NeighborsClassifier"):
+        return "accuracy"
+    if is_a(final, "LogisticRegressionCV"):
+        return final.scoring
+    return "r2" if score is RegressorMixin.score else None
 
 
 def what_it_learns(estimator: Any) -> Learns:

@@ -25,13 +25,29 @@ class Timings:
     def at(self, share: float) -> float:
         if not self.seconds:
             return 0
-        shares, seconds = np.log(sorted(self.seconds.items())).T
-        slopes = np.diff(seconds) / np.diff(shares) if len(shares) > 1 else [1]
-        if (x := math.log(share)) > shares[-1]:
-            return math.exp(seconds[-1] + (x - shares[-1]) * np.clip(slopes[-1] * 1.1, 1, 2.5))
-        if x < shares[0]:
-            return math.exp(seconds[0] + (x - shares[0]) * np.clip(slopes[0], 0, 1))
-        return math.exp(np.interp(x, shares, seconds))
+        shares, seconds = np.array(sorted(self.seconds.items())).T
+        if share > shares[-1]:
+            return float(seconds[-1] * _growth(shares[-3:], seconds[-3:], share / shares[-1]))
+        if share < shares[0]:
+            power = np.clip(_power(shares[:2], seconds[:2]), 0, 1)
+            return float(seconds[0] * (share / shares[0]) ** power)
+        return float(np.interp(share, shares, seconds))
+
+
+def _power(shares: Array, seconds: Array) -> float:
+    return math.log(seconds[-1] / seconds[0]) / math.log(shares[-1] / shares[0]) if len(shares) > 1 else 1
+
+
+def _growth(shares: Array, seconds: Array, factor: float) -> float:
+    """Return how many times longer a fit takes on `factor` times the rows of the last one timed."""
+    # Small fits are mostly overhead, which does not grow. The rest grows at least as sorting does.
+    growing = 1.0
+    if len(shares) > 1:
+        growing = (1 - seconds[-2] / seconds[-1]) / (1 - shares[-2] / shares[-1])
+    growing = min(max(growing, 0.4), 1)
+    # The mean of two estimates, since one timing on a busy machine is easily double.
+    power = (_power(shares, seconds) + _power(shares[-2:], seconds[-2:])) / 2
+    return float(1 - growing + growing * factor ** min(max(power, 1.1), 2.5))
 
 
 class Plan(NamedTuple):

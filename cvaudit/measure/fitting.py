@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -101,6 +101,7 @@ class Fitter:
         """Show a progress bar for this many more fits, on a terminal."""
         if sys.stderr.isatty():
             bar: Any = click.progressbar(length=fits, label="Measuring", file=sys.stderr, show_pos=True)
+            self._shown.callback(click.echo, "\033[A\033[2K", nl=False, err=True)  # erases it at the end
             self._bar = self._shown.enter_context(bar)
 
     def run(self, *schemes: Scheme) -> None:
@@ -123,12 +124,17 @@ class Fitter:
 
         if waiting and self.left <= 0:
             raise OutOfTime
-        for number, fit in enumerate(self._parallel()(tasks()) if waiting else ()):
-            self._fits[sent[number]] = fit
-            for scheme, position in waiting[sent[number]]:
-                self._record(scheme, position, fit)
-            if self.left <= 0 and number + 1 < len(waiting):
-                raise OutOfTime
+        results = self._parallel()(tasks()) if waiting else []
+        try:
+            for number, fit in enumerate(results):
+                self._fits[sent[number]] = fit
+                for scheme, position in waiting[sent[number]]:
+                    self._record(scheme, position, fit)
+                if self.left <= 0 and number + 1 < len(waiting):
+                    raise OutOfTime
+        finally:
+            if isinstance(results, Generator):
+                results.close()  # which stops the workers
 
     def _parallel(self) -> Any:
         asked, backend = self.measuring, joblib.parallel.get_active_backend()[0]

@@ -7,15 +7,17 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from cvaudit.engine import Rules
+from cvaudit.errors import describe
 from cvaudit.facts import Facts
 from cvaudit.inputs.inner import fit_params, is_search
+from cvaudit.inputs.pipeline import default_scoring, final_step
 from cvaudit.measure import sentences
 from cvaudit.measure.builtin import builtin_model
 from cvaudit.measure.estimate import Estimate, effect, estimate, spread, unit
 from cvaudit.measure.experiment import Experiment, Side
 from cvaudit.measure.fitting import Scheme
 from cvaudit.measure.result import Measurement, Measuring, Tuning
-from cvaudit.measure.scoring import Model, default_scoring, final_step, pooled_score
+from cvaudit.measure.scoring import Model, pooled_score
 from cvaudit.model import Audit, NotChecked
 from cvaudit.recommend.nested import Nested
 from cvaudit.recommend.repeats import repeated
@@ -42,6 +44,25 @@ def _name(estimator: object) -> str:
 
 def measure(audit: Audit, facts: Facts, advice: Nested, rules: Rules, measuring: Measuring) -> None:
     """Add the measurement to the audit, and what follows from it to the findings, the cost and the advice."""
+    try:
+        _measure(audit, facts, advice, rules, measuring)
+    except KeyboardInterrupt:
+        _give_up(audit, "The measurement was interrupted (Ctrl-C).")
+    except (Exception, SystemExit) as error:  # a worker died, or the model cannot be sent to one
+        if measuring.error_score == "raise":
+            raise
+        _give_up(
+            audit, f"The measurement failed {sentences.without_values(f'({describe(error)})', facts.data)}."
+        )
+    if audit.measurement and (failure := audit.measurement.failure):
+        audit.not_checked.append(NotChecked(failure, "measurement", audit.path, crashed=True))
+
+
+def _give_up(audit: Audit, why: str) -> None:
+    audit.measurement = Measurement(audit.metric or "", "", failure=why, summary=why)
+
+
+def _measure(audit: Audit, facts: Facts, advice: Nested, rules: Rules, measuring: Measuring) -> None:
     if reason := _impossible(facts, advice.facts):
         audit.measurement = Measurement(facts.metric or "", "", summary=f"Nothing was measured: {reason}")
         return
@@ -57,14 +78,12 @@ def measure(audit: Audit, facts: Facts, advice: Nested, rules: Rules, measuring:
     _read_inflation(found, experiment)
     _read_tuning(found, experiment)
     sentences.explain(found, experiment, audit)
-    if found.failure:
-        audit.not_checked.append(NotChecked(found.failure, "measurement", audit.path, crashed=True))
     if (side := experiment.recommended) and (fits := side.scheme.done):
         if audit.cost:
             seconds = (
                 np.mean([fit.seconds for fit in fits]) * side.facts.folds.total * experiment.plan.slowdown
             )
-            audit.cost = audit.cost.timed(float(seconds), model.name)
+            audit.cost = audit.cost.timed(float(seconds), model.name, sampled=found.rows < experiment.rows)
         _offer_repeats(audit, found, side, rules)
 
 

@@ -33,18 +33,18 @@ class Cost:
     """What the recommended scheme takes to run."""
 
     fits: int  # those inside a search included
-    seconds: float | None = None  # on one core; known once a fit has been timed
+    seconds: float | None = None  # one after another; known once a fit has been timed
     summary: str = ""  # the same as a sentence
 
     def __post_init__(self) -> None:
         self.summary = self.summary or f"The recommended folds take {count(self.fits, 'fit')}."
 
-    def timed(self, seconds: float, model: str) -> "Cost":
+    def timed(self, seconds: float, model: str, sampled: bool) -> "Cost":
         size, name = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 120 else (1, "s")
         about = "under 0.1 s" if seconds < 0.1 else f"about {float(f'{seconds / size:.2g}'):g} {name}"
-        return Cost(
-            self.fits, seconds, f"{self.summary.removesuffix('.')}, and {about} on one core with {model}."
-        )
+        basis = ", judged roughly from a sample" if sampled else ""
+        fits = self.summary.removesuffix(".")
+        return Cost(self.fits, seconds, f"{fits}, and {about} in all with {model}{basis}.")
 
 
 @dataclass

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from cvaudit.facts import Array, Fold
-from cvaudit.inputs.inner import is_a, is_search, routing_is_on
+from cvaudit.inputs.inner import is_search, routing_is_on
+from cvaudit.inputs.pipeline import default_scoring
 
 _RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
@@ -74,29 +75,6 @@ class Fit:
     seconds: float = 0  # what `cross_val_score` would have taken
     all_seconds: float = 0
     error: str = ""
-
-
-def final_step(estimator: Any) -> Any:
-    while getattr(estimator, "steps", None):
-        estimator = estimator.steps[-1][1]
-    return estimator
-
-
-def default_scoring(estimator: Any) -> Any:
-    """Return the scoring that the estimator's `score` amounts to; None when that is its own."""
-    final = final_step(estimator)
-    if is_search(final) and hasattr(final, "estimator"):
-        scoring = final.scoring
-        if isinstance(scoring, dict | list | tuple | set):
-            chosen = final.refit if isinstance(final.refit, str) else None
-            return scoring.get(chosen) if isinstance(scoring, dict) else chosen
-        return scoring or default_scoring(final.estimator)
-    score = getattr(type(final), "score", None)
-    if score is ClassifierMixin.score or type(final).__name__.endswith("NeighborsClassifier"):
-        return "accuracy"
-    if is_a(final, "LogisticRegressionCV"):
-        return final.scoring
-    return "r2" if score is RegressorMixin.score else None
 
 
 def fit_and_score(model: Model, fold: Fold, blocks: Array, total: int, keep: bool, raises: bool) -> Fit:

@@ -58,11 +58,11 @@ def _failure(experiment: Experiment) -> str | None:
         return f"The measurement was interrupted (Ctrl-C) after {count(experiment.fitter.count, 'fit')}."
     for side in experiment.sides:
         if side.scheme.failure:
-            return f"The model failed in {_without_values(side.scheme.failure, side.facts.data)}."
+            return f"The model failed in {without_values(side.scheme.failure, side.facts.data)}."
     return None
 
 
-def _without_values(text: str, data: Dataset) -> str:
+def without_values(text: str, data: Dataset) -> str:
     """Take the table's values out of an error's text, since reports get shared."""
     text = " ".join(text.split())
     quoted = {match[2] for match in _QUOTED.finditer(text)}
@@ -158,7 +158,7 @@ def _folds(found: Measurement, experiment: Experiment) -> Iterator[str]:
         scheme = side.scheme
         pooled = found.proposed_pooled if side is experiment.proposed else found.recommended_pooled
         if failed := [fit.error for fit in scheme.done if fit.error]:
-            cause = _without_values(f"({failed[0]})", side.facts.data)
+            cause = without_values(f"({failed[0]})", side.facts.data)
             yield f"The model failed in {len(failed):,} of {scheme.name} {cause}; error_score stands in."
         if scheme.mean is None:
             continue

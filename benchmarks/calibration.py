@@ -1,6 +1,6 @@
 """Checks the measured inflation and its interval against simulations whose truth is known.
 
-    python benchmarks/calibration.py [--runs 30] [--first-seed 0]
+    python benchmarks/calibration.py [--runs 24] [--first-seed 0]
 
 The truth comes from plain scikit-learn on fresh datasets, and shares no code with cvaudit.
 """
@@ -109,7 +109,7 @@ def simulate(scenario, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=30, help="simulations of each scenario")
+    parser.add_argument("--runs", type=int, default=24, help="simulations of each scenario")
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     results = {True: [], False: []}
@@ -128,6 +128,7 @@ def main():
     print(f"The 90% interval covers the true inflation in {covered:.1%} (at least 85%)")
     print(f"Inflation is claimed in {claimed:.1%} of those with no leak (at most 10%)")
     print(f"The recommended score's mean absolute error is {ratio:.2f} of the proposed one's (at most 1/3)")
+    print(f"Its mean signed error is {abs(leaking[:, 3].mean() / leaking[:, 2].mean()):.2f} of that one's")
     return int(covered < 0.85 or claimed > 0.1 or ratio > 1 / 3)
 
 

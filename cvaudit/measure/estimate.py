@@ -10,7 +10,7 @@ from cvaudit.facts import Array
 from cvaudit.measure.fitting import Scheme
 
 # The jackknife holds the fitted models fixed, so it misses what other training rows would change.
-_UNSEEN_VARIANCE = 1.25
+_UNSEEN_VARIANCE = 1.5
 
 
 class Estimate(NamedTuple):
@@ -41,21 +41,32 @@ class Estimate(NamedTuple):
             return None
         values = self.pseudo_values
         if len(values) >= 4 and self.value and (values * self.value > 0).all():
-            # Every block agrees on the sign, and one bad window can be many times another: use ratios.
-            ratio = math.exp(half / abs(self.value))
-            low, high = sorted((self.value / ratio, self.value * ratio))
+            # Every block agrees on the sign, and one bad window can be many times another. So take the
+            # error as a share of the true value. The far end, 1 / (1 - share), is expanded to stay finite.
+            share = half / abs(self.value)
+            far = math.exp(share + min(share, 1) ** 2 / 2)
+            low, high = sorted((self.value / (1 + share), self.value * far))
             return low, high
         return self.value - half, self.value + half
 
 
-def estimate(schemes: list[Scheme], blocks: Array) -> Estimate | None:
-    """Average the schemes' mean scores. `blocks` names those that hold any of the rows."""
-    parts = []
+def estimate(schemes: list[Scheme], blocks: Array, sampled: Array) -> Estimate | None:
+    """Average the schemes' mean scores. `blocks` numbers each row's block; `sampled` lists those in use."""
+    parts, total = [], int(blocks.max()) + 1
     for scheme in schemes:
-        if (mean := scheme.mean) is not None:
-            scores = np.array([fit.without for fit in scheme.done if math.isfinite(fit.score)])[:, blocks]
-            folds = np.isfinite(scores).sum(axis=0)
-            parts.append((mean, np.nansum(scores, axis=0) / np.where(folds, folds, np.nan)))
+        if (mean := scheme.mean) is None:
+            continue
+        scored = [
+            (f, fit) for f, fit in zip(scheme.folds, scheme.done, strict=True) if math.isfinite(fit.score)
+        ]
+        scores = np.array([fit.without for _, fit in scored])[:, sampled]
+        # A fold weighs as much as is left of it, or a remnant of two rows would sway the mean.
+        gone = [np.bincount(blocks[f.test] + 1, minlength=total + 1)[1:] / len(f.test) for f, _ in scored]
+        weights = (1 - np.array(gone)[:, sampled]) * np.isfinite(scores)
+        sums = weights.sum(axis=0)
+        parts.append(
+            (mean, (np.where(weights, scores, 0) * weights).sum(axis=0) / np.where(sums, sums, np.nan))
+        )
     if not parts:
         return None
     means, withouts = zip(*parts, strict=True)

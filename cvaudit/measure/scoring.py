@@ -67,7 +67,7 @@ class Replay:
 @dataclass
 class Fit:
     score: float = np.nan
-    without: Array | None = None  # the score without each block; NaN where no row is left
+    without: Array | None = None  # the score without each block; NaN where it is undefined
     replay: Replay | None = None
     scorer: Any = None  # one that can judge the replay
     searched: float | None = None  # a search's best_score_
@@ -164,14 +164,11 @@ def _scorer_of_rows(model: Model, fitted: Any, given: list[Any], weights: dict[s
 def _without_each_block(rescore: Any, score: float, blocks: Array, total: int) -> Array:
     without = np.full(total, score)
     for block in np.unique(blocks[blocks >= 0]) if np.isfinite(score) else ():
-        if not len(rows := np.flatnonzero(blocks != block)):
-            without[block] = np.nan
-            continue
+        rows = np.flatnonzero(blocks != block)
         try:
-            value = rescore(rows)
+            without[block] = rescore(rows) if len(rows) else np.nan
         except Exception:  # the block held all of a class, or the scorer takes whole folds only
-            continue
-        without[block] = value if np.isfinite(value) else score
+            without[block] = np.nan
     return without
 
 

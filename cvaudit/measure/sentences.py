@@ -24,7 +24,7 @@ _ABOUT_THE_FOLDS = (
     "unlike-test",
 )
 _UNDER_ANY_FOLDS = ("target-leak", "fit-outside-folds", "resample-before-split")
-_QUOTED = re.compile(r"""(['"])(.*?)(?:\1|$)""")
+_QUOTED = re.compile(r"""(?<!\w)(['"])(.*?)(?:\1|$)""")
 
 
 def number(value: float) -> str:
@@ -100,7 +100,9 @@ def _where(experiment: Experiment) -> str:
     if facts.is_forward:
         return "on later rows,"
     entity = held_out(facts)
-    return f"on a new {entity.name}," if entity and entity.columns else "under the recommended ones,"
+    if not (entity and entity.columns):
+        return "under the recommended ones,"
+    return "on new groups," if entity.name.startswith("groups") else f"on a new {entity.name},"
 
 
 def _inflation(found: Measurement, experiment: Experiment) -> Iterator[str]:

@@ -35,6 +35,10 @@ def _entity(setups: list[Facts]) -> Entity | None:
     return next(filter(None, map(held_out, setups)), None)
 
 
+def _groups(entity: Entity) -> str:
+    return "groups" if entity.name.startswith("groups") else f"groups ({entity.name})"
+
+
 def _time_order(data: Dataset) -> Array:
     return np.arange(data.rows) if data.time is None else np.argsort(data.time.values, kind="stable")
 
@@ -46,9 +50,7 @@ def independent_blocks(setups: list[Facts]) -> Blocks:
         if facts.is_forward:
             return Blocks(_windows(facts), "blocks of time")
         if (entity := held_out(facts)) and entity.count > 1:
-            return Blocks(
-                (generator.permutation(entity.count) % _BLOCKS)[entity.codes], f"groups ({entity.name})"
-            )
+            return Blocks((generator.permutation(entity.count) % _BLOCKS)[entity.codes], _groups(entity))
     return Blocks(generator.permutation(data.rows) % _BLOCKS, "rows")
 
 
@@ -71,7 +73,7 @@ def sampling_keys(setups: list[Facts]) -> tuple[Array, str]:
     entity = _entity(setups)
     if entity and entity.count >= _FEWEST_SAMPLED_GROUPS:
         keys = (generator.permutation(entity.count) / entity.count)[entity.codes]
-        return keys, f"whole groups ({entity.name})"
+        return keys, f"whole {_groups(entity)}"
     if any(facts.is_forward for facts in setups):
         # Thinning a series row by row would part the neighbours that leak.
         keys, stretch = np.empty(data.rows), min(_STRETCH, data.rows // 200 + 1)

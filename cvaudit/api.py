@@ -51,6 +51,7 @@ def audit(
     check_scoring(scoring)
     measuring = Measuring(budget, n_jobs, pre_dispatch, verbose, error_score) if measure else None
     params = dict(params or {})
+    groups_argument = groups is not None and groups is not False
     if groups is None:
         groups = params.get("groups")
     data = dataset_from_objects(
@@ -60,5 +61,5 @@ def audit(
     folds = take_folds(data, cv, data.given_groups, estimator)
     if isinstance(params.get("groups"), str):
         params["groups"] = data.given_groups
-    facts = Facts(data, folds, estimator, steps, scoring, params)
+    facts = Facts(data, folds, estimator, steps, scoring, params, groups_argument=groups_argument)
     return Report(audits=[run_audit(facts, rules, measuring)], command="cvaudit.audit(...)")

@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -61,6 +62,7 @@ class Spy(ClassifierMixin, BaseEstimator):
     """Notes the rows of each fit. The first column of X numbers them."""
 
     seen = []  # noqa: RUF012
+    clock = 0  # the seconds that its fits are supposed to have taken
 
     def __init__(self, seconds=0, seconds_a_row=0, stop_at=None):
         self.seconds, self.seconds_a_row, self.stop_at = seconds, seconds_a_row, stop_at
@@ -69,7 +71,7 @@ class Spy(ClassifierMixin, BaseEstimator):
         Spy.seen.append(frozenset(X[:, 0]))
         if len(Spy.seen) == self.stop_at:
             signal.raise_signal(signal.SIGINT)
-        time.sleep(self.seconds + self.seconds_a_row * len(X))
+        Spy.clock += self.seconds + self.seconds_a_row * len(X)
         self.classes_ = np.unique(y)
         return self
 
@@ -77,12 +79,25 @@ class Spy(ClassifierMixin, BaseEstimator):
         return (X[:, 1] > 0).astype(int)
 
 
-def spied(rows=200, cv=SHUFFLED, budget=60, **settings):
+@pytest.fixture
+def spy_s_clock(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: Spy.clock, perf_counter=lambda: Spy.clock)
+    monkeypatch.setattr("cvaudit.measure.fitting.time", clock)
+    monkeypatch.setattr("cvaudit.measure.scoring.time", clock)
+
+
+@pytest.fixture
+def no_repeats(monkeypatch):
+    """Spare the fits that only the spread needs."""
+    monkeypatch.setattr("cvaudit.measure.experiment._FOR_REPEATS", 0)
+
+
+def spied(rows=200, cv=SHUFFLED, **settings):
     Spy.seen.clear()
     X = np.column_stack([np.arange(rows), noise(rows, 1)])
     y = (X[:, 1] + noise(rows, 1, seed=1)["x0"] > 0).astype(int)
     groups = np.arange(rows) // 10
-    return cvaudit.audit(Spy(**settings), X, y, cv=cv, groups=groups, time=False, measure=True, budget=budget)
+    return cvaudit.audit(Spy(**settings), X, y, cv=cv, groups=groups, time=False, measure=True)
 
 
 def test_patients():
@@ -97,7 +112,7 @@ def test_patients():
     assert json.loads(report.to_json())["audits"][0]["measurement"]["interval"] == list(found.interval)
 
 
-def test_sorted_iris_is_pessimistic():
+def test_sorted_iris_is_pessimistic(no_repeats):
     found = measured(SCALED_LOGISTIC, *load_iris(return_X_y=True), cv=KFold(3))
     assert found.proposed_folds == [0, 0, 0] and found.recommended == pytest.approx(0.96, abs=0.02)
     assert found.interval[1] < -0.8 and "pessimistic" in said(found)
@@ -111,7 +126,7 @@ def test_one_split_is_noisier_than_five_folds():
     assert found.resolution > 2 * found.recommended_resolution and found.inflation == 0
 
 
-def test_a_random_walk_and_its_pooled_score():
+def test_a_random_walk_and_its_pooled_score(no_repeats):
     X, y = split_off(random_walk(), "y")
     found = measured(KNeighborsRegressor(), X, y, cv=SHUFFLED, time="date")
     assert found.proposed > 0.9 and found.recommended < 0 and found.effect == "optimistic"
@@ -149,14 +164,14 @@ def test_no_model_is_fitted_twice_on_a_fold(cv):
         lambda model, X, y: model.score(X, y) - X["x0"].abs().mean(),
     ],
 )
-def test_any_scorer_gives_what_cross_val_score_gives(scoring):
+def test_any_scorer_gives_what_cross_val_score_gives(scoring, no_repeats):
     X, y, model = FEATURES[:120], LABEL[:120].map({0: "well", 1: "ill"}), LogisticRegression()
-    found = measured(model, X, y, cv=THREE, groups=PATIENT[:120], scoring=scoring, budget=2)
+    found = measured(model, X, y, cv=THREE, groups=PATIENT[:120], scoring=scoring)
     assert found.proposed_folds == pytest.approx(cross_val_score(model, X, y, cv=THREE, scoring=scoring))
     assert found.interval[0] < found.inflation < found.interval[1]
 
 
-def test_kernels_no_target_and_routed_weights():
+def test_kernels_no_target_and_routed_weights(no_repeats):
     X, y = FEATURES[:150].to_numpy(), LABEL[:150]
     repeated = RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)
 
@@ -181,7 +196,7 @@ def test_leave_one_out_has_only_a_pooled_r2():
     assert found.proposed is None and 0 < found.proposed_pooled < 1 and found.fits == 30
 
 
-def test_the_built_in_model_takes_any_column_and_memorises():
+def test_the_built_in_model_takes_any_column_and_memorises(no_repeats):
     rows = 200
     group = np.arange(rows) // 5
     X = pd.DataFrame(
@@ -196,24 +211,26 @@ def test_the_built_in_model_takes_any_column_and_memorises():
         }
     )
     y = np.random.default_rng(0).choice(["a", "b"], 40)[group]
-    found = measured(None, X, y, cv=THREE, groups=group, scoring="f1", budget=3)
+    found = measured(None, X, y, cv=THREE, groups=group, scoring="f1")
     assert "built-in" in found.summary and found.proposed > 0.9 and found.inflation > 0.2
 
 
 @pytest.mark.parametrize("labels", [lambda X: X > 0, lambda X: X * 2], ids=["multilabel", "two outputs"])
-def test_the_built_in_model_on_sparse_rows_and_several_targets(labels):
+def test_the_built_in_model_on_sparse_rows_and_several_targets(labels, no_repeats):
     X = noise(150, 2).to_numpy()
-    assert measured(None, sparse.csr_array(X), labels(X), cv=THREE, budget=1).proposed > 0.8
+    assert measured(None, sparse.csr_array(X), labels(X), cv=THREE).proposed > 0.8
 
 
-def test_the_budget_cuts_repeats_first():
-    found = spied(seconds=0.1, budget=3).measurement
+def test_the_budget_cuts_repeats_first(spy_s_clock):
+    found = spied(seconds=3.5).measurement
     assert found.rows == 200 and found.interval and len(found.proposed_folds) == 5
-    assert "budget of 3 s, repeats were cut." in said(found)
+    assert "budget of 60 s, repeats were cut." in said(found)
 
 
-def test_the_budget_then_samples_whole_groups():
-    report = spied(rows=20_000, seconds_a_row=5e-5, budget=3)
+def test_the_budget_then_samples_whole_groups(spy_s_clock):
+    report = spied(rows=20_000, seconds_a_row=5e-4)
+    assert 30 < report.measurement.seconds <= 60
+    assert report.audits[0].cost.seconds == pytest.approx(5 * 16_000 * 5e-4, rel=0.3)
     assert report.measurement.rows < 20_000 and "whole groups" in said(report.measurement)
     # The last fit is of a fold that keeps groups whole, so the sample did too.
     assert set(Counter(row // 10 for row in Spy.seen[-1]).values()) == {10}
@@ -221,7 +238,8 @@ def test_the_budget_then_samples_whole_groups():
 
 
 def test_the_budget_ends_a_fit_that_never_would():
-    report = spied(seconds=1e6, budget=0.3)
+    model = make_pipeline(FunctionTransformer(lambda X: time.sleep(600)), Ridge())
+    report = cvaudit.audit(model, FEATURES, LABEL, cv=THREE, groups=PATIENT, measure=True, budget=0.3)
     assert "budget of 0.3 s" in report.measurement.summary and report.measurement.proposed is None
     assert report.exit_status() == 1 and signal.getitimer(signal.ITIMER_REAL) == (0, 0)
 
@@ -234,10 +252,10 @@ def test_ctrl_c_leaves_the_structural_report():
     assert "interrupted" in said(report.measurement) and report.exit_status() == 2
 
 
-def test_a_failing_fold_is_named_without_the_table_s_values():
+def test_a_failing_fold_is_named_without_the_table_s_values(no_repeats):
     X = FEATURES.assign(name=PATIENT.map("secret{}".format))[["name"]][:300]
     model = make_pipeline(OneHotEncoder(), LogisticRegression())
-    options = {"cv": THREE, "groups": PATIENT[:300], "measure": True, "budget": 2}
+    options = {"cv": THREE, "groups": PATIENT[:300], "measure": True}
     report = cvaudit.audit(model, X, LABEL[:300], **options)
     found = report.measurement
     assert found.proposed == 1 and found.recommended is None and finding(report, "group-overlap")
@@ -248,7 +266,7 @@ def test_a_failing_fold_is_named_without_the_table_s_values():
         cvaudit.audit(model, X, LABEL[:300], error_score="raise", **options)
 
 
-def test_a_search_s_best_score_stands_beside_the_nested_one():
+def test_a_search_s_best_score_stands_beside_the_nested_one(no_repeats):
     X, y = load_iris(return_X_y=True)
     search = GridSearchCV(
         DecisionTreeClassifier(random_state=0), {"max_depth": [1, 3]}, cv=2, scoring="f1_macro"
@@ -262,7 +280,9 @@ def test_a_search_s_best_score_stands_beside_the_nested_one():
 
 def test_a_search_s_own_metric_is_the_audit_s():
     search = GridSearchCV(LogisticRegression(), {"C": [1]}, scoring="roc_auc")
-    (audit,) = cvaudit.audit(search, noise(400), np.arange(400) % 20 == 0, cv=SHUFFLED, **PLAIN).audits
+    (audit,) = cvaudit.audit(
+        search, noise(400), np.arange(400) % 20 == 0, cv=StratifiedKFold(5), **PLAIN
+    ).audits
     assert audit.metric == "roc_auc" and "misleading-metric" in audit.passed
 
 
@@ -288,7 +308,7 @@ def test_bad_options(options):
         measured(None, FEATURES, LABEL, **options)
 
 
-def test_a_dask_cluster_gives_the_same_scores():
+def test_a_dask_cluster_gives_the_same_scores(no_repeats):
     distributed = pytest.importorskip("distributed")
     arguments, options = (Ridge(), FEATURES[:200], LABEL[:200]), {"cv": THREE, "groups": PATIENT[:200]}
     with (

@@ -74,6 +74,28 @@ def test_the_snippet_and_the_measurement_score_the_properly_nested_search(routin
     assert "config_context" not in report.recommendation.code
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("outer", [False, True])
+@pytest.mark.parametrize("inner", [False, True])
+@pytest.mark.parametrize(
+    "model", [search(GroupKFold(2)), LassoCV(cv=GroupKFold(2))], ids=["search", "LassoCV"]
+)
+def test_an_error_exactly_when_the_call_crashes(model, outer, inner, routing):
+    call = {"groups": GROUPS if outer else None, "params": {"groups": GROUPS} if inner else None}
+    try:
+        crashes = np.isnan(cross_val_score(model, X, y, cv=OUTER, **call)).any()
+    except (ValueError, TypeError):
+        crashes = True
+    if not (outer or inner):
+        with pytest.raises(cvaudit.InputError, match="needs groups"):
+            cvaudit.audit(model, X, y, cv=OUTER, **call)
+        return
+    report = cvaudit.audit(model, X, y, cv=OUTER, **call)
+    assert alarms(report) == [(RULE, "error")] * int(crashes)
+    if crashes:
+        nested_scores(report, model)
+
+
 def test_a_call_that_would_crash_still_gets_its_honest_score():
     report = cvaudit.audit(search(GroupKFold(2)), X, y, cv=OUTER, groups=GROUPS, measure=True)
     assert report.measurement.proposed is None

@@ -124,7 +124,7 @@ def _can_take(inner: Inner, repair: Repair) -> bool:
 
 def _repaired(facts: Facts, steps: list[Inner], repair: Repair) -> Facts:
     settings = {inner.cv_parameter: repair.for_step(inner)[0] for inner in steps}
-    trial = replace(facts, estimator=clone(facts.estimator).set_params(**settings))
+    trial = replace(facts, estimator=clone(facts.estimator).set_params(**settings), groups_argument=None)
     keys = {key for inner in inner_splits(trial) if inner.reads_groups and (key := inner.groups_key())}
     kept = {key: value for key, value in facts.params.items() if key.rpartition("__")[2] != "groups"}
     return replace(

@@ -87,6 +87,10 @@ def _undelivered(facts: Facts, inner: Inner, groups: Any) -> str:
     has = f"{inner.title} splits with {type(inner.cv).__name__}"
     if groups is None:
         return f"{has}, which never gets the groups, so every fit will fail."
+    if routing_is_on() and facts.groups_argument:
+        return f"{has}, and metadata routing is on, so a call with groups= will fail."
+    if not routing_is_on() and facts.groups_argument is False and facts.folds.traits.get("groups"):
+        return f"{has} and gets the groups, but the outer splitter does not, so the call will fail."
     return ""
 
 

@@ -9,7 +9,7 @@ from cvaudit.measure.estimate import unit
 from cvaudit.measure.experiment import Experiment
 from cvaudit.measure.result import Measurement
 from cvaudit.measure.units import held_out
-from cvaudit.model import Audit, Statement
+from cvaudit.model import Audit
 from cvaudit.words import count, listing
 
 # The rules whose cost the inflation is.
@@ -36,10 +36,8 @@ def number(value: float) -> str:
 def explain(found: Measurement, experiment: Experiment, audit: Audit) -> None:
     found.failure = _failure(experiment)
     found.summary = _summary(found, experiment)
-    cuts = list(_cuts(experiment))
-    audit.statements += [Statement("sampled", text) for text in cuts]
     ended = [found.failure] if found.failure and found.failure not in found.summary else []
-    found.remarks = [*ended, *_inflation(found, experiment), *cuts]
+    found.remarks = [*ended, *_inflation(found, experiment), *_cuts(experiment)]
     leaks = sorted({f.rule for f in audit.findings if f.rule in _UNDER_ANY_FOLDS and f.is_alarm})
     if leaks and (found.proposed is not None or found.recommended is not None):
         found.remarks.append(
@@ -90,7 +88,7 @@ def _summary(found: Measurement, experiment: Experiment) -> str:
     if recommended is None:
         return f"These folds report {number(proposed)} ({by}); there is no honest score to set against it."
     if experiment.proposed is experiment.recommended:
-        return f"These folds report {number(proposed)} ({by}), and are sound."
+        return f"These folds report {number(proposed)} ({by})."
     return f"These folds report {number(proposed)}; {_where(experiment)} expect {number(recommended)} ({by})."
 
 

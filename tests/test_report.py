@@ -14,6 +14,7 @@ from report_cases import CASES
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
+    GridSearchCV,
     GroupKFold,
     KFold,
     LeaveOneOut,
@@ -230,6 +231,26 @@ def test_a_measurement_that_fails_is_told_first():
     report = cvaudit.audit(LogisticRegression(C=-1), X, y, cv=SHUFFLED, groups="patient", measure=True)
     opening = report.to_html().partition("<article")[0]
     assert "measuring did not finish" in opening and "InvalidParameterError" in opening
+
+
+def test_a_noisy_estimate_shows_its_fold_scores():
+    X, y = split_off(patients(count=6), "label")
+    report = cvaudit.audit(LogisticRegression(), X, y, cv=GroupKFold(3), groups="patient", measure=True)
+    assert finding(report, "noisy-estimate")
+    figure = report.to_html().partition('data-test="fold-scores"')[2].partition("</figure>")[0]
+    assert figure.count("<circle") == len(set(report.measurement.proposed_folds))
+
+
+def test_a_search_s_best_score_is_drawn_beside_the_nested_one():
+    search = GridSearchCV(LogisticRegression(), {"C": [0.01, 1]}, cv=2)
+    report = cvaudit.audit(search, noise(100), np.random.default_rng(1).integers(2, size=100), measure=True)
+    tuning = report.measurement.tuning
+    assert f"best score, {tuning.best_score:.3f}, against {tuning.nested:.3f}" in report.to_html()
+
+
+def test_the_gravest_input_comes_first():
+    report = cvaudit.Report(audits=[*CASES["clean"]().audits, *CASES["iris"]().audits])
+    assert re.findall(r'class="verdict (\w+)', report.to_html()) == ["error", "error", "passed"]
 
 
 def test_every_rule_is_listed_with_how_it_ended():

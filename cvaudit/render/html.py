@@ -19,9 +19,8 @@ _STYLE_SHEETS = ("theme.css", "page.css", "pictures.css")
 
 
 def render(report: Report, framed: bool = False) -> str:
-    audits, code = outline.parts(report)
     page = _environment().get_template("report.html")
-    return page.render(report=report, verdict=judge(report), audits=audits, code=code, framed=framed)
+    return page.render(report=report, verdict=judge(report), shown=outline.parts(report), framed=framed)
 
 
 @cache

@@ -42,6 +42,10 @@ class Part(NamedTuple):
     verdict: Verdict
     cards: list[Card]
 
+    @property
+    def is_audit(self) -> bool:
+        return isinstance(self.outcome, Audit)
+
 
 class RuleRow(NamedTuple):
     name: str
@@ -53,8 +57,8 @@ class RuleRow(NamedTuple):
     reasons: list[Reason]
 
 
-def parts(report: Report) -> tuple[list[Part], list[Part]]:
-    """Return the parts for the audits, and for the code files that have findings."""
+def parts(report: Report) -> list[Part]:
+    """Return a part for each audit, and for each code file with findings: the gravest first."""
     explained: dict[str, str] = {}
 
     def part(anchor: str, outcome: Outcome) -> Part:
@@ -68,12 +72,9 @@ def parts(report: Report) -> tuple[list[Part], list[Part]]:
         alone = Report(audits=[audit]) if audit else Report(files=[outcome])
         return Part(anchor, title(outcome), outcome, judge(alone), cards)
 
-    files = [outcome for outcome in report.files if outcome.findings]
-    files.sort(key=lambda outcome: -max(RANK[finding.severity] for finding in outcome.findings))
-    return (
-        [part(f"audit-{number}", audit) for number, audit in enumerate(report.audits, 1)],
-        [part(f"file-{number}", outcome) for number, outcome in enumerate(files, 1)],
-    )
+    shown = [*report.audits, *(outcome for outcome in report.files if outcome.findings)]
+    shown.sort(key=lambda outcome: -max((RANK[finding.severity] for finding in outcome.findings), default=0))
+    return [part(f"part-{number}", outcome) for number, outcome in enumerate(shown, 1)]
 
 
 def clean_files(report: Report) -> list[str]:

@@ -1,25 +1,44 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED, folds_of
-from cvaudit.inputs.source.facts import CodeFacts, Lesson, Split
+from cvaudit.inputs.source.facts import CodeFacts, Lesson, Sample
 from cvaudit.inputs.source.rows import share
 from cvaudit.inputs.source.values import lessons
 from cvaudit.model import Finding
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
+    yield from _by_splitters(facts)
+    yield from _by_hand(facts)
+
+
+def _by_hand(facts: CodeFacts) -> Iterator[Finding]:
+    """Find a series that is shuffled and then sliced."""
+    cut = (holdout for holdout in facts.holdouts if not holdout.split and _first(holdout.held, "series"))
+    shuffles = {each: holdout for holdout in cut for each in holdout.taught_by_held_rows("shuffle")}
+    for shuffle, holdout in shuffles.items():
+        yield Finding(
+            "future-in-training",
+            "warning",
+            f"{shuffle.name} shuffles a series before it is cut, so the model trains on the future.",
+            "Cut the rows while they are in time order. Shuffle the training part afterwards, if at all.",
+            locations=[facts.at(shuffle.site, "shuffled here"), facts.at(holdout.site, "split here")],
+        )
+
+
+def _by_splitters(facts: CodeFacts) -> Iterator[Finding]:
     reported = set()
     for split in facts.splits:
         splitter = split.splitter
         if splitter is None or split.site in reported or (splitter.uses_groups and not splitter.forward):
             continue
-        if splitter.name == "TimeSeriesSplit" and (shuffle := _first(split, "shuffle")):
+        if splitter.name == "TimeSeriesSplit" and (shuffle := _first(split.sample, "shuffle")):
             message = (
                 f"TimeSeriesSplit cuts by position, but {shuffle.name} has put the rows out of time order."
             )
             fix = "Keep the rows in time order: leave the shuffle out, or sort them again before this call."
             locations = [facts.at(split.site, "split here"), facts.at(shuffle.site, "shuffled here")]
-        elif splitter.shuffles and (series := _first(split, "series")):
+        elif splitter.shuffles and (series := _first(split.sample, "series")):
             ordered = (
                 "shuffle=False" if split.kind == "hold-out" else f"TimeSeriesSplit({folds_of(splitter)})"
             )
@@ -35,7 +54,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         yield Finding("future-in-training", "warning", message, fix, locations=locations)
 
 
-def _first(split: Split, kind: str) -> Lesson | None:
-    found = lessons(split.sample.origins, kind)
-    own = (lesson for lesson in found if kind == "series" or share(lesson.seen, split.sample.rows))
+def _first(sample: Sample, kind: str) -> Lesson | None:
+    found = lessons(sample.origins, kind)
+    own = (lesson for lesson in found if kind == "series" or share(lesson.seen, sample.rows))
     return min(own, key=lambda lesson: lesson.serial, default=None)

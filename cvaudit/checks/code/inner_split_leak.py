@@ -12,7 +12,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
     reported: set[object] = set()
     for outer, estimator, has_groups in _nestings(facts):
         for inner in estimator.walk():
-            causes = {(inner.name, inner.site), (inner.name, outer.site)}
+            causes = {(inner.name, inner.site), (inner.name, (outer.splitter or outer).site)}
             if (inner is outer.estimator and outer.kind == "search") or causes & reported:
                 continue
             if verdict := _verdict(facts, outer, inner, has_groups):

@@ -73,6 +73,9 @@ def _final_score(choice: Choice, on_same_rows: list[Evaluation]) -> Site | None:
             return later.choices[choice]
         if later is not chooser and _is_the_winner(choice, later):
             return later.scored
+    last = chooser.last_score
+    if choice.what == "the threshold" and choice.by_comparison and last and last.loops == chooser.loops:
+        return last.site
     return choice.shown
 
 

@@ -35,6 +35,7 @@ def construct(call: Call, name: str = "") -> Value:
     if not known and first.rows and (first.certainty == TABLE or first.marks or first.rows[0].sides):
         return unknown_function(call)  # a tensor, a loader or another wrapper of rows
     estimator = Estimator(call.site, name, call.args, call.options)
+    estimator.loops = call.flow.loops
     for loop in call.flow.loops:
         if any(value is variable for value in call.values for variable in loop.variables):
             estimator.tuned_in = loop
@@ -77,6 +78,8 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
     if name in ("set_params", "set_output", "to", "cuda"):
         estimator.options = estimator.options | call.options
         return estimator
+    if name == "load_weights" and estimator.training and estimator.training.checkpoint:
+        call.flow.facts.choices.append(estimator.training.checkpoint)
     if name in ("get_support", "get_feature_names_out"):
         return carrying(lessons(estimator.learned, "selector", "ranking"))
     if name in ("get_score", "get_fscore", "feature_importance", "get_feature_importance"):

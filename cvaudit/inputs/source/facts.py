@@ -101,6 +101,7 @@ class Training:
         self.site, self.estimator, self.model, self.sample = site, estimator, model, sample
         self.supervised = True
         self.has_groups = False
+        self.checkpoint: Choice | None = None  # a best round that was saved, and counts once it is loaded
         self.branch: Branch = ()
         self.is_judged = False  # some evaluation of it is on rows that it did not see
 
@@ -116,6 +117,7 @@ class Evaluation(Origin):
         self.saved = False  # written to a file, as a submission is
         self.presumed: Side | None = None  # the side that it is held out on, where no fit is in sight
         self.is_judged = False  # whether it is on rows that the model did not see, and no mere submission
+        self.last_score: Score | None = None
         self.watched = False  # during the fit only
         self.choices: dict[Choice, Site] = {}  # a threshold that shaped them, and where that was scored
         self.loops: tuple[Loop, ...] = ()

@@ -49,7 +49,7 @@ def train(estimator: Estimator, call: Call, position: int = 0) -> None:
         split = record_split(call, "search", sample, splitter)
         split.name, split.estimator, split.model = estimator.name, estimator, call.receiver_node
         split.on_fixed_folds = isinstance(estimator.options.get("cv"), Items)
-        if is_given(call.arg(2, "groups")) and not split.on_fixed_folds:
+        if is_given(call.arg(2, "groups")):
             split.groups, split.group_column = (
                 call.node_of(2, "groups"),
                 as_data(call.arg(2, "groups")).column,
@@ -80,8 +80,13 @@ def _watch(estimator: Estimator, call: Call, training: Training) -> None:
     for data in held:
         evaluation = _record_evaluation(estimator, call, sample_of(call, data, None, None))
         evaluation.scored, evaluation.watched = call.site, True
-        if data is held[-1] and _stops_early(estimator, call):
-            call.flow.facts.choices.append(Choice(call.site, "the stopping round", evaluation))
+        if data is not held[-1]:
+            continue
+        choice = Choice(call.site, "the stopping round", evaluation)
+        if _stops_early(estimator, call):
+            call.flow.facts.choices.append(choice)
+        elif any(is_given(each.options.get("save_best_only")) for each in _callbacks(call)):
+            training.checkpoint = choice
 
 
 def _stops_early(estimator: Estimator, call: Call) -> bool:
@@ -93,11 +98,14 @@ def _stops_early(estimator: Estimator, call: Call) -> bool:
     if estimator.name.startswith("CatBoost"):  # it keeps the best round unless told otherwise
         return "use_best_model" not in settings and "**" not in settings
     return any(
-        isinstance(callback, Estimator)
-        and callback.name in library.WATCHING["stopping_callbacks"]
+        callback.name in library.WATCHING["stopping_callbacks"]
         and str(constant(callback.options.get("monitor"), "val")).startswith("val")
-        for callback in leaves(settings.get("callbacks", NONE))
+        for callback in (*_callbacks(call), *estimator.walk())
     )
+
+
+def _callbacks(call: Call) -> list[Estimator]:
+    return [each for each in leaves(call.arg(None, "callbacks") or NONE) if isinstance(each, Estimator)]
 
 
 def _record_evaluation(estimator: Estimator, call: Call, sample: Sample) -> Evaluation:

@@ -77,7 +77,7 @@ def read_source(path: str, models_only: bool = False) -> Source:
 
 
 def _is_valid(code: str) -> bool:
-    """Check the syntax without building a tree of Python objects, which takes twice as long."""
+    """Check the syntax without the cost of building a tree of Python objects."""
     with warnings.catch_warnings(action="ignore"):
         try:
             symtable.symtable(code, "", "exec")

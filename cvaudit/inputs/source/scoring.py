@@ -14,7 +14,8 @@ def scored(flow: Flow, values: Iterable[Value], site: Site, is_curve: bool = Fal
         if isinstance(evaluation, Evaluation):
             evaluation.scored = evaluation.scored or site
             evaluation.choices |= {origin: site for origin in origins if isinstance(origin, Choice)}
-            scores.append(Score(site, evaluation, flow.loops, is_curve))
+            evaluation.last_score = Score(site, evaluation, flow.loops, is_curve)
+            scores.append(evaluation.last_score)
     return carrying(scores or [origin for origin in origins if isinstance(origin, Score)])
 
 

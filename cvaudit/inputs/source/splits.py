@@ -155,7 +155,7 @@ def _cross_validation(call: Call) -> Value:
         call.node_of(0, "estimator"),
     )
     split.on_fixed_folds = isinstance(call.arg(None, "cv"), Items)
-    if is_given(call.arg(None, "groups")) and not split.on_fixed_folds:
+    if is_given(call.arg(None, "groups")):
         split.groups, split.group_column = (
             call.node_of(None, "groups"),
             as_data(call.options["groups"]).column,
@@ -166,7 +166,12 @@ def _cross_validation(call: Call) -> Value:
         names is None or any("groups" in str(name) for name in names)
     )
     scoring = call.arg(None, "scoring")
-    split.question = (call.name == "cross_val_predict", features, labels, constant(scoring, scoring))
+    split.question = (
+        call.name == "cross_val_predict",
+        sample.rows,
+        sample.target or labels,
+        constant(scoring, scoring),
+    )
     return Data()
 
 

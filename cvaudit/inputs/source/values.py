@@ -137,6 +137,7 @@ class Estimator(Value):
         self.kind = library.step_kind(name)
         self.learned: Origins = NO_ORIGINS
         self.training: Training | None = None
+        self.loops: tuple[Loop, ...] | None = None  # those around the place where it was made
         self.tuned_in: Loop | None = None  # the loop whose variable is one of its settings
 
     @property

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import OneHotEncoder
 from support import SHUFFLED, SHUFFLED_SPEC, alarms, finding, keeps_whole, noise, run_snippet, split_off
 
 import cvaudit
@@ -176,3 +178,13 @@ def test_texts_from_one_template_are_no_copies():
 def test_similar_rows_refuses_two_methods():
     with pytest.raises(cvaudit.InputError, match="not both"):
         cvaudit.similar_rows(noise(10), groups=2, within=0.1)
+
+
+def test_copies_in_a_sparse_matrix_of_measurements():
+    df, source = copied()
+    X = sparse.csr_matrix(df.drop(columns="y").to_numpy())
+    report = cvaudit.audit(None, X, df["y"], cv=SHUFFLED)
+    assert alarms(report) == [COPIES]
+    assert keeps_whole(run_snippet(report.recommendation.code, df, "y", X=X), source)
+    coarse = OneHotEncoder().fit_transform(np.random.default_rng(0).integers(4, size=(len(df), 6)))
+    assert cvaudit.audit(None, coarse, df["y"], cv=SHUFFLED).ok

@@ -289,3 +289,20 @@ def test_odd_columns_crash_nothing():
     )
     for rows in (60, 12, 5):
         assert audit(df[:rows], test=df[-20:]).complete
+
+
+@pytest.mark.parametrize("kind", ["growth", "season"])
+def test_a_series_shows_in_steady_growth_or_in_its_season(kind):
+    df, steps = noise(150).assign(y=noise(150, seed=1)["x0"]), np.arange(150)
+    if kind == "growth":
+        df = (df + 1.3).cumsum()
+    else:
+        df["y"] = df["y"] / 4 + steps / 20 + steps % 4 % 3
+    assert alarms(audit(df, select=["future-in-training"])) == [FUTURE]
+    assert audit(mixed(df).sort_values("y"), select=["future-in-training"]).ok
+
+
+def test_the_fold_column_is_no_entity(cli):
+    noise(600).assign(y=noise(600, seed=1)["x0"], fold_id=np.arange(600) % 10).to_csv("t.csv", index=False)
+    done = cli("check", "t.csv", "--target", "y", "--folds", "fold_id", "--output-format", "json")
+    assert done.json["audits"][0]["groups"] == []

@@ -192,13 +192,15 @@ def _calendar_evidence(clock: Clock, keys: list[Key], in_file: Series) -> str:
         if memory >= (0.1 if stamp.kind == "year" else 0.01):
             return f"{holds}, {_order(clock)}, and {follows}"
         return f"{holds}, and {_order(clock)}" if stamp.kind == "date" and names_time(name) else ""
+    in_stretches = abs(np.sign(np.diff(clock.codes)).mean()) > 0.9
+    if in_stretches and in_file.target_memory >= 0.5 and levels.count >= 30:
+        return f"{holds}, and the file is made of series that each run in its order"
     if stamp.kind != "date" and len(clock.lines) == 1:
         return ""  # a year of birth, of building or of release describes the row's subject
     # Dates that span a lifetime are most often birth dates.
     if memory >= 0.1 and (names_time(name) or distinct[-1] - distinct[0] < 20 * 365):
         return f"{holds}, and {follows}"
     has_hours = stamp.kind == "date" and (distinct % 1 != distinct[0] % 1).mean() > 0.5
-    in_stretches = abs(np.sign(np.diff(clock.codes)).mean()) > 0.9
     return "it holds timestamps" if has_hours and (names_time(name) or in_stretches) else ""
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from cvaudit.facts import Array, Dataset, Entity, Table
-from cvaudit.facts.table import spread_rows
+from cvaudit.facts.table import join_codes, spread_rows
 from cvaudit.structure.hidden import Closeness
 from cvaudit.structure.keys import (
     cell_hashes,
@@ -16,7 +16,7 @@ from cvaudit.structure.keys import (
     unnamed_entity,
 )
 from cvaudit.structure.sample import MOST_ROWS, Sample, compared_features, overview, rows_of_some_values
-from cvaudit.structure.texts import is_prose, shared_words, word_matrix
+from cvaudit.structure.texts import TELLING, is_prose, shared_words, word_matrix
 from cvaudit.words import listing
 
 _RARE = 0.01  # how many copies of a row chance is expected to give, at most
@@ -26,6 +26,8 @@ RULE = "duplicate-overlap"
 
 
 def exact_copies(data: Dataset) -> Entity | None:
+    if sparse.issparse(data.X):
+        return _sparse_copies(data)
     names = data.once(compared_features)
     sample = data.once(overview)
     compared = set(names)
@@ -42,9 +44,27 @@ def exact_copies(data: Dataset) -> Entity | None:
         return None
     if not _beyond_chance(sample if sample.is_whole else sample.take(rows), lines, sets):
         return None
-    codes, code = equal_rows(data, names)
+    return _copies(*equal_rows(data, names))
+
+
+def _sparse_copies(data: Dataset) -> Entity | None:
+    X = sparse.csr_array(data.X)
+    codes = pd.factorize(X @ np.random.default_rng(0).random(X.shape[1]))[0]
+    repeated = np.bincount(codes) > 1
+    if repeated.sum() < _FEWEST_SETS:
+        return None
+    distinct = X[np.unique(codes, return_index=True)[1]]
+    cells = join_codes([distinct.indices, pd.factorize(distinct.data)[0]])
+    rarity = np.log(len(repeated) / np.bincount(cells)[cells])
+    information = sparse.csr_array((rarity, distinct.indices, distinct.indptr), distinct.shape).sum(axis=1)
+    if np.count_nonzero(repeated & (information > TELLING * np.log(data.rows))) < repeated.sum() / 2:
+        return None
+    return _copies(codes, "pd.factorize(X @ np.random.default_rng(0).random(X.shape[1]))[0]")
+
+
+def _copies(codes: Array, code: str) -> Entity:
     evidence = (
-        f"only {codes.max() + 1:,} of the {data.rows:,} rows are distinct, which chance does not explain"
+        f"only {codes.max() + 1:,} of the {len(codes):,} rows are distinct, which chance does not explain"
     )
     return unnamed_entity("set of copies", codes, code, evidence, RULE)
 

@@ -14,7 +14,7 @@ from cvaudit.structure.calendar import Stamp, find_stamps
 from cvaudit.structure.clock import Clock, find_clock, within_time
 from cvaudit.structure.copies import find_copies
 from cvaudit.structure.entities import Key
-from cvaudit.structure.hidden import Closeness, shared_traits
+from cvaudit.structure.hidden import REGION_ROWS, Closeness, shared_traits
 from cvaudit.structure.key_search import choose, find_keys, key_entity
 from cvaudit.structure.resemblance import Levels
 from cvaudit.structure.sample import Sample, add_index, overview, searched_columns
@@ -206,6 +206,9 @@ def _state_sampling(data: Dataset, sample: Sample) -> None:
             f"Groups, copies and time were looked for in samples of up to {sample.size:,} rows, which keep"
             " repeated values together. Overlap is counted on all rows."
         )
+        data.statements.append(Statement("sampled", text))
+    elif data.rows > REGION_ROWS and data.table.number_names:
+        text = f"Near copies and clusters were looked for in up to {REGION_ROWS:,} rows that lie together."
         data.statements.append(Statement("sampled", text))
     if len(sample.names) < (columns := len(searched_columns(data))):
         text = (

@@ -89,7 +89,9 @@ class Key:
         levels = self.levels
         if levels.count < FEWEST_LEVELS or levels.largest > max(0.3, 2.5 / levels.count):
             return False
-        if self.is_named and (levels.count >= 10 or levels.even > 0.9 or levels.target_share):
+        if self.is_named and (
+            levels.count >= 10 or levels.even > 0.5 or levels.target_share or levels.adjacent > 0.95
+        ):
             return levels.repeated >= (0.02 if self.traits else 0.1)
         return levels.repeated >= 0.2 and (self._is_followed() or self._is_by_design() or self._is_a_source())
 
@@ -112,6 +114,8 @@ class Key:
             levels.likeness.max() >= 0.3 or levels.target_share or levels.adjacent > 0.95
         ):
             return levels.size <= 10 * levels.count or self.is_numbered
+        if levels.even >= 0.95 and 5 <= levels.size <= 10 * levels.count and not levels.target_runs_on:
+            return True
         is_code = self.is_numbered or (levels.ordered and self.is_label)
         return is_code and levels.even >= 0.5 and levels.size >= 10 and levels.target_share >= 0.02
 
@@ -131,7 +135,7 @@ class Key:
         has_own_measure = any(levels.sample.levels[line] >= levels.count / 3 for line in traits)
         if traits and (levels.largest <= 0.1 or has_own_measure or len(traits) >= 2):
             return target >= 0.03 or (levels.size <= 20 and (len(traits) >= 2 or self.is_numbered))
-        if levels.largest > 0.1 or levels.count < 30:
+        if levels.largest > 0.1 or levels.count < 30 or (levels.repeated < 0.7 and target < 0.1):
             return False
         if target >= 0.03 and (alike >= 0.2 or self.is_numbered or levels.count >= 100):
             return True
@@ -142,7 +146,7 @@ class Key:
         """Ranks rival keys: the one that explains the most comes first."""
         levels = self.levels
         explained = float(np.sqrt(levels.likeness.sum())) + levels.target_share + 0.5 * levels.adjacent
-        shape = bool(levels.counters) + self.is_label + 0.5 * self.is_numbered + 0.5 * levels.even
+        shape = 2 * bool(levels.counters) + self.is_label + 0.5 * self.is_numbered + 0.5 * levels.even
         named = self.is_named * (2 if levels.likeness.any() or levels.target_share else 0.5)
         return (
             explained

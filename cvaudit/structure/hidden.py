@@ -13,7 +13,7 @@ from cvaudit.structure.similar import similar_rows
 from cvaudit.words import listing, percent
 
 RULE = "hidden-groups"
-_MOST_ROWS = 10_000
+REGION_ROWS = 10_000
 _FINE = 15  # distinct values; coarser columns make a grid, whose points would pass for clusters
 _MOST_ANCHORS = 12
 
@@ -84,8 +84,10 @@ def _trait_key(sample: Sample, anchor: int, lines: list[int]) -> Levels | None:
     if key.repeated < 0.5:
         return None
     if len(own) == 1:
-        return key if key.target_share >= 0.3 and key.repeated > 0.8 else None
-    return key if key.target_share >= 0.18 and levels.target_share >= 0.05 else None
+        return key if key.target_share >= 0.35 and key.repeated > 0.8 else None
+    return (
+        key if key.target_share >= (0.18 if len(own) > 2 else 0.35) and levels.target_share >= 0.05 else None
+    )
 
 
 def _share_repeated(codes: Array) -> float:
@@ -96,17 +98,17 @@ def _share_repeated(codes: Array) -> float:
 def _region(data: Dataset, names: list[str]) -> Sample:
     """Return the rows of one corner of a large table, so that rows which are close stay together."""
     sample = data.once(overview)
-    if data.rows <= _MOST_ROWS:
+    if data.rows <= REGION_ROWS:
         return sample
     rows = np.arange(data.rows)
     for step in range(40):
-        if len(rows) <= _MOST_ROWS:
+        if len(rows) <= REGION_ROWS:
             break
         values = data.table[names[step % len(names)]].numbers[rows]
         middle = np.nan_to_num(np.sort(values[:: len(rows) // 1000])[500])
         side = values > middle if step // len(names) % 2 else values <= middle
-        rows = rows[side] if side.sum() > _MOST_ROWS / 4 else rows
-    return Sample(data, [], rows[:_MOST_ROWS])
+        rows = rows[side] if side.sum() > REGION_ROWS / 4 else rows
+    return Sample(data, [], rows[:REGION_ROWS])
 
 
 class Closeness:
@@ -155,7 +157,9 @@ class Closeness:
         sizes = np.bincount(codes)
         # Points on a grid have a clear gap too, but they link up into long chains.
         is_chained = sizes @ sizes / data.rows > 4 * gap.size or sizes.max() > 0.1 * data.rows
-        if is_chained or np.count_nonzero(sizes > 1) < 3:
+        if is_chained or sizes[sizes > 1].sum() > (2 * gap.share + 0.05) * data.rows:
+            return None
+        if np.count_nonzero(sizes > 1) < 3:
             return None
         code = f"cvaudit.similar_rows({frame_code(data, self.names)}, within={gap.radius})"
         evidence = (

@@ -38,9 +38,14 @@ def find_keys(sample: Sample, dated: set[int]) -> list[Key]:
             keys.append(Key(levels))
     open_keys = [key for key in keys if _may_be_reused(key)]
     for key in sorted(open_keys, key=lambda key: -key.weight)[:_MOST_REFINED]:
-        if composite := _composite(key):
+        composite = _composite(key)
+        if composite and not any(_says_as_much(other, composite) for other in keys):
             keys[keys.index(key)] = composite
     return sorted((key for key in keys if key.is_entity), key=lambda key: -key.weight)
+
+
+def _says_as_much(single: Key, composite: Key) -> bool:
+    return single.levels.count >= composite.levels.count and bool(single.levels.counters) and single.is_entity
 
 
 def _may_name(sample: Sample, line: int) -> bool:
@@ -136,6 +141,7 @@ def _composite(key: Key) -> Key | None:
             # Namesakes meet in the counter as strangers do. One player in two teams does not.
             counter = joined.levels.counters[0]
             has_counter = same[counter, same[line] == 0].mean() > sample.chance[counter] / 2
+            has_counter = has_counter and sample.levels[counter] < joined.levels.count
         if (has_counter or (tied[line] and unlike[line] and not key.is_named)) and joined.is_entity:
             return joined
     return None

@@ -9,12 +9,13 @@ _THINGS = {
     *("student", "employee", "donor", "rater", "firm", "company", "store", "shop", "hospital"),
     *("device", "machine", "sensor", "robot", "engine", "vehicle", "station"),
     *("session", "recording", "dialogue", "conversation", "document", "video", "slide"),
+    *("litter", "herd", "farm", "village", "plate", "wafer", "specimen"),
 }
 _NUMBERING = {"no", "nr", "num", "number", "code", "key", "name"}
 _CATEGORIES = {
     *("type", "category", "cat", "class", "status", "kind", "label", "level", "method", "reason", "grade"),
     *("country", "state", "region", "city", "currency", "language", "channel", "colour", "color", "brand"),
-    *("industry", "sector", "occupation", "job", "genre"),
+    *("industry", "sector", "occupation", "job", "title", "genre"),
 }
 _CLOCKS = {"date", "datetime", "timestamp", "time", "year", "quarter", "month", "week", "day", "period"}
 _LIFE_EVENT = re.compile(
@@ -28,6 +29,7 @@ _CALENDAR_PARTS = {
     **dict.fromkeys(("day", "dd"), "day"),
     **dict.fromkeys(("hour", "hr"), "hour"),
 }
+_ENDS_IN_ID = re.compile(r"\w\w[dfghnstw]id$")  # "childid", but not "paid", "acid" or "valid"
 _ANY_HINT = re.compile("|".join(sorted(_IDENTIFIER | _THINGS | _CLOCKS)))
 
 
@@ -43,7 +45,7 @@ def names_entity(name: str) -> bool:
     if words[-1] in _IDENTIFIER or words[0] in _IDENTIFIER:
         return True
     stem = "".join(words[:-1] if len(words) > 1 and words[-1] in _NUMBERING else words)
-    return stem.removesuffix("id") in _THINGS
+    return stem.removesuffix("id") in _THINGS or bool(_ENDS_IN_ID.search(words[-1]))
 
 
 def names_category(name: str) -> bool:

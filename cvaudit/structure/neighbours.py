@@ -23,11 +23,12 @@ class Gap(NamedTuple):
     radius: float  # within the gap, in standard deviations
     apart: float  # the usual distance of the rows inside it
     size: float  # their usual number
+    share: float  # of the rows that have such a gap
 
     @property
     def parts_copies(self) -> bool:
         """Whether these are copies of a row, and not several measurements of one source."""
-        return self.apart <= 0.1 or (self.size <= 3 and self.apart <= 0.25)
+        return (self.size <= 12 and self.apart <= 0.1) or (self.size <= 3 and self.apart <= 0.25)
 
 
 class Neighbours:
@@ -87,7 +88,9 @@ class Neighbours:
             reach, room = np.quantile(inner, 0.9), np.quantile(outer, 0.1)
             if reach < room:
                 radius = float(f"{min(np.sqrt(reach * room), 3 * reach):.2g}")
-                return Gap(radius, float(np.median(inner)), float(np.median(last[inside])) + 2)
+                return Gap(
+                    radius, float(np.median(inner)), float(np.median(last[inside])) + 2, float(inside.mean())
+                )
         return None
 
     def cluster_size(self) -> tuple[float, str] | None:

@@ -12,6 +12,7 @@ from cvaudit.words import listing
 
 FEWEST_ROWS = 30
 _MOST_PAIRS = 3000
+_SEASONS = (4, 7, 12, 24)
 _FAR = (3, 11)  # lags; a range of them, so that no season is hit every time
 
 
@@ -87,14 +88,50 @@ class Series:
     @cached_property
     def runs_on(self) -> bool:
         """Whether the order alone shows a series."""
-        if self.strength.max() >= 0.45:
+        # Members of one family or make repeat each other's values. A series keeps moving.
+        strength = self.strength * ((self.near > 0).mean(axis=1) >= 0.65)
+        if strength.max() >= 0.45 or len(self.growing) >= 2:
             return True
         if (target := self.sample.target) is None:
-            return bool(self.strength.max() >= 0.3 and self.persistent.mean() >= 0.5)
+            return bool(strength.max() >= 0.3 and self.persistent.mean() >= 0.5)
         changes = np.count_nonzero(np.diff(self.sample.codes[target, self.order]))
         if self.target_memory < 0.3 or changes < min(2 * self.sample.levels[target], len(self.order) / 4):
             return False
-        return bool(self.strength[:target].max(initial=0) >= (0.2 if self.persistent[target] else 0.3))
+        # Weaker signs must agree, and must not come from many short sorted stretches.
+        features = (strength * (np.abs(self._slant) < 0.2))[:target]
+        return bool(features.max(initial=0) >= (0.2 if strength[target] >= 0.2 else 0.32) or self.season)
+
+    @cached_property
+    def _slant(self) -> Array:
+        """For each column, the share of its steps that go up, less the share that go down."""
+        signs = np.sign(np.diff(self.sample.codes[:, self.order[:_MOST_PAIRS]]))
+        return np.asarray(signs.sum(axis=1) / np.maximum(np.count_nonzero(signs, axis=1), 1))
+
+    @cached_property
+    def growing(self) -> list[int]:
+        """The columns that rise or fall all through, but for some setbacks, which sorting would not leave."""
+        sample, rows = self.sample, self.order
+        lines = np.flatnonzero(sample.ordered & (np.abs(np.abs(self._slant) - 0.75) < 0.24))
+        lines = lines[sample.levels[lines] >= max(len(rows) / 4, FEWEST_ROWS)]
+        along = [abs(np.corrcoef(sample.scores[line, rows], np.arange(len(rows)))[0, 1]) for line in lines]
+        # A column and its logarithm count once.
+        return list(
+            {share: int(line) for line, share in zip(lines, along, strict=True) if share > 0.97}.values()
+        )
+
+    @cached_property
+    def season(self) -> int:
+        """The number of rows after which the target comes back to where it was; 0 if it does not."""
+        if self.sample.target is None or not self.sample.ordered[-1]:
+            return 0
+        values = self.sample.scores[-1, self.order[:_MOST_PAIRS]]
+        for season in (season for season in _SEASONS if len(values) >= max(5 * season, FEWEST_ROWS)):
+            starts = np.arange(len(values) - season - 1)
+            before, at, after = (np.abs(values[starts + season + lag] - values[starts]) for lag in (-1, 0, 1))
+            gain = (np.sign(before - at) + np.sign(after - at)) / 2
+            if gain.mean() > max(0.25, SURE * gain.std() / np.sqrt(len(gain))):
+                return season
+        return 0
 
     def breaks_at(self, changes: Array) -> bool:
         """Whether the series starts afresh after these positions, as it does from patient to patient."""
@@ -107,6 +144,10 @@ class Series:
 
     @property
     def evidence(self) -> str:
+        if len(self.growing) >= 2:
+            return f"{listing(map(self.sample.name, self.growing), 3)} move steadily from row to row"
+        if not self.persistent.any():
+            return f"the target repeats its pattern every {self.season} rows"
         memory = 1 - float(self.near[self.persistent].mean())
         names = [self.sample.name(line) for line in np.flatnonzero(self.persistent).tolist()]
         return f"each row resembles the one before in {listing(names, 3)} (autocorrelation {memory:.2f})"

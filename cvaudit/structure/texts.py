@@ -12,6 +12,7 @@ from cvaudit.facts import Array
 from cvaudit.structure.similar import linked
 
 _OVERLAP = 0.6  # the least share of two rows' words, weighted by rarity, that both have
+TELLING = 2.5  # shared words are no coincidence when their chance is below 1 / rows**TELLING
 _BANDS, _HASHES = 12, 3  # pairs that share 80% of their words then meet with a chance of 0.9998
 
 
@@ -51,11 +52,11 @@ def shared_words(words: sparse.csr_array) -> Array:
     rarity = np.log(rows / np.maximum(np.bincount(words.indices, minlength=words.shape[1]), 1))
     information = words @ rarity
     # Short or commonplace texts, such as "thank you", meet by chance.
-    telling = np.flatnonzero(information > 2.5 * np.log(max(rows, 2)))
+    telling = np.flatnonzero(information > TELLING * np.log(max(rows, 2)))
     first, second = (telling[side] for side in _likely_pairs(words[telling], rarity))
     both = words[first].multiply(words[second]) @ rarity
     alike = (both >= _OVERLAP * (information[first] + information[second] - both)) & (
-        both > 2.5 * np.log(max(rows, 2))
+        both > TELLING * np.log(max(rows, 2))
     )
     return linked(rows, first[alike], second[alike])
 

@@ -299,7 +299,7 @@ def test_a_series_shows_in_steady_growth_or_in_its_season(kind):
     else:
         df["y"] = df["y"] / 4 + steps / 20 + steps % 4 % 3
     assert alarms(audit(df, select=["future-in-training"])) == [FUTURE]
-    assert audit(mixed(df).sort_values("y"), select=["future-in-training"]).ok
+    assert audit(mixed(df), select=["future-in-training"]).ok
 
 
 def test_the_fold_column_is_no_entity(cli):

@@ -3,7 +3,12 @@ import pytest
 import sklearn
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import HistGradientBoostingRegressor, StackingClassifier, StackingRegressor
+from sklearn.ensemble import (
+    AdaBoostRegressor,
+    HistGradientBoostingRegressor,
+    StackingClassifier,
+    StackingRegressor,
+)
 from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, RidgeCV
@@ -19,6 +24,7 @@ from cvaudit.demo import patients
 RULE = "inner-split-leak"
 DF = patients(count=24, visits=4).sample(frac=1, random_state=0, ignore_index=True).drop(columns=["x3", "x4"])
 X, y, GROUPS = DF.drop(columns=["patient", "label"]), DF["label"], DF["patient"]
+NEW = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 OUTER = GroupKFold(3)
 
 
@@ -63,8 +69,11 @@ def passing(routing, inner=False):
 def test_inner_folds_that_ignore_the_groups_get_a_snippet_that_runs(model, routing):
     report = cvaudit.audit(model, X, y, cv=OUTER, **passing(routing))
     assert alarms(report) == [(RULE, "warning")] and finding(report, RULE).columns == ["patient"]
-    assert report.recommendation.verified and not report.recommendation.remaining
-    assert len(nested_scores(report, model)) == 3
+    if report.recommendation.remaining:
+        # Older versions route nothing to a selector in a pipeline.
+        assert not NEW and hasattr(model[0], "get_support") and "cannot pass" in finding(report, RULE).fix
+    else:
+        assert report.recommendation.verified and len(nested_scores(report, model)) == 3
 
 
 def test_the_snippet_and_the_measurement_score_the_properly_nested_search(routing):
@@ -102,11 +111,16 @@ def test_a_call_that_would_crash_still_gets_its_honest_score():
     assert report.measurement.recommended == nested_scores(report, search()).mean()
 
 
+def test_no_snippet_for_a_step_that_groups_cannot_reach(routing):
+    report = cvaudit.audit(AdaBoostRegressor(LassoCV()), X, y, cv=OUTER, **passing(routing))
+    assert "cannot pass" in finding(report, RULE).fix and report.recommendation.remaining == [RULE]
+
+
 def test_a_target_encoder_is_named():
     model = make_pipeline(TargetEncoder(), LogisticRegression())
     report = cvaudit.audit(model, X.round(), y, cv=OUTER, groups=GROUPS)
     assert finding(report, RULE).evidence["step"] == "targetencoder"
-    if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9):
+    if NEW:
         nested_scores(report, model, X=X.round())
     else:
         assert report.recommendation.remaining == [RULE]

@@ -10,7 +10,7 @@ from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, LeaveOneOut, ParameterGrid, ParameterSampler, ShuffleSplit
 from sklearn.utils import _safe_indexing
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 from sklearn.utils.validation import has_fit_parameter
 
 from cvaudit.facts import Array, Facts, Fold, Folds, Step, Table
@@ -70,7 +70,8 @@ class Inner:
     def groups_key(self) -> str | None:
         """Return the entry of `params` that reaches its splitter in the active routing mode, if any."""
         if routing_is_on():
-            return "groups" if _consumes_groups(self.estimator) else None
+            passed_on = all(_passes_groups(outer, name) for name, outer in self.around)
+            return "groups" if passed_on and _consumes_groups(self.estimator) else None
         if not (is_search(self.estimator) or is_a(self.estimator, "RFECV")):
             return None
         if not all(is_search(outer) or is_a(outer, "Pipeline") for _, outer in self.around):
@@ -81,10 +82,14 @@ class Inner:
 
 
 def inner_splits(facts: Facts) -> list[Inner]:
-    if not hasattr(facts.estimator, "get_params"):
+    return splits_within(facts.estimator, max((len(fold.train) for fold in facts.folds.usable), default=0))
+
+
+def splits_within(estimator: Any, rows: int = 0) -> list[Inner]:
+    """`rows` is how many it is fitted on, which decides whether some models stop early."""
+    if not hasattr(estimator, "get_params"):
         return []
-    parts = {"": facts.estimator} | facts.estimator.get_params()
-    rows = max((len(fold.train) for fold in facts.folds.usable), default=0)
+    parts = {"": estimator} | estimator.get_params()
     found = []
     for name, part in parts.items():
         if isinstance(part, type) or not (hasattr(part, "fit") and hasattr(part, "get_params")):
@@ -135,6 +140,15 @@ def _consumes_groups(estimator: Any) -> bool:
         return any(routing.consumes(method, ["groups"]) for method in ("fit", "fit_transform"))
     except NotImplementedError:
         return False
+
+
+def _passes_groups(outer: Any, name: str) -> bool:
+    """Whether routing takes groups through to this part, which varies with the version."""
+    try:
+        routed = process_routing(outer, "fit", groups=())
+    except (AttributeError, NotImplementedError, TypeError, ValueError):
+        return False
+    return name not in routed or any("groups" in given for given in routed[name].values())
 
 
 def fit_params(facts: Facts) -> dict[str, Any]:

@@ -3,11 +3,21 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import clone, config_context
+from sklearn.model_selection import GroupKFold
 
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.facts import Entity, Facts, Folds
 from cvaudit.facts.table import literal
-from cvaudit.inputs.inner import Inner, fit_params, inner_folds, inner_splits, is_a, routing_is_on
+from cvaudit.inputs.inner import (
+    Inner,
+    fit_params,
+    inner_folds,
+    inner_splits,
+    is_a,
+    routing_is_on,
+    splits_within,
+)
 from cvaudit.model import Finding, NotChecked, Severity
 from cvaudit.words import percent
 
@@ -101,6 +111,8 @@ def _delivery(inner: Inner) -> str:
             "Stacking takes no group splitter in either routing mode. Collect its inputs with"
             " cross_val_predict under a group splitter, and fit the final model on those."
         )
+    if not _can_be_routed(inner):
+        return "scikit-learn cannot pass it groups there, so fit it yourself, in a loop over the outer folds."
     if routing_is_on():
         return 'Pass params={"groups": groups} and no groups=, since metadata routing is on.'
     if key := inner.groups_key():
@@ -111,6 +123,16 @@ def _delivery(inner: Inner) -> str:
         "Groups reach it only after sklearn.set_config(enable_metadata_routing=True);"
         ' then pass params={"groups": groups} and no groups=.'
     )
+
+
+def _can_be_routed(inner: Inner) -> bool:
+    """Whether, with a group splitter as its cv, groups would reach it in the active mode or with routing."""
+    whole = clone(inner.around[0][1] if inner.around else inner.estimator)
+    whole.set_params(**{inner.cv_parameter: GroupKFold()})
+    (same,) = (other for other in splits_within(whole) if other.name == inner.name)
+    with config_context(enable_metadata_routing=True):
+        routed = same.groups_key()
+    return bool(routed or same.groups_key())
 
 
 def _crash(inner: Inner, folds: Folds) -> str:

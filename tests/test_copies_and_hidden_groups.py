@@ -188,3 +188,12 @@ def test_copies_in_a_sparse_matrix_of_measurements():
     assert keeps_whole(run_snippet(report.recommendation.code, df, "y", X=X), source)
     coarse = OneHotEncoder().fit_transform(np.random.default_rng(0).integers(4, size=(len(df), 6)))
     assert cvaudit.audit(None, coarse, df["y"], cv=SHUFFLED).ok
+
+
+@pytest.mark.parametrize("rows", [5000, 50_000])
+def test_category_codes_that_happen_to_be_close_are_no_near_copies(rows):
+    random = np.random.default_rng(42)
+    y = random.normal(size=rows)
+    band = random.permutation(100)[pd.cut(y + random.normal(size=rows) / 2, 100, labels=False)]
+    X = np.column_stack([band, random.permutation(band), random.integers(rows * 9 // 10, size=rows)])
+    assert cvaudit.audit(None, X, y, cv=SHUFFLED, select=["duplicate-overlap", "hidden-groups"]).ok

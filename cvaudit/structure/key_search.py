@@ -71,7 +71,7 @@ def _patterns(texts: pd.Series) -> Iterator[str]:
         yield r"^(.*)[/\\]"
     used = "".join(mark for mark in _SEPARATORS if texts.str.contains(mark, regex=False).any())
     marks = used.replace("\\", "\\\\")
-    field, mark = f"[^{marks}]*", f"[{marks}]"
+    field, mark = f"[^{marks}]*", marks if marks in ("_", "/", "-", ":", "#") else f"[{marks}]"
     for fields in range(min(int(texts.str.count(mark).min()), 8) + 1 if used else 0):
         yield f"^((?:{field}{mark}){{{fields + 1}}})"
         yield f"^(?:{field}{mark}){{{fields}}}({field})"
@@ -172,7 +172,8 @@ def key_entity(data: Dataset, key: Key) -> Entity:
     columns = [data.table[name] for name in key.columns]
     if key.pattern:
         entity = build_entity([text_part(columns[0], key.pattern)], key.evidence)
-        entity.name, entity.pattern = f"id within {key.name}", key.pattern
+        part = "field" if key.pattern.startswith("^(?:") else "prefix"
+        entity.name, entity.pattern = f"{key.name} {part}", key.pattern
         return entity
     entity = build_entity([respell(column) or column for column in columns], key.evidence)
     entity.related = key.related

@@ -84,6 +84,13 @@ class Neighbours:
                 near, beyond = apart[inside, 0].mean(), apart[rows, last + 1][inside].mean()
                 if near > max(0.5 * beyond, 0.002):
                     continue
+            # Rows that are equal in coarse columns and close in the one fine column meet by chance.
+            differences = self.points[self.asked[inside]] != self.points[self._nearest[0][inside, 0]]
+            if (
+                np.median(differences.sum(axis=1)) < 2
+                and (self.points[1:] != self.points[0]).all(axis=0).sum() < 3
+            ):
+                continue
             inner, outer = distances[rows, last][inside], distances[rows, last + 1][inside]
             reach, room = np.quantile(inner, 0.9), np.quantile(outer, 0.1)
             if reach < room:

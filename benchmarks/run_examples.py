@@ -18,10 +18,10 @@ from pathlib import Path
 EXAMPLES = """
     calibration confusion_matrix cost_complexity_pruning digits_classification
     digits_kde_sampling digits_pipe feature_selection feature_selection_pipeline feature_union
-    forest_importances frozen_examples gradient_boosting_regression grid_search_digits
+    forest_importances frozen_examples gradient_boosting_regression
     likelihood_ratios nnls ols_ridge pcr_vs_pls permutation_importance_multicollinear
     quantile_regression rbf_parameters roc scaling_importance target_encoder_cross_val unveil_tree_structure
-    causal_interpretation compare_cross_decomposition discretization_classification
+    metadata_routing nested_cross_validation_iris compare_cross_decomposition discretization_classification
 """
 # Some examples draw from the global generator. Seeding it makes them comparable, and its last state
 # shows whether the observer drew from it.

@@ -147,6 +147,8 @@ class SplitAuditor:
                 unfit["noisy-estimate"] = f"The hold-out is a final test, beside the folds at {beside}."
             elif len(self._draws[split.location, split.sketch.digest]) >= _ENOUGH_DRAWS:
                 unfit["noisy-estimate"] = "The hold-out is drawn many times."
+            elif split.trainings and not (split.predicted or split.metrics):
+                unfit["noisy-estimate"] = "The script fits a model, but does not score it on the hold-out."
         return unfit
 
     def _share_of_budget(self, setup: Setup) -> Measuring | None:

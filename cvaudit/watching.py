@@ -112,6 +112,7 @@ class Watcher:
             if recorder:
                 recorder.begin_again()
             faults.clear()
+            self._observer.calls.clear()
             self._auditor = None
         return report
 

@@ -3,7 +3,7 @@
 import linecache
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from types import FrameType
 from typing import Any, NamedTuple
@@ -45,6 +45,15 @@ def is_installed(file: str) -> bool:
 
 def is_hook(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__") in _HOOKS or is_relay(frame)
+
+
+def call_site() -> Hashable:
+    """Return, at little cost, what tells the hooked call from others: its line and the one that led there."""
+    frame = sys._getframe(2)
+    while frame.f_back and is_hook(frame):
+        frame = frame.f_back
+    outer = frame.f_back or frame
+    return id(frame.f_code), frame.f_lasti, id(outer.f_code), outer.f_lasti
 
 
 def user_caller(locate: Locate, inside: tuple[str, ...] = ESTIMATOR_LIBRARIES) -> Caller | None:

@@ -1,6 +1,5 @@
 """Remembers the frames that a script had, and finds in them the columns that a split no longer has."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,15 +18,6 @@ from cvaudit.model import Location
 FRAME_BYTES = 250_000_000
 _MOST_FRAMES, _MOST_COLUMNS, _MOST_COMPARED = 20, 200, 200
 _FEWEST_ROWS, _SAMPLE_ROWS = 8, 500
-
-
-def size_of(X: Any) -> int:
-    """Return roughly how many bytes a copy takes. Text is shared between copies."""
-    if hasattr(X, "tocsr"):
-        return int(12 * X.nnz)
-    if isinstance(X, np.ndarray):
-        return X.nbytes
-    return 8 * int(np.prod(X.shape)) if hasattr(X, "shape") else sys.getsizeof(X)
 
 
 @dataclass(eq=False)
@@ -60,7 +50,7 @@ class Frames:
         if sample is None or any(_holds(known, frame, sample) for known in self.kept):
             return
         self.kept.append(Remembered(_narrow_copy(frame), frame.index, location, sample))
-        while len(self.kept) > _MOST_FRAMES or sum(size_of(known.frame) for known in self.kept) > FRAME_BYTES:
+        while len(self.kept) > _MOST_FRAMES or sum(8 * known.frame.size for known in self.kept) > FRAME_BYTES:
             # The first frames are the ones that were loaded; later ones are mostly made from them.
             del self.kept[len(self.kept) // 2 if len(self.kept) > 2 else 0]
             self.lost = self.lost or len(self.kept) < 2

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.facts.step import Learns
-from cvaudit.inputs.pipeline import what_it_learns
 
 _STRONGEST_FIRST: tuple[Learns, ...] = ("resampling", "labels", "values", "unknown", "categories", "nothing")
 
@@ -32,6 +31,8 @@ def children(estimator: Any) -> list[Any]:
 
 
 def learned(estimator: Any, labelled: bool) -> Learns:
+    from cvaudit.inputs.pipeline import what_it_learns  # the script may not have imported scikit-learn yet
+
     if steps := children(estimator):
         return min((learned(step, labelled) for step in steps), key=_STRONGEST_FIRST.index)
     learns = what_it_learns(estimator)

@@ -3,13 +3,20 @@
 import inspect
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cvaudit.errors import describe
-from cvaudit.inputs.run.callers import ESTIMATOR_LIBRARIES, Caller, Locate, is_installed, user_caller
+from cvaudit.inputs.run.callers import (
+    ESTIMATOR_LIBRARIES,
+    Caller,
+    Locate,
+    call_site,
+    is_installed,
+    user_caller,
+)
 from cvaudit.inputs.run.metrics import METRICS, scorer_name
 from cvaudit.inputs.run.patches import Patches
 from cvaudit.model import Location
@@ -22,6 +29,8 @@ T = TypeVar("T")
 
 _MODEL_LIBRARIES = (*ESTIMATOR_LIBRARIES, "xgboost", "lightgbm", "catboost", "iterstrat")
 _FRAME_LIBRARIES = ("pandas", "polars")
+_ANY_LIBRARY = (*ESTIMATOR_LIBRARIES, *_FRAME_LIBRARIES)
+_ROUTINE_CALLS = 300
 _VALIDATORS = (
     "cross_val_score",
     "cross_validate",
@@ -41,6 +50,7 @@ class Observer:
 
     def __init__(self, locate: Locate, make_recorder: Callable[[], "Recorder"]) -> None:
         self.faults: dict[Location | None, str] = {}
+        self.calls: dict[Hashable, int] = {}
         self.lock = threading.RLock()
         self.recorder: Recorder | None = None
         self._locate, self._make_recorder = locate, make_recorder
@@ -101,9 +111,20 @@ class Observer:
             self._hook_method(owner, "fit", self._search if "_run_search" in inherited else self._fit)
             for method in ("fit_transform", "fit_resample", "transform"):
                 self._hook_method(owner, method, partial(self._step, method))
+            for method in ("predict", "predict_proba", "decision_function", "score", "score_samples"):
+                self._hook_method(owner, method, self._predict)
+
+    def _is_listening(self) -> bool:
+        return self._process == os.getpid() and not getattr(self._thread, "recording", False)
+
+    def _is_routine(self) -> bool:
+        """Whether this very call has been made too often to be worth placing, as when serving rows."""
+        site = call_site()
+        self.calls[site] = calls = self.calls.get(site, 0) + 1
+        return calls > _ROUTINE_CALLS
 
     def _caller(self, inside: tuple[str, ...] = ESTIMATOR_LIBRARIES) -> Caller | None:
-        if self._process != os.getpid() or getattr(self._thread, "recording", False):
+        if not self._is_listening():
             return None
         try:
             return user_caller(self._locate, inside)
@@ -111,7 +132,7 @@ class Observer:
             self.faults[None] = f"A call could not be placed ({describe(error)})."
             return None
 
-    def _tell(self, location: Location, record: Callable[["Recorder"], T]) -> T | None:
+    def _tell(self, location: Location | None, record: Callable[["Recorder"], T]) -> T | None:
         """Run some of the recorder's work. No fault in it may reach the script."""
         self._thread.recording = True
         try:
@@ -128,28 +149,38 @@ class Observer:
 
     def _read(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
         frame = original(*args, **kwargs)
-        if caller := self._caller((*ESTIMATOR_LIBRARIES, *_FRAME_LIBRARIES)):
+        if caller := self._caller(_ANY_LIBRARY):
             self._tell(caller.location, lambda recorder: recorder.frame(caller, frame))
         return frame
 
     def _drop(self, original: Any, frame: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if (caller := self._caller((*ESTIMATOR_LIBRARIES, *_FRAME_LIBRARIES))) and caller.direct:
+        if not self._is_routine() and (caller := self._caller(_ANY_LIBRARY)) and caller.direct:
             self._tell(caller.location, lambda recorder: recorder.frame(caller, frame))
         return original(frame, *args, **kwargs)
 
     def _metric(self, name: str, original: Any, /, *args: Any, **kwargs: Any) -> Any:
         result = original(*args, **kwargs)
-        if self.recorder and (caller := self._caller()):
+        if self.recorder and not self._is_routine() and (caller := self._caller()):
             labels = args[0] if args else kwargs.get("y_true", ())
             self._tell(caller.location, lambda recorder: recorder.metric(scorer_name(name, kwargs), labels))
         return result
+
+    def _predict(self, original: Any, estimator: Any, /, *args: Any, **kwargs: Any) -> Any:
+        # Whoever asks counts, since a script often scores through a scorer or a plot.
+        if self.recorder and self.recorder.awaits_prediction and self._is_listening():
+            self._tell(None, lambda recorder: recorder.prediction(_rows_and_labels(args, kwargs)[0]))
+        return original(estimator, *args, **kwargs)
 
     def _fit(self, original: Any, estimator: Any, /, *args: Any, **kwargs: Any) -> Any:
         return self._step("fit", original, estimator, *args, **kwargs)
 
     def _step(self, method: str, original: Any, estimator: Any, /, *args: Any, **kwargs: Any) -> Any:
         busy = vars(self._thread).setdefault("estimators", set())
-        if id(estimator) in busy or not (caller := self._caller()):
+        if (
+            id(estimator) in busy
+            or (method == "transform" and self._is_routine())
+            or not (caller := self._caller())
+        ):
             return original(estimator, *args, **kwargs)
         X, y = _rows_and_labels(args, kwargs)
         # The input is taken first, since `copy=False` overwrites it.

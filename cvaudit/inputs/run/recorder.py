@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 import weakref
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -12,9 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvaudit.inputs.run.callers import ESTIMATOR_LIBRARIES, Caller
-from cvaudit.inputs.run.frames import Frames, size_of
-from cvaudit.inputs.run.learning import children, learned, parts
+from cvaudit.inputs.run.callers import Caller
+from cvaudit.inputs.run.copies import blank, shape_of, size_of, snapshot
+from cvaudit.inputs.run.frames import Frames
+from cvaudit.inputs.run.learning import children, learned
 from cvaudit.inputs.run.records import Application, Fit, Repeats, Split, Training
 from cvaudit.inputs.run.sketch import Sketch, sketch, tabular
 from cvaudit.model import Location
@@ -57,11 +59,11 @@ class Recorder:
         self.unreadable.clear()
 
     def _affordable(self, caller: Caller, X: Any, *kind: object) -> bool:
-        shape = getattr(X, "shape", None) or (len(X) if isinstance(X, list | tuple | range) else 0,)
+        shape = shape_of(X)
         key = (caller.route, shape[1:], int(shape[0] or 0).bit_length(), *kind)
         if self._spent[key] >= _MOST_CELLS:
             return False
-        cells = X.nnz if hasattr(X, "tocsr") else int(np.prod(shape))
+        cells = X.nnz if hasattr(X, "tocsr") else math.prod(shape)
         self._spent[key] += max(cells, _MOST_CELLS // _MOST_CALLS + 1)
         return True
 
@@ -86,7 +88,7 @@ class Recorder:
         self._train(caller, waiting, estimator, source, y)
         if not is_step:
             return None
-        given = (_snapshot(X), _snapshot(y)) if self._for_replay and size_of(X) < STEP_BYTES else None
+        given = (snapshot(X), snapshot(y)) if self._for_replay and size_of(X) < STEP_BYTES else None
 
         def finish(result: Any) -> None:
             if fits:
@@ -105,7 +107,7 @@ class Recorder:
     ) -> None:
         learns = "resampling" if method == "fit_resample" else learned(estimator, labelled)
         fitted = copy.deepcopy(estimator) if self._for_replay else None
-        fit = Fit(_blank(estimator), learns, location, source, bool(children(estimator)), fitted)
+        fit = Fit(blank(estimator), learns, location, source, bool(children(estimator)), fitted)
         self._fits[id(estimator)] = weakref.ref(estimator), fit
         self._fits = {key: entry for key, entry in self._fits.items() if entry[0]() is not None}
         while (
@@ -143,17 +145,28 @@ class Recorder:
     def _train(self, caller: Caller, splits: list[Split], estimator: Any, source: Sketch, y: Any) -> None:
         if not splits or tabular(y) is None:
             return
-        training = Training(next(self._order), caller.location, _blank(estimator), source, _snapshot(y))
+        training = Training(next(self._order), caller.location, blank(estimator), source, snapshot(y))
         for split in splits:
             split.trainings.append(training)
             if split.y is None and split.pairs:
-                split.y = _snapshot(_all_labels(caller, split, y))
+                split.y = snapshot(_all_labels(caller, split, y))
 
     def metric(self, name: str, labels: Any) -> None:
-        rows = np.shape(labels)[0] if hasattr(labels, "shape") else len(labels)
-        for split in self._recent_by_hand():
-            if split.pairs and rows in (np.size(split.pairs[-1][1]), split.sketch.rows):
-                split.metrics[name] = None
+        for split in self._validated_by(labels):
+            split.metrics[name] = None
+
+    def prediction(self, X: Any) -> None:
+        for split in self._validated_by(X):
+            split.predicted = True
+
+    @property
+    def awaits_prediction(self) -> bool:
+        return any(split.trainings and not split.predicted for split in self.splits[-10:])
+
+    def _validated_by(self, values: Any) -> list[Split]:
+        rows = shape_of(values)[0]
+        recent = (split for split in self._recent_by_hand() if split.pairs)
+        return [split for split in recent if rows in (np.size(split.pairs[-1][1]), split.sketch.rows)]
 
     def _recent_by_hand(self) -> list[Split]:
         return [split for split in self.splits if split.by_hand][-3:]
@@ -167,7 +180,7 @@ class Recorder:
         y = stratify if any(stratify is each for each in arrays[1:]) else y
         kind = stratify is None, bool(options.get("shuffle", True)), repr(options.get("test_size"))
         if split := self._begin(caller, "hold-out", "train_test_split", arrays[0], y, None, kind):
-            split.params = options | {"stratify": _snapshot(stratify)}
+            split.params = options | {"stratify": snapshot(stratify)}
         return split
 
     def loop(self, caller: Caller, splitter: Any, given: dict[str, Any]) -> Split | None:
@@ -194,7 +207,7 @@ class Recorder:
         groups = params.get("groups") if given.get("groups") is None else given["groups"]
         kind = _kind_of(cv), type(estimator)
         if split := self._begin(caller, "validation", call, given["X"], given.get("y"), groups, kind):
-            split.cv, split.estimator, split.params = cv, _blank(estimator), params
+            split.cv, split.estimator, split.params = cv, blank(estimator), params
             split.given_as = f"cv={cv}" if cv is None or isinstance(cv, Integral) else ""
             split.scoring = _main_scorer(given.get("scoring"), given.get("refit"))
             split.groups_argument = given.get("groups") is not None
@@ -215,17 +228,17 @@ class Recorder:
             found, kept = twin.sketch, twin.X
         else:
             # What does not fit is not copied: it is audited as soon as its folds are known.
-            kept = _snapshot(X) if self._split_bytes() + size_of(X) < SPLIT_BYTES else X
+            kept = snapshot(X) if self._split_bytes() + size_of(X) < SPLIT_BYTES else X
             self.frames.remember_variables(caller, X, found)
         split = Split(
-            next(self._order), kind, call, caller.location, kept, found, _snapshot(y), _snapshot(groups)
+            next(self._order), kind, call, caller.location, kept, found, snapshot(y), snapshot(groups)
         )
         self.splits.append(split)
         return split
 
     def finish(self, split: Split, result: Any) -> None:
         if split.kind == "hold-out" and not split.pairs and result:  # unshuffled, so no splitter was asked
-            train, test = (np.shape(side)[0] if hasattr(side, "shape") else len(side) for side in result[:2])
+            train, test = (shape_of(side)[0] for side in result[:2])
             split.keep((np.arange(train), np.arange(train, train + test)))
         elif not split.by_hand and split.splitter is None:
             self._inherit(split)
@@ -252,25 +265,6 @@ class Recorder:
     def _split_bytes(self) -> int:
         tables = {id(split.X): split for split in self.splits}.values()
         return sum(size_of(s.X) + s.sketch.nbytes for s in tables) + sum(s.nbytes for s in self.splits)
-
-
-def _snapshot(values: Any) -> Any:
-    """Copy what the script may yet change."""
-    if isinstance(values, np.ndarray | pd.DataFrame | pd.Series) or hasattr(values, "tocsr"):
-        return values.copy()
-    if (table := tabular(values)) is None:
-        return None
-    if table.shape[1] == 1 and not (hasattr(values, "columns") or np.ndim(values[0])):
-        return getattr(table, "iloc", table)[:, 0].copy()
-    return table.copy()
-
-
-def _blank(estimator: Any) -> Any:
-    """Return an unfitted copy, unless making one would run the script's own code."""
-    from sklearn.base import clone
-
-    packages = {type(part).__module__.partition(".")[0] for part in parts(estimator)}
-    return clone(estimator) if packages <= {*ESTIMATOR_LIBRARIES, "xgboost", "lightgbm"} else estimator
 
 
 def _kind_of(cv: Any) -> object:

@@ -83,6 +83,7 @@ class Split:
     total: int = 0
     exhausted: bool = False
     finished: bool = False
+    predicted: bool = False  # some model was asked about as many rows as a fold validates
     trainings: list[Training] = field(default_factory=list)
     metrics: dict[str, None] = field(default_factory=dict)  # those that the script computed on a fold
 

@@ -144,7 +144,7 @@ def _beside(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
 def _named_table(split: Split, context: Context) -> pd.DataFrame:
     """Return X as a frame. An array's columns get the names that they had in the script's frames."""
     X = split.X
-    if isinstance(X, pd.DataFrame) and X.columns.astype(str).has_duplicates:
+    if isinstance(X, pd.DataFrame) and len(set(map(str, X.columns))) < X.shape[1]:
         X = X.set_axis([f"{name}.{position}" for position, name in enumerate(X.columns)], axis=1)
     table = as_table(X).frame
     if all(isinstance(name, str) for name in split.sketch.names or [None]):

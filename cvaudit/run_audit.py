@@ -1,6 +1,7 @@
 """Audits each distinct split that a run recorded."""
 
 import re
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Hashable
@@ -27,6 +28,7 @@ from cvaudit.run_report import SEARCHED_HERE, SPLIT_HERE
 from cvaudit.words import count, listing
 
 _MOST_AT_A_LINE, _MOST_ALIKE, _ENOUGH_DRAWS = 12, 4, 3
+_UNWATCHED_MODELS = {"catboost", "jax", "keras", "lightgbm", "statsmodels", "tensorflow", "torch", "xgboost"}
 _SHAPES_FOLDS = ("cv", "early_stopping", "func", "sampling_strategy")
 
 
@@ -147,8 +149,8 @@ class SplitAuditor:
                 unfit["noisy-estimate"] = f"The hold-out is a final test, beside the folds at {beside}."
             elif len(self._draws[split.location, split.sketch.digest]) >= _ENOUGH_DRAWS:
                 unfit["noisy-estimate"] = "The hold-out is drawn many times."
-            elif split.trainings and not (split.predicted or split.metrics):
-                unfit["noisy-estimate"] = "The script fits a model, but does not score it on the hold-out."
+            elif not (split.predicted or split.metrics or _UNWATCHED_MODELS & sys.modules.keys()):
+                unfit["noisy-estimate"] = "No model was scored on the hold-out."
         return unfit
 
     def _share_of_budget(self, setup: Setup) -> Measuring | None:

@@ -67,9 +67,7 @@ class Frames:
 
 
 def _holds(known: Remembered, frame: pd.DataFrame, sample: Sketch) -> bool:
-    return len(known.frame) == len(frame) and bool(
-        np.isin(sample.column_keys, known.sample.column_keys).all()
-    )
+    return len(known.frame) == len(frame) and bool(sample.shares_columns(known.sample).all())
 
 
 def index_columns(index: pd.Index) -> pd.DataFrame:

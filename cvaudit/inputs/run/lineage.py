@@ -99,7 +99,7 @@ def _shows_in(table: Sketch, step: Application, found: Link) -> bool:
     if source.rows != output.rows:
         return False
     shared = np.fromiter(found.columns.values(), int)
-    changed = ~np.isin(output.column_keys, source.column_keys)
+    changed = ~output.shares_columns(source)
     matched = found.rows[found.rows >= 0]
     if not changed.any():
         # It only chose columns, so the table must hold that very choice, and none of the others.

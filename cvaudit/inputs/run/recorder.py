@@ -161,7 +161,7 @@ class Recorder:
 
     @property
     def awaits_prediction(self) -> bool:
-        return any(split.trainings and not split.predicted for split in self.splits[-10:])
+        return any(split.by_hand and not split.predicted for split in self.splits[-3:])
 
     def _validated_by(self, values: Any) -> list[Split]:
         rows = shape_of(values)[0]

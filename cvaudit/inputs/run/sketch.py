@@ -41,6 +41,11 @@ class Sketch:
     def nbytes(self) -> int:
         return int(self.row_keys.nbytes + 2 * self.column_keys.nbytes + self.cells.nbytes)
 
+    def shares_columns(self, other: "Sketch") -> Array:
+        """Return which of these columns the other table has too, row for row."""
+        shared: Array = pd.Index(self.column_keys).isin(other.column_keys)
+        return shared
+
     @cached_property
     def digest(self) -> bytes:
         return blake2b(self.column_keys.tobytes() + repr((self.rows, self.names)).encode()).digest()[:16]

@@ -57,7 +57,6 @@ def _add_from_source(audit: Audit, findings: list[Finding], statement: Statement
     audit.passed = [rule for rule in audit.passed if all(finding.rule != rule for finding in here)]
     steps = [finding for finding in findings if finding.rule in _ABOUT_A_STEP and finding.is_alarm]
     if steps and audit.measurement and audit.measurement.proposed is not None:
-        audit.measurement.summary = audit.measurement.summary.replace(", and are sound.", ".")
         audit.measurement.remarks.append(
             f"What is done at {listing(finding.locations[0] for finding in steps)} cannot be replayed inside"
             " the folds, so any score that rests on it may still be too high."

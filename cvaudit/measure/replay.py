@@ -19,8 +19,7 @@ from cvaudit.measure.fitting import Scheme
 from cvaudit.measure.measurement import model_of
 from cvaudit.measure.result import Measurement, Measuring
 from cvaudit.measure.scoring import Model
-from cvaudit.measure.sentences import _without_values as without_values
-from cvaudit.measure.sentences import number
+from cvaudit.measure.sentences import number, without_values
 from cvaudit.model import Audit
 from cvaudit.words import listing
 
@@ -91,7 +90,9 @@ def _compare(
     if failure := schemes[0].failure or schemes[1].failure:
         return f"it failed in {without_values(failure, facts.data)}."
     before, after = (
-        estimate([scheme], experiment.sampled_blocks) if scheme.is_complete else None
+        estimate([scheme], experiment.blocks.numbers, experiment.sampled_blocks)
+        if scheme.is_complete
+        else None
         for scheme, experiment in zip(schemes, experiments, strict=True)
     )
     if before is None or after is None:

@@ -88,4 +88,5 @@ def _is_the_winner(choice: Choice, later: Evaluation) -> bool:
     )
     if loop in later.loops or later.training.estimator.tuned_in not in (None, loop):
         return False
-    return later.training.estimator.name == chooser.training.estimator.name
+    was_kept = choice.by_comparison and loop in later.training.loops
+    return was_kept or later.training.estimator.name == chooser.training.estimator.name

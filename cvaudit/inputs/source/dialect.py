@@ -28,7 +28,7 @@ _TOKEN = re.compile(
             (?P<statement>print|exec)(?=[ \t]*+(?:[\w"'\[{`~-]|\\\n))
           | (?P<handler>except[ ]++(?:[\w.]++|\([\w., ]*+\))[ ]*+),
           | (?P<raise>raise[ ]++[\w.]++[ ]*+),
-          | (?P<long>0[xX][\da-fA-F]++|\d++)[Ll]\b | 0(?P<octal>\d++)\b | u(?P<raw>r)(?=["']))
+          | 0++(?P<octal>\d++)[Ll]?\b | (?P<long>0[xX][\da-fA-F]++|\d++)[Ll]\b | u(?P<raw>r)(?=["']))
       | (?P<unequal><>) | (?P<backtick>`)""",
     re.VERBOSE,
 )

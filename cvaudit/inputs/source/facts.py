@@ -101,6 +101,7 @@ class Training:
         self.site, self.estimator, self.model, self.sample = site, estimator, model, sample
         self.supervised = True
         self.has_groups = False
+        self.loops: tuple[Loop, ...] = ()
         self.checkpoint: Choice | None = None  # a best round that was saved, and counts once it is loaded
         self.branch: Branch = ()
         self.is_judged = False  # some evaluation of it is on rows that it did not see

@@ -62,7 +62,7 @@ def train(estimator: Estimator, call: Call, position: int = 0) -> None:
 
 def _record_training(estimator: Estimator, call: Call, sample: Sample) -> Training:
     training = estimator.training = Training(call.site, estimator, call.receiver_node, sample)
-    training.branch = call.flow.branch
+    training.branch, training.loops = call.flow.branch, call.flow.loops
     call.flow.facts.trainings.append(training)
     return training
 

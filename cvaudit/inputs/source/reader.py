@@ -16,7 +16,7 @@ _LONGEST_QUOTE = 200
 
 # Every finding involves a split or a model, and so one of these. Most files of a repository have none.
 _WORDS = (
-    "fit( fit_ predict cross_val _test_split random_split Fold ShuffleSplit forward( Sequential "
+    "fit( fit_ predict cross_val _test_split random_split KFold ShuffleSplit forward( Sequential "
     "sklearn xgb lgb lightgbm catboost pycaret pyspark"
 )
 

@@ -33,7 +33,7 @@ def choose(flow: Flow, values: Iterable[Value], site: Site, by_comparison: bool 
         return []
     choices: dict[object, Choice] = {}
     scores = [origin for origin in origins_of(values) if isinstance(origin, Score)]
-    for score in sorted(scores, key=lambda score: score.site):
+    for score in sorted(scores, key=lambda score: (score.site, score.evaluation.serial)):
         evaluation = score.evaluation
         if score.is_curve and not by_comparison:
             what = "the threshold"

@@ -8,7 +8,6 @@ from scipy.special import stdtrit
 
 from cvaudit.facts import Array
 from cvaudit.measure.fitting import Scheme
-from cvaudit.measure.units import Blocks
 
 # The jackknife holds the fitted models fixed, so it misses what other training rows would change.
 _UNSEEN_VARIANCE = 1.5
@@ -51,9 +50,9 @@ class Estimate(NamedTuple):
         return self.value - half, self.value + half
 
 
-def estimate(schemes: list[Scheme], blocks: Blocks) -> Estimate | None:
-    """Average the schemes' mean scores."""
-    parts, sampled, total = [], blocks.in_use, int(blocks.numbers.max()) + 1
+def estimate(schemes: list[Scheme], blocks: Array, sampled: Array) -> Estimate | None:
+    """Average the schemes' mean scores. `blocks` numbers each row's block; `sampled` lists those in use."""
+    parts, total = [], int(blocks.max()) + 1
     for scheme in schemes:
         if (mean := scheme.mean) is None:
             continue
@@ -62,9 +61,7 @@ def estimate(schemes: list[Scheme], blocks: Blocks) -> Estimate | None:
         ]
         scores = np.array([fit.without for _, fit in scored])[:, sampled]
         # A fold weighs as much as is left of it, or a remnant of two rows would sway the mean.
-        gone = [
-            np.bincount(blocks.numbers[f.test] + 1, minlength=total + 1)[1:] / len(f.test) for f, _ in scored
-        ]
+        gone = [np.bincount(blocks[f.test] + 1, minlength=total + 1)[1:] / len(f.test) for f, _ in scored]
         weights = (1 - np.array(gone)[:, sampled]) * np.isfinite(scores)
         sums = weights.sum(axis=0)
         parts.append(

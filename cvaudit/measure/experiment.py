@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cvaudit.facts import Facts, Fold
+from cvaudit.facts import Array, Facts, Fold
 from cvaudit.inputs.inner import is_search
 from cvaudit.measure.budget import Plan, make_plan
 from cvaudit.measure.fitting import Fitter, Scheme
 from cvaudit.measure.result import Measuring
 from cvaudit.measure.scoring import Model
-from cvaudit.measure.units import Blocks, held_out, independent_blocks, is_blind, permuted, sampling_keys
+from cvaudit.measure.units import held_out, independent_blocks, is_blind, permuted, sampling_keys
 
 _FOR_REPEATS = 0.8  # of the budget; no repeat is begun that would end later
 
@@ -52,8 +52,9 @@ class Experiment:
         return [side for side in self.sides if not is_blind(side.facts)]
 
     @property
-    def sampled_blocks(self) -> Blocks:
-        return Blocks(np.where(self.plan.sample, self.blocks.numbers, -1), self.blocks.name)
+    def sampled_blocks(self) -> Array:
+        numbers = self.blocks.numbers[self.plan.sample]
+        return np.flatnonzero(np.bincount(numbers[numbers >= 0]))
 
     def run(self) -> None:
         with self.fitter.working():

@@ -113,13 +113,13 @@ def _sides(audit: Audit, facts: Facts, advice: Nested, model: Model) -> tuple[Si
 
 def _read_scores(found: Measurement, experiment: Experiment) -> None:
     fitter = experiment.fitter
-    blocks = experiment.sampled_blocks
+    blocks = (experiment.blocks.numbers, experiment.sampled_blocks)
     found.rows, found.fits, found.seconds = int(experiment.plan.sample.sum()), fitter.count, fitter.spent
 
     def read(side: Side) -> tuple[float | None, list[float], float | None, float | None, float | None]:
         scheme = side.scheme
         pooled = pooled_score(scheme.model, scheme.folds, scheme.done) if scheme.is_complete else None
-        score = estimate([scheme], blocks) if scheme.is_complete else None
+        score = estimate([scheme], *blocks) if scheme.is_complete else None
         # Two models whose errors correlate at one half differ by as much chance as either one has.
         resolution = score and score.half_width(0.95)
         deviation = spread([scheme, *side.reshuffles])
@@ -145,11 +145,11 @@ def _read_inflation(found: Measurement, experiment: Experiment) -> None:
     """Sum, for each side, how far its score is from that of its own fold sizes with the rows permuted."""
     if found.proposed is None or found.recommended is None:
         return
-    blocks = experiment.sampled_blocks
-    inflation = Estimate(0, np.zeros(len(blocks.in_use)))
+    blocks = (experiment.blocks.numbers, experiment.sampled_blocks)
+    inflation = Estimate(0, np.zeros(len(blocks[1])))
     for side in experiment.controlled:
-        real = estimate([side.scheme], blocks) if side.scheme.is_complete else None
-        control = estimate([scheme for scheme in side.controls if scheme.is_complete], blocks)
+        real = estimate([side.scheme], *blocks) if side.scheme.is_complete else None
+        control = estimate([scheme for scheme in side.controls if scheme.is_complete], *blocks)
         if real is None or control is None:
             return
         inflation = inflation.minus(

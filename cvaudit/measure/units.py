@@ -17,10 +17,6 @@ class Blocks(NamedTuple):
     numbers: Array  # one a row; -1 for a row that is never left out
     name: str
 
-    @property
-    def in_use(self) -> Array:
-        return np.flatnonzero(np.bincount(self.numbers[self.numbers >= 0]))
-
 
 def held_out(facts: Facts) -> Entity | None:
     """Return the largest entity that these folds keep whole."""

@@ -16,6 +16,11 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
 
 
+def figure(value: float) -> str:
+    """Spell a value to about four digits, without an exponent where people would use none."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
 def listing(items: Iterable[object], most: int = 5) -> str:
     shown = [str(item) for item in items]
     if len(shown) > most:

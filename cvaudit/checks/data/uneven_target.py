@@ -3,6 +3,7 @@ import numpy as np
 from cvaudit.checks.data import NO_FOLDS, NO_TARGET, Results
 from cvaudit.facts import Facts, Target
 from cvaudit.model import Finding, NotChecked
+from cvaudit.words import figure
 
 _MEAN_SHIFT = 0.25  # between the extreme folds, in standard deviations
 _SPREAD_RATIO = 1.5
@@ -63,9 +64,9 @@ def _uneven(facts: Facts, name: str, values: np.ndarray) -> Finding | None:
     return Finding(
         "uneven-target",
         "note",
-        f"The folds differ in {name}: its mean runs from {means.min():.4g} to {means.max():.4g}"
+        f"The folds differ in {name}: its mean runs from {figure(means.min())} to {figure(means.max())}"
         f" ({shift:.2f} standard deviations),"
-        f" and its spread from {spreads.min():.3g} to {spreads.max():.3g}.",
+        f" and its spread from {figure(spreads.min())} to {figure(spreads.max())}.",
         expected if facts.differs_by_design else _QUANTILE_STRATA,
         [name],
         {"mean_shift": shift},

@@ -135,7 +135,7 @@ class SplitAuditor:
 
     def _unfit_rules(self, split: Split, setup: Setup) -> dict[str, str]:
         """Return the rules that would misjudge this split if they saw it alone, each with the reason."""
-        unfit = {}
+        unfit = {"unlike-test": "It needs the final test rows: audit the table with cvaudit check --test."}
         if not setup.features_known and setup.facts.data.target:
             unfit["target-leak"] = "It is not known which columns of the split table the model gets."
         if split.metrics and setup.facts.scoring is None:

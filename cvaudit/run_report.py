@@ -43,7 +43,10 @@ def assemble(report: Report, linted: Linted | None, source: Sources) -> Report:
     only_in_source = [finding for outcome in linted.outcomes for finding in outcome.findings]
     for audit in report.audits:
         now_in_reach = out_of_reach("data", catalog.rule_names(), audit.path)
-        audit.not_checked = [entry for entry in audit.not_checked if entry not in now_in_reach]
+        in_source = {"tuned-score-reported", *(entry.rule for entry in now_in_reach)}
+        audit.not_checked = [
+            entry for entry in audit.not_checked if entry.crashed or entry.rule not in in_source
+        ]
         _add_from_source(audit, only_in_source, statement)
     # With no split observed, source code that looks clean is no all-clear.
     report.files = [each for each in linted.outcomes if report.audits or each.findings or each.not_checked]

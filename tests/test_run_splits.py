@@ -22,6 +22,19 @@ LOAD = """
 df = pd.read_csv("patients.csv")
 model = GaussianNB()
 """
+OWN = """
+class Alternate:
+    def get_n_splits(self, *args, **kwargs):
+        return 2
+    def split(self, X, y=None, groups=None):
+        even, odd = np.arange(0, len(X), 2), np.arange(1, len(X), 2)
+        return [(even, odd), (odd, even)]
+"""
+DERIVED = """
+class Derived(KFold):
+    def split(self, X, y=None, groups=None):
+        yield from shuffled.split(X)
+"""
 FEATURES = 'X, y = df[list("abcde")], df["y"]; del df\n'
 SPLITS = {
     "hold-out": "train_test_split(X, y, random_state=0)",
@@ -30,6 +43,9 @@ SPLITS = {
     "cross_val_predict": "cross_val_predict(model, X, y, cv=shuffled)",
     "search": "GridSearchCV(model, {'var_smoothing': [1e-9, 1e-3]}, cv=shuffled).fit(X, y)",
     "loop": "[model.fit(X.iloc[a], y[a]) for a, b in shuffled.split(X)]",
+    "own splitter": "list(Derived().split(X))",
+    "own splitter of no library": "list(Alternate().split(X))",
+    "own splitter, in a call": "cross_val_score(model, X, y, cv=Alternate())",
     "listed folds": "cross_val_score(model, X, y, cv=list(shuffled.split(X)))",
     "generator": "cross_val_score(model, X, y, cv=shuffled.split(X))",
     "row numbers": "train_test_split(np.arange(len(y)), random_state=0)",
@@ -58,7 +74,7 @@ def patients(cli):
 
 @pytest.mark.parametrize("call", SPLITS.values(), ids=SPLITS)
 def test_each_kind_of_split_is_one_finding_at_its_line(cli, patients, call):
-    report = run(cli, f"{LOAD}{FEATURES}{call}  # here", *OVERLAP)
+    report = run(cli, f"{OWN}{LOAD}{FEATURES}{DERIVED}{call}  # here", *OVERLAP)
     overlap = finding(report, "group-overlap")
     assert (overlap["path"], [overlap["line"]], overlap["columns"]) == ("train.py", marked(), ["patient"])
     assert len(report["audits"]) == len(report["findings"]) == 1

@@ -86,7 +86,7 @@ def test_results_random_state_arguments_and_pickles_are_the_same(tmp_path):
 def patchable():
     functions = (train_test_split, cross_val_score, pd.read_csv, vars(Pipeline)["fit_transform"].fn)
     classes = (*KFold.__mro__, *StandardScaler.__mro__, *GridSearchCV.__mro__, *pd.DataFrame.__mro__)
-    names = ("fit", "transform", "fit_transform", "split", "drop", "pop", "__delitem__")
+    names = ("fit", "transform", "fit_transform", "split", "drop", "pop", "__delitem__", "__init_subclass__")
     methods = [vars(owner).get(name) for owner in classes for name in names]
     return [(f.__code__, dict(vars(f))) for f in functions], methods, list(sys.meta_path)
 

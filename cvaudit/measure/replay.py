@@ -134,12 +134,14 @@ def _tell(found: Measurement, result: Replayed, steps: str, audit: Audit, comple
     found.effect = effect(found.inflation, found.interval, scale)
     found.recommended, found.recommended_folds = result.honest.mean, result.honest.scores
     found.recommended_pooled = None
-    which = "the folds" if audit.recommendation.unchanged else "the recommended folds"
+    how = f"with {steps} inside the folds"
+    if not audit.recommendation.unchanged:
+        how = f"under the recommended ones, and with {steps} inside them"
     found.summary = (
-        f"These folds report {number(found.proposed)}; with {steps} inside {which}, expect"
+        f"These folds report {number(found.proposed)}; {how}, expect"
         f" {number(found.recommended)} ({found.metric}, with {found.model})."
     )
-    cost = f"Doing that outside the folds adds {number(result.cost)}"
+    cost = f"Running {steps} outside the folds adds {number(result.cost)}"
     cost += f" (approximate 90% interval {number(own[0])} to {number(own[1])})" if own else ""
     cost += f", on a sample of {result.rows:,} rows" if result.rows else ""
     cost += ", which is negligible here." if effect(result.cost, own, scale) == "negligible" else "."

@@ -66,6 +66,12 @@ def user_caller(locate: Locate, inside: tuple[str, ...] = ESTIMATOR_LIBRARIES) -
             pass
         elif module.partition(".")[0] in inside and module != "sklearn.utils.parallel":
             return None
+        elif (
+            frame.f_code.co_name == "split"
+            and hasattr(frame.f_locals.get("self"), "get_n_splits")
+            and _is_watched(frame)
+        ):
+            return None  # a splitter that builds on another
         elif module == "__main__" or not is_installed(frame.f_code.co_filename):
             frames.append(frame)
         elif not frames:
@@ -75,6 +81,10 @@ def user_caller(locate: Locate, inside: tuple[str, ...] = ESTIMATOR_LIBRARIES) -
         frame = frame.f_back
     location = next(filter(None, map(locate, frames)), None)
     return location and Caller(location, frames, direct)
+
+
+def _is_watched(frame: FrameType) -> bool:
+    return frame.f_back is not None and is_hook(frame.f_back)
 
 
 def locate_in_file(frame: FrameType) -> Location | None:

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import sys
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
@@ -56,12 +57,14 @@ class Observer:
         self._locate, self._make_recorder = locate, make_recorder
         self._patches = Patches()
         self._visited: set[object] = set()
+        self._names_seen = 0
         self._process: int | None = None
         self._thread = threading.local()
 
     def start(self) -> None:
         self._process = os.getpid()
         self._patches.modules(_is_wanted, self._visit)
+        self._hook_own_splitters(vars(sys.modules["__main__"]))
 
     def stop(self) -> None:
         self._process = None
@@ -83,6 +86,8 @@ class Observer:
                 self._hook_method(owner, method, self._drop)
         elif name == "sklearn.model_selection":
             self._hook_function(members["train_test_split"], self._hold_out)
+            for base in ("BaseCrossValidator", "BaseShuffleSplit"):
+                self._patches.subclasses(members[base], self._hook_splitter)
             for each in _VALIDATORS:
                 self._hook_function(members[each], partial(self._validate, each, members[each]))
         elif name == "sklearn.metrics":
@@ -102,11 +107,22 @@ class Observer:
             self._visited.add((owner, name))
             self._patches.method(owner, name, hook)
 
+    def _hook_splitter(self, owner: type) -> None:
+        for base in owner.__mro__:  # a mixin may hold `split` and nothing else
+            self._hook_method(base, "split", self._split)
+
+    def _hook_own_splitters(self, names: dict[str, Any]) -> None:
+        """Find the splitter classes of the script itself, which no import announces."""
+        if len(names) != self._names_seen:
+            self._names_seen = len(names)
+            for value in list(names.values()):
+                if issubclass(type(value), type) and {"split", "get_n_splits"} <= vars(value).keys():
+                    self._hook_splitter(value)
+
     def _hook_class(self, owner: type) -> None:
         inherited = {name for base in owner.__mro__ for name in vars(base)}
         if "get_n_splits" in inherited:
-            for base in owner.__mro__:  # a mixin may hold `split` and nothing else
-                self._hook_method(base, "split", self._split)
+            self._hook_splitter(owner)
         elif "get_params" in inherited or "fit_transform" in inherited or "fit_resample" in inherited:
             self._hook_method(owner, "fit", self._search if "_run_search" in inherited else self._fit)
             for method in ("fit_transform", "fit_resample", "transform"):
@@ -127,7 +143,9 @@ class Observer:
         if not self._is_listening():
             return None
         try:
-            return user_caller(self._locate, inside)
+            if caller := user_caller(self._locate, inside):
+                self._hook_own_splitters(caller.frames[0].f_globals)
+            return caller
         except Exception as error:
             self.faults[None] = f"A call could not be placed ({describe(error)})."
             return None
@@ -223,17 +241,12 @@ class Observer:
         if split is None:
             return call()
         self._thread.awaited = split
-        self._thread.borrowed = borrowed = Patches()
         result = None
         try:
-            owner = next((base for base in type(split.cv).__mro__ if "split" in vars(base)), None)
-            if owner and (owner, "split") not in self._visited:
-                # Only until it is called: the script's own classes are pickled whole for other processes.
-                borrowed.method(owner, "split", self._split)
+            self._tell(split.location, lambda _: self._hook_splitter(type(split.cv)))
             result = call()
             return result
         finally:
-            borrowed.undo()
             self._thread.awaited = None
             self._tell(split.location, lambda recorder: recorder.finish(split, result))
 
@@ -241,7 +254,6 @@ class Observer:
         awaited: Any = getattr(self._thread, "awaited", None)
         if awaited and awaited.expects(splitter):
             self._thread.awaited = None
-            self._thread.borrowed.undo()
             self._tell(awaited.location, lambda _: awaited.resolve(splitter))
             return self._folds(awaited, original(splitter, *args, **kwargs), own=False)
         if not (caller := self._caller()):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial, wraps
 from importlib.machinery import ModuleSpec, SourceFileLoader
+from operator import getitem
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
@@ -51,8 +52,21 @@ class Patches:
             def hooked(*relayed: Any, **kwargs: Any) -> Any:
                 return hook(original, *relayed, **kwargs)
 
-            setattr(owner, name, hooked)
+            is_pickled_whole = owner.__module__ == "__main__" or "<locals>" in owner.__qualname__
+            setattr(owner, name, _Unpickled(hooked, original) if is_pickled_whole else hooked)
             self._undo.callback(setattr, owner, name, original)
+
+    def subclasses(self, base: type, visit: Callable[[type], None]) -> None:
+        """Visit each class that is derived from `base` from now on."""
+        if "__init_subclass__" in vars(base):
+            return
+
+        def made(owner: type, /, **kwargs: Any) -> None:
+            super(base, owner).__init_subclass__(**kwargs)  # type: ignore[arg-type]
+            visit(owner)
+
+        base.__init_subclass__ = classmethod(made)  # type: ignore[assignment]
+        self._undo.callback(delattr, base, "__init_subclass__")
 
     def modules(self, wanted: Callable[[str, str], bool], visit: Callable[[ModuleType], None]) -> None:
         """Visit the modules that are `wanted(name, file)`: now, or once the script imports them.
@@ -80,6 +94,19 @@ def _relay(code: CodeType, hook: Hook) -> CodeType:
         co_filename=code.co_filename,
         co_firstlineno=code.co_firstlineno,
     )
+
+
+class _Unpickled:
+    """A hooked method that is its original again when cloudpickle sends its class to another process."""
+
+    def __init__(self, hooked: Any, original: FunctionType) -> None:
+        self._hooked, self._original = hooked, original
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self._hooked.__get__(instance, owner)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getitem, ((self._original,), 0)
 
 
 class _AfterImport:

@@ -129,8 +129,8 @@ def main():
     print(f"The 90% interval covers the true inflation in {covered:.1%} (at least 85%)")
     print(f"Inflation is claimed in {claimed:.1%} of those with no leak (at most 10%)")
     print(f"The recommended score's mean error is {ratio:.2f} of the proposed one's (at most 1/3)")
-    print(f"Its mean absolute error, which includes each dataset's own luck, is {absolute:.2f} of that one's")
-    return int(covered < 0.85 or claimed > 0.1 or ratio > 1 / 3)
+    print(f"Its mean absolute error is {absolute:.3f} of the proposed one's (at most 1/3)")
+    return int(covered < 0.85 or claimed > 0.1 or max(ratio, absolute) > 1 / 3)
 
 
 if __name__ == "__main__":

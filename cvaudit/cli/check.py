@@ -15,6 +15,7 @@ from cvaudit.inputs.source.text import CODE_SUFFIXES
 from cvaudit.model import FailOn, Problem, Report
 from cvaudit.options import PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
 from cvaudit.output import refuse_to_overwrite
+from cvaudit.startup import lasting_imports
 
 _FOR_ANY_AUDIT = {"measure", "budget", "jobs"}  # these add to a configured audit; other options replace it
 
@@ -137,7 +138,8 @@ def _audits(
 
 
 def _audit_table(options: TableOptions, rules: Rules) -> Report:
-    from cvaudit.table_audit import audit_table
+    with lasting_imports():
+        from cvaudit.table_audit import audit_table
 
     try:
         return audit_table(options, rules)

@@ -12,17 +12,16 @@ from cvaudit.inputs.declared import Declared, check_scoring, declare
 from cvaudit.inputs.folds import folds_from_pairs, take_folds
 from cvaudit.inputs.pipeline import selects_by_name, walk_pipeline
 from cvaudit.inputs.splitter_spec import parse_splitter
-from cvaudit.inputs.table.rows import Rows, read_rows
+from cvaudit.inputs.table.rows import Rows
 from cvaudit.inputs.user_code import import_code, load_object
 from cvaudit.model import Statement
 from cvaudit.options import TableOptions
 
 
-def facts_from_table(options: TableOptions) -> Facts:
+def facts_from_table(options: TableOptions, rows: Rows) -> Facts:
     _refuse_conflicts(options)
     check_scoring(options.scoring)
     cv = _cv(options)
-    rows = read_rows(options)
     estimator = options.pipeline and load_object(options.pipeline, "--pipeline", "fit")
     data = _dataset(options, rows, estimator)
     steps = walk_pipeline(estimator, data)

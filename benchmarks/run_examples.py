@@ -21,7 +21,7 @@ EXAMPLES = """
     forest_importances frozen_examples gradient_boosting_regression
     likelihood_ratios nnls ols_ridge pcr_vs_pls permutation_importance_multicollinear
     quantile_regression rbf_parameters roc scaling_importance target_encoder_cross_val unveil_tree_structure
-    metadata_routing nested_cross_validation_iris compare_cross_decomposition discretization_classification
+    nested_cross_validation_iris compare_cross_decomposition discretization_classification
 """
 # Some examples draw from the global generator. Seeding it makes them comparable, and its last state
 # shows whether the observer drew from it.

@@ -18,11 +18,17 @@ class Use(NamedTuple):
 
     training: Training
     fold: Fold
+    direct: bool = False  # it got those very rows of X, with no step in between
 
 
 def find_uses(split: Split, folds: Folds, lineage: Lineage) -> list[Use]:
     uses = []
     for training in split.trainings:
+        keys = training.source.row_keys
+        sized = (fold for fold in folds.usable[:10] if len(fold.train) == len(keys))
+        if fold := next((f for f in sized if np.array_equal(split.sketch.row_keys[f.train], keys)), None):
+            uses.append(Use(training, fold, direct=True))
+            continue
         trained_on = lineage.rows_of(split.sketch, training.source, training.order)
         for fold in folds.usable[:10]:
             if trained_on is None:
@@ -57,6 +63,8 @@ def find_labels(split: Split, use: Use | None, table: pd.DataFrame) -> Any:
 def find_features(split: Split, use: Use, candidates: list[int], lineage: Lineage) -> list[int] | None:
     """Return which columns of X reached the model; None when that cannot be told."""
     mine, source = split.sketch, use.training.source
+    if use.direct:
+        return list(range(mine.width))
     earlier = [
         step.source for step, _ in lineage.ancestors(source, use.training.order) if step.order > split.order
     ]
@@ -72,7 +80,7 @@ def find_features(split: Split, use: Use, candidates: list[int], lineage: Lineag
 
 def later_steps(split: Split, use: Use, lineage: Lineage) -> Iterator[tuple[Application, Step]]:
     """Yield the steps between the split and the model that were fitted on that fold's validation rows."""
-    for step, _ in lineage.ancestors(use.training.source, use.training.order):
+    for step, _ in [] if use.direct else lineage.ancestors(use.training.source, use.training.order):
         if step.fit and not step.resamples:
             seen = lineage.rows_of(split.sketch, step.fit.source, step.order)
             if seen is not None and (found := outside_step(step.fit, seen, [use.fold])):
@@ -81,6 +89,8 @@ def later_steps(split: Split, use: Use, lineage: Lineage) -> Iterator[tuple[Appl
 
 def chain(split: Split, use: Use, width: int, lineage: Lineage) -> list[Application] | None:
     """Return the steps that lead from the features to the model; None if the script did more by hand."""
+    if use.direct:
+        return []
     steps: list[Application] = []
     table, before = use.training.source, use.training.order
     while True:

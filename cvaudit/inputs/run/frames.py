@@ -99,7 +99,9 @@ def match_table(known: Remembered, X: Any, y: Any, of_X: Sketch) -> Match | None
         probes = spread_rows(len(rows), _SAMPLE_ROWS)
         theirs = known.frame.take(rows[probes])
         names = (
-            {} if of_X.is_sparse else _same_columns(pd.DataFrame(table).iloc[probes, :_MOST_COMPARED], theirs)
+            {}
+            if of_X.is_sparse
+            else _same_columns(pd.DataFrame(getattr(table, "iloc", table)[probes, :_MOST_COMPARED]), theirs)
         )
         telling = [column for column in names if not of_X.plain[column]]
         if telling or (y is not None and any(_same_labels(np.asarray(y)[probes], theirs[c]) for c in theirs)):

@@ -42,7 +42,16 @@ class Link:
 
     def among(self, their_rows: Array | None = None) -> Array:
         """Return which of my rows are surely among these of theirs. Having a twin there is not enough."""
-        here, there = self.counts(their_rows)
+        if their_rows is None:
+            return self._among_all
+        return self._among(*self.counts(their_rows))
+
+    @cached_property
+    def _among_all(self) -> Array:
+        return self._among(*self.counts())
+
+    @staticmethod
+    def _among(here: Array, there: Array) -> Array:
         is_coarse = (here == 1).mean() < 0.5  # other rows of the same kind would hold these values too
         mask: Array = there == here if is_coarse else there >= here
         return mask
@@ -66,8 +75,11 @@ def _join(mine: Array, theirs: Array, columns: dict[int, int]) -> Link | None:
     small, large = sorted((mine, theirs), key=len)
     if len(small) > 1000 and not pd.Index(large).isin(small[spread_rows(len(small), 50)]).any():
         return None
-    first = np.flatnonzero(~pd.Index(theirs).duplicated())
-    rows = np.append(first, -1)[pd.Index(theirs[first]).get_indexer(mine)]
+    if (index := pd.Index(theirs)).is_unique:  # which builds the table that the look-up needs
+        rows = index.get_indexer(mine)
+    else:
+        first = np.flatnonzero(~index.duplicated())
+        rows = np.append(first, -1)[index[first].get_indexer(mine)]
     return Link(rows, columns, mine, theirs) if (rows >= 0).sum() >= _LEAST_SHARED * len(small) else None
 
 

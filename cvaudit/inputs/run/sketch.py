@@ -5,7 +5,7 @@ Every cell becomes a 32-bit code: a number is its single-precision bits, so `ast
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -74,6 +74,7 @@ def tabular(X: Any) -> Any:
     return X if isinstance(X, pd.DataFrame) else None
 
 
+@lru_cache(maxsize=3)
 def weights(count: int) -> Array:
     """Return fixed, well-mixed odd numbers (SplitMix64), without touching any random state."""
     mixed = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)

@@ -26,10 +26,10 @@ CASES = {
         "cross_val_score(scaled_logistic, *datasets.load_iris(return_X_y=True), cv=KFold(3))",
         [("sorted-folds", "error")],
     ),
-    "iris by a source": (
+    "iris by a source that was dropped": (
         """
 df = datasets.load_iris(as_frame=True).frame.assign(source=np.tile(np.repeat(["a", "b"], 25), 3))
-cross_val_score(GaussianNB(), pd.get_dummies(df.drop(columns="target")), df.target, cv=StratifiedKFold(3))""",
+cross_val_score(GaussianNB(), df.iloc[:, :4], df.target, cv=StratifiedKFold(3))""",
         [("sorted-folds", "warning")],
     ),
     "patients, the id dropped": (
@@ -113,6 +113,26 @@ def tables(cli):
 @pytest.mark.parametrize(("code", "expected"), CASES.values(), ids=CASES)
 def test_reference_case(cli, code, expected):
     assert alarms(run(cli, code)) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        (
+            f"{CANCER}cross_val_score(scaled_logistic, X, y, cv=KFold(2, shuffle=True, random_state=0))",
+            "noisy-estimate",
+        ),
+        (
+            "y = rng.lognormal(sigma=1.5, size=200)\n"
+            "cv = KFold(3, shuffle=True, random_state=0)\n"
+            "cross_val_score(Ridge(), rng.normal(size=(200, 3)), y, cv=cv)",
+            "uneven-target",
+        ),
+    ],
+)
+def test_reference_case_with_a_note(cli, code, rule):
+    report = run(cli, code)
+    assert report["ok"] and finding(report, rule)["severity"] == "note"
 
 
 def measured(cli, code):

@@ -12,4 +12,4 @@
   entry: cvaudit check --audits-only --allow-import
   language: system
   pass_filenames: false
-  files: (?i)(^|/)pyproject\.toml$|\.(py|csv|tsv|tab|psv|txt|dat|jsonl|ndjson|parquet|pq|feather|arrow|ipc|xls[xmb]?|ods|gz|bz2|xz|zst|zip)$
+  files: (?i)(^|/)pyproject\.toml$|\.(py|csv|tsv|tab|psv|txt|dat|jsonl?|ndjson|parquet|pq|feather|arrow|ipc|xls[xmb]?|ods|gz|bz2|xz|zst|zip)$

@@ -177,9 +177,7 @@ def test_kernels_no_target_and_routed_weights(no_repeats):
 
     def agree(model, X, y, **options):
         expected = cross_val_score(model, X, y, cv=repeated, **options)
-        assert measured(model, X, y, cv=repeated, budget=1, **options).proposed_folds == pytest.approx(
-            expected
-        )
+        assert measured(model, X, y, cv=repeated, **options).proposed_folds == pytest.approx(expected)
 
     agree(SVC(kernel="precomputed"), X @ X.T, y)
     agree(KMeans(2, random_state=0), X, None)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ _QUARTER = re.compile(r"\d{4}[- /]?Q[1-4]|Q[1-4][- /]?\d{4}", re.IGNORECASE)
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H.%M.%S", "%I:%M %p", "%I:%M:%S %p")
 # Forms that pandas does not guess.
-_SHORT_FORMS = ("%d-%b-%y", "%d %b %y", "%d%b%Y", "%b-%y", "%b %Y", "%b-%Y", "%B %Y", "%Y %b", "%Y-%b")
-_PARTIAL_FORMS = ("%m/%Y", "%m.%Y", "%m-%Y", "%Y/%m", "%YM%m", "%b", "%B")
+_NAMED_FORMS = ("%d-%b-%y", "%d %b %y", "%d%b%Y", "%b-%y", "%b %Y", "%b-%Y", "%B %Y", "%Y %b", "%Y-%b")
+_MONTH_FORMS = ("%m/%Y", "%m.%Y", "%m-%Y", "%Y/%m", "%YM%m")
 
 
 class AmbiguousDates(InputError):
@@ -105,7 +106,7 @@ class _Parser:
         spelled = "".join(f", {key}={literal(value)}" for key, value in arguments.items())
         return Times(parsed, f"pd.to_datetime({self.code}{spelled})") if parsed.dtype.kind == "M" else None
 
-    def first(self, formats: list[str | None], **arguments: Any) -> Times | None:
+    def first(self, formats: Sequence[str | None], **arguments: Any) -> Times | None:
         attempts = (self.parse(format=form, **arguments) for form in formats if form)
         return next((times for times in attempts if times), None)
 
@@ -130,11 +131,15 @@ def _from_text(parser: _Parser, date_order: str | None) -> Times | None:
     year_first = parser.all_match(re.compile(r"\d{4}([/.-])\d{1,2}\1\d{1,2}\b.*|\d{8}([T ].*)?"))
     if whole and (named or year_first):
         guess = guess_datetime_format(texts[0])
-        if times := parser.first([guess, *_SHORT_FORMS, "mixed"], utc=utc):
+        if times := parser.first([guess, *_NAMED_FORMS, "mixed"], utc=utc):
             return times
     if any(_NUMERIC_DATE.fullmatch(text) for text in texts):
         return _numeric_dates(parser, date_order, utc) or parser.first(["%H.%M.%S"])
-    return parser.first([*_SHORT_FORMS, *_PARTIAL_FORMS, *_CLOCKS]) or _counters(parser)
+    if named:
+        forms = [*_NAMED_FORMS, "%b", "%B"]
+    else:
+        forms = [*(_CLOCKS if ":" in texts[0] else _MONTH_FORMS)] if texts[0][0].isdigit() else []
+    return parser.first(forms) or _counters(parser)
 
 
 def _numeric_dates(parser: _Parser, date_order: str | None, utc: bool) -> Times | None:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from cvaudit.facts import Array
 
-_CHUNK_CELLS = 1_000_000
+_CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 250_000, 50
 _KEPT_CELLS, _FEWEST_KEPT_COLUMNS, _MOST_KEPT_COLUMNS = 2_000_000, 3, 256
 
 
@@ -97,7 +97,7 @@ def sketch(X: Any) -> Sketch | None:
         return _sparse_sketch(table)
     rows, width = table.shape
     is_frame = isinstance(table, pd.DataFrame)
-    step, by_row = max(_CHUNK_CELLS // width, 1), weights(rows)
+    step, by_row = max(_CHUNK_CELLS // width, _FEWEST_CHUNK_ROWS), weights(rows)
     row_keys, column_keys = np.empty(rows, np.uint64), np.zeros(width, np.uint64)
     for start in range(0, rows, step):
         part = slice(start, start + step)

@@ -1,6 +1,7 @@
 """Makes the command line's heavy imports cheaper."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,3 +19,9 @@ def lasting_imports() -> Iterator[None]:
             gc.freeze()
         if was_enabled:
             gc.enable()
+
+
+def one_blas_thread() -> None:
+    """The rules' matrices are small: a pool of threads costs more to start and to wake than it saves."""
+    if "numpy" not in sys.modules:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

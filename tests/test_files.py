@@ -201,6 +201,13 @@ def test_negative_numbers_as_people_write_them(cli, negative):
     assert eval(load, {"pd": pd}).cost[:2].tolist() == [-1200.5, 7.25]
 
 
+def test_a_wide_file_with_a_late_word_among_its_numbers(cli):
+    df = CLEAN[:120].join(pd.DataFrame(np.random.default_rng(0).random((120, 600)).round(3)).add_prefix("g"))
+    save("wide.csv", csv(df.assign(g5=[*df.g5[:-1], "failed"])))
+    done = audit(cli, "wide.csv", *OPTIONS)
+    assert done.json["audits"][0]["rows"] == 120 and done.status == 1
+
+
 def test_odd_features_are_simply_audited(cli):
     save("odd.csv", csv(CLEAN.assign(same=1, blank=None, huge=[np.inf, -np.inf, 1, 2] * 100, note="a\nb, c")))
     done = audit(cli, "odd.csv", "--target", "label")

@@ -15,7 +15,7 @@ from cvaudit.inputs.source.text import CODE_SUFFIXES
 from cvaudit.model import FailOn, Problem, Report
 from cvaudit.options import PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
 from cvaudit.output import refuse_to_overwrite
-from cvaudit.startup import lasting_imports
+from cvaudit.startup import lasting_imports, one_blas_thread
 
 _FOR_ANY_AUDIT = {"measure", "budget", "jobs"}  # these add to a configured audit; other options replace it
 
@@ -101,6 +101,8 @@ def check(
         from cvaudit.lint import lint_paths
 
         report = lint_paths(code, code_rules, config.exclude, config.folder)
+    if audits and not any(audit.options.measure or audit.options.imports_code for audit in audits):
+        one_blas_thread()
     for audit in audits:
         report.extend(_audit_table(audit.options, rules(audit.select, audit.ignore)))
     return deliver(report, output_format or config.output_format, html, fail_on or config.fail_on)

@@ -34,6 +34,8 @@ def check(facts: Facts) -> Results:
         return
     if not strata.any() and (found := _following(_target_patterns(facts, rows, blocks), _TARGET_EFFECT)):
         yield _finding(facts, found, "error")
+    elif facts.is_forward:
+        return  # features drift, and forward folds are meant to show it
     elif found := _following(_column_patterns(facts, rows, blocks, strata[rows]), _COLUMN_EFFECT):
         found = {name: effect for name, effect in found.items() if not is_row_label(data.table, name)}
         if found:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,20 +13,14 @@ from cvaudit.facts.table import folded
 from cvaudit.inputs.table.content import Content, decode, is_binary, read_content
 from cvaudit.inputs.table.layout import SEPARATORS, Layout, find_layout
 from cvaudit.inputs.table.limits import LONGEST_LINE, check_shape
-from cvaudit.inputs.table.numbers import DOTTED_THOUSANDS, decimal_mark
+from cvaudit.inputs.table.numbers import decimal_mark
 from cvaudit.inputs.table.sheet import Sheet, Wanted, pandas_call, to_frame
+from cvaudit.inputs.table.text_columns import MISSING, are_numbers, restore_missing, settle_text, text_columns
 from cvaudit.words import count, listing
 
-# What pandas reads as missing.
-_MISSING = (
-    *("", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None"),
-    *("NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
-)
-_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})$"
-_LONG_INTEGER = re.compile(r"^[+-]?\d{16,}$", re.MULTILINE)
-_PADDED_OR_HEX = re.compile(r"^(0\d+|0[xX]\w+)$", re.MULTILINE)
-_CLOCK, _DATE = re.compile(r"\d\d:\d\d"), re.compile(r"\d{4}-\d\d-\d\d")
 _HEAD = 1 << 16
+_WIDE = 500
+_DECIMALS = re.compile(r"(?=[^.]*\.)(-?\d+(\.\d+)?(e[-+]?\d+)?(\n|$))+")
 
 
 class Parsed(NamedTuple):
@@ -113,76 +106,88 @@ def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_rag
     if not layout.sample:
         raise InputError("It has a header, but no rows.")
     names, arguments = _names(layout)
-    cells = {
-        name: [cell for cell in column if cell not in _MISSING]
-        for name, column in zip(
-            names, zip(*(r for r in layout.sample if len(r) == len(names)), strict=True), strict=False
-        )
-    }
+    sampled = zip(*(row for row in layout.sample if len(row) == len(names)), strict=True)
+    cells = {n: [c for c in column if c not in MISSING] for n, column in zip(names, sampled, strict=False)}
     texts = {name: "\n".join(column) for name, column in cells.items() if folded(name) not in wanted.keys}
     decimal = wanted.decimal or decimal_mark(texts.values()) or ("point" if layout.separator != ";" else None)
     by_comma = decimal == "comma" and not wanted.typed_cells
-    as_text = set(_text_columns(names, cells, wanted, decimal))
+    as_text = set(text_columns(names, cells, wanted, decimal))
+    types = dict.fromkeys(as_text, pa.large_string())
+    if layout.width > _WIDE and on_ragged is None:
+        # Guessing each column's type is most of a wide file's cost. A wrong hint means a careful second read.
+        types = {name: pa.float64() for name, text in texts.items() if _DECIMALS.fullmatch(text)} | types
+    table = _read(body, layout, names, types, by_comma, quoted, on_ragged)
+    table, words = _settle(table, layout, wanted, quoted)
+    sheet = Sheet(to_frame(table), "", decimal=decimal)
+
+    if layout.header_at:
+        sheet.say(f"The header is line {layout.header_at + 1}; what is above it was skipped.")
+    if by_comma:
+        arguments["decimal"] = ","
+        sheet.say("Commas in numbers were read as decimal marks.")
+    if forced := [n for n in words if n in as_text or (by_comma and are_numbers(table[n]))]:
+        arguments["dtype"] = dict.fromkeys(forced, "string")
+    if "index_col" in arguments:
+        sheet.frame = sheet.frame.iloc[:, :-1]
+    elif len(names) > len(layout.header):
+        sheet.load += f".reset_index(names={names[0]!r})"
+    if kept := {word for found in words.values() for word in found}:
+        arguments |= {"keep_default_na": False, "na_values": [word for word in MISSING if word not in kept]}
+        restore_missing(sheet, kept, wanted)
+        for name in filter(words.get, words):
+            sheet.say(
+                f"In {name!r}, {listing(map(repr, words[name]))} is a value; only empty cells are missing."
+            )
+    return Parsed(sheet, arguments)
+
+
+def _read(
+    body: pa.Buffer,
+    layout: Layout,
+    names: list[str],
+    types: dict[str, pa.DataType],
+    by_comma: bool,
+    quoted: bool,
+    on_ragged: Any,
+) -> pa.Table:
+    # A row must fit in a block, and wide rows are converted faster many at a time.
+    in_one_go = on_ragged is not None or layout.width > _WIDE
+    block_size = 2 * LONGEST_LINE if in_one_go else 1 << 22
     table = csv.read_csv(
         body,
-        csv.ReadOptions(
-            column_names=names, use_threads=on_ragged is None, block_size=_block_size(layout, on_ragged)
-        ),
+        csv.ReadOptions(column_names=names, use_threads=not in_one_go, block_size=block_size),
         csv.ParseOptions(
             delimiter=layout.separator, newlines_in_values=quoted, invalid_row_handler=on_ragged
         ),
         csv.ConvertOptions(
-            column_types=dict.fromkeys(as_text, pa.large_string()),
-            null_values=_MISSING,
+            column_types=types,
+            null_values=MISSING,
             true_values=["True", "TRUE", "true"],
             false_values=["False", "FALSE", "false"],
             decimal_point="," if by_comma else ".",
         ),
     )
     check_shape(table.num_rows, table.num_columns)
-    if pa.binary() in (types := table.schema.types):
+    if pa.binary() in table.schema.types:
         raise pa.ArrowInvalid("not UTF-8")
-    kept: set[str] = set()
-    remarks, forced = [], []
-    for position, (name, kind) in enumerate(zip(names, types, strict=True)):
-        if kind == pa.null():
-            table = table.set_column(position, name, table[position].cast(pa.float64()))
-        elif kind in (pa.string(), pa.large_string()):
+    return table
+
+
+def _settle(
+    table: pa.Table, layout: Layout, wanted: Wanted, quoted: bool
+) -> tuple[pa.Table, dict[str, list[str]]]:
+    """Return the table with its text settled, and each text column's words that are not "missing" there."""
+    columns, words = dict(zip(table.column_names, table.columns, strict=True)), {}
+    for name, column in columns.items():
+        if pa.types.is_null(kind := column.type):
+            columns[name] = column.cast(pa.float64())
+        elif pa.types.is_string(kind) or pa.types.is_large_string(kind):
             if quoted:
-                _refuse_swallowed_rows(name, table[position], layout)
-            column, words = _settle_text(name, table[position], wanted)
-            table = table.set_column(position, name, column)
-            kept |= set(words)
-            if column.type == kind and (name in as_text or (by_comma and _are_numbers(column))):
-                forced.append(name)
-            if words:
-                remarks.append(
-                    f"In {name!r}, {listing(map(repr, words))} is a value; only empty cells are missing."
-                )
-    if by_comma:
-        arguments["decimal"] = ","
-        remarks.append("Commas in numbers were read as decimal marks.")
-    if forced:
-        arguments["dtype"] = dict.fromkeys(forced, "string")
-    if kept:
-        arguments |= {"keep_default_na": False, "na_values": [word for word in _MISSING if word not in kept]}
-    sheet = Sheet(to_frame(table), "", decimal=decimal)
-    if layout.header_at:
-        remarks.insert(0, f"The header is line {layout.header_at + 1}; what is above it was skipped.")
-    for remark in remarks:
-        sheet.say(remark)
-    if len(names) > len(layout.header) and "index_col" in arguments:
-        sheet.frame = sheet.frame.iloc[:, :-1]
-    elif len(names) > len(layout.header):
-        sheet.load += f".reset_index(names={names[0]!r})"
-    if kept:
-        _restore_missing(sheet, kept, wanted)
-    return Parsed(sheet, arguments)
-
-
-def _block_size(layout: Layout, careful: Any) -> int:
-    """A row must fit in a block, and wide rows are converted faster many at a time."""
-    return 2 * LONGEST_LINE if careful or layout.width > 500 else 1 << 22
+                _refuse_swallowed_rows(name, column, layout)
+            columns[name], found = settle_text(name, column, wanted)
+            if columns[name].type == kind:
+                words[name] = found
+    return pa.table(columns), words
 
 
 def _names(layout: Layout) -> tuple[list[str], dict[str, Any]]:
@@ -201,79 +206,6 @@ def _names(layout: Layout) -> tuple[list[str], dict[str, Any]]:
         if len({row[0] for row in layout.sample}) == len(layout.sample) and "Unnamed: 0" not in names:
             return ["Unnamed: 0", *names], arguments  # R writes row names without a heading
     return names, arguments
-
-
-def _text_columns(
-    names: list[str], cells: dict[str, list[str]], wanted: Wanted, decimal: str | None
-) -> Iterator[str]:
-    """Yield the columns that must not be converted before they have been looked at."""
-    for name in names:
-        column = cells.get(name) or [""]
-        text = "\n".join(column)
-        if (
-            folded(name) in wanted.keys | wanted.as_text
-            or _LONG_INTEGER.search(text)
-            or (_PADDED_OR_HEX.search(text) and all(cell.isalnum() for cell in column))
-            or _CLOCK.match(column[0])
-            or (wanted.dates_as_text and _DATE.match(column[0]))
-            or (decimal != "point" and "." in text and all(map(DOTTED_THOUSANDS.fullmatch, column)))
-        ):
-            yield name
-
-
-def _settle_text(name: str, column: pa.ChunkedArray, wanted: Wanted) -> tuple[pa.ChunkedArray, list[str]]:
-    """Mark the missing values, and return the words for "missing" that are ids or labels here."""
-    key, words = folded(name), []
-    missing = pc.is_in(column, pa.array(_MISSING, column.type))
-    if pc.any(missing).as_py():
-        if key in wanted.keys or (
-            key in wanted.labels and not _are_numbers(column.filter(pc.invert(missing)))
-        ):
-            words = sorted(filter(None, pc.unique(column.filter(missing)).to_pylist()))
-            missing = pc.equal(column, "")
-        column = pc.if_else(missing, None, column)
-    if (
-        column.type == pa.large_string()
-        and key not in wanted.as_text
-        and _loses_nothing(column, key in wanted.keys)
-    ):
-        column = column.cast(pa.int64())
-    return column, words
-
-
-def _are_numbers(column: pa.ChunkedArray) -> bool:
-    return bool(
-        (pc.mean(pc.match_substring_regex(column[:1000], r"^\W{0,2}\d[\d.,\s]*\D{0,4}$")).as_py() or 0) > 0.9
-    )
-
-
-def _loses_nothing(column: pa.ChunkedArray, is_key: bool) -> bool:
-    """Whether integers can stand for this text: ids keep their zeros, and no two values may merge."""
-    pattern = _PLAIN_INTEGER if is_key else r"^-?\d{1,15}$"
-    if not pc.all(pc.match_substring_regex(column[:100], pattern)).as_py():
-        return False
-    distinct = pc.unique(column).drop_null()
-    if not pc.all(pc.match_substring_regex(distinct, pattern)).as_py():
-        return False
-    return is_key or len(pc.unique(distinct.cast(pa.int64()))) == len(distinct)
-
-
-def _restore_missing(sheet: Sheet, kept: set[str], wanted: Wanted) -> None:
-    """pandas has one list of missing words for all columns, so `load` marks them again in the others."""
-    special = wanted.keys | wanted.labels
-    frame = sheet.frame
-    gaps = [
-        n
-        for n in frame.columns[frame.isna().any()]
-        if folded(n) not in special or frame[n].dtype.kind in "if"
-    ]
-    numbers = [name for name in gaps if frame[name].dtype.kind in "if"]
-    masked = f"d[c].mask(d[c].isin({sorted(kept)}))"
-    if numbers:
-        plain = f"{masked}.replace(',', '.', regex=True)" if sheet.decimal == "comma" else masked
-        sheet.convert(numbers, f"pd.to_numeric({plain})")
-    if others := [name for name in gaps if name not in numbers]:
-        sheet.convert(others, masked)
 
 
 def _refuse_swallowed_rows(name: str, column: pa.ChunkedArray, layout: Layout) -> None:

@@ -1,0 +1,94 @@
+"""Decides which columns of a delimited file stay text, and which words in them mean "missing"."""
+
+import re
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cvaudit.facts.table import folded
+from cvaudit.inputs.table.numbers import DOTTED_THOUSANDS
+from cvaudit.inputs.table.sheet import Sheet, Wanted
+
+# What pandas reads as missing.
+MISSING = (
+    *("", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None"),
+    *("NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
+)
+_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})$"
+_LONG_INTEGER = re.compile(r"^[+-]?\d{16,}$", re.MULTILINE)
+_PADDED_OR_HEX = re.compile(r"^(0\d+|0[xX]\w+)$", re.MULTILINE)
+_CLOCK, _DATE = re.compile(r"\d\d:\d\d"), re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def text_columns(
+    names: list[str], cells: dict[str, list[str]], wanted: Wanted, decimal: str | None
+) -> Iterator[str]:
+    """Yield the columns that must not be converted before they have been looked at."""
+    for name in names:
+        column = cells.get(name) or [""]
+        text = "\n".join(column)
+        if (
+            folded(name) in wanted.keys | wanted.as_text
+            or _LONG_INTEGER.search(text)
+            or (_PADDED_OR_HEX.search(text) and all(cell.isalnum() for cell in column))
+            or _CLOCK.match(column[0])
+            or (wanted.dates_as_text and _DATE.match(column[0]))
+            or (decimal != "point" and "." in text and all(map(DOTTED_THOUSANDS.fullmatch, column)))
+        ):
+            yield name
+
+
+def settle_text(name: str, column: pa.ChunkedArray, wanted: Wanted) -> tuple[pa.ChunkedArray, list[str]]:
+    """Mark the missing values, and return the words for "missing" that are ids or labels here."""
+    key, words = folded(name), []
+    missing = pc.is_in(column, pa.array(MISSING, column.type))
+    if pc.any(missing).as_py():
+        if key in wanted.keys or (
+            key in wanted.labels and not are_numbers(column.filter(pc.invert(missing)))
+        ):
+            words = sorted(filter(None, pc.unique(column.filter(missing)).to_pylist()))
+            missing = pc.equal(column, "")
+        column = pc.if_else(missing, None, column)
+    if (
+        column.type == pa.large_string()
+        and key not in wanted.as_text
+        and _loses_nothing(column, key in wanted.keys)
+    ):
+        column = column.cast(pa.int64())
+    return column, words
+
+
+def are_numbers(column: pa.ChunkedArray) -> bool:
+    return bool(
+        (pc.mean(pc.match_substring_regex(column[:1000], r"^\W{0,2}\d[\d.,\s]*\D{0,4}$")).as_py() or 0) > 0.9
+    )
+
+
+def _loses_nothing(column: pa.ChunkedArray, is_key: bool) -> bool:
+    """Whether integers can stand for this text: ids keep their zeros, and no two values may merge."""
+    pattern = _PLAIN_INTEGER if is_key else r"^-?\d{1,15}$"
+    if not pc.all(pc.match_substring_regex(column[:100], pattern)).as_py():
+        return False
+    distinct = pc.unique(column).drop_null()
+    if not pc.all(pc.match_substring_regex(distinct, pattern)).as_py():
+        return False
+    return is_key or len(pc.unique(distinct.cast(pa.int64()))) == len(distinct)
+
+
+def restore_missing(sheet: Sheet, kept: set[str], wanted: Wanted) -> None:
+    """pandas has one list of missing words for all columns, so `load` marks them again in the others."""
+    special = wanted.keys | wanted.labels
+    frame = sheet.frame
+    gaps = [
+        n
+        for n in frame.columns[frame.isna().any()]
+        if folded(n) not in special or frame[n].dtype.kind in "if"
+    ]
+    numbers = [name for name in gaps if frame[name].dtype.kind in "if"]
+    masked = f"d[c].mask(d[c].isin({sorted(kept)}))"
+    if numbers:
+        plain = f"{masked}.replace(',', '.', regex=True)" if sheet.decimal == "comma" else masked
+        sheet.convert(numbers, f"pd.to_numeric({plain})")
+    if others := [name for name in gaps if name not in numbers]:
+        sheet.convert(others, masked)

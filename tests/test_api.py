@@ -146,3 +146,23 @@ def test_the_reports_outputs(tmp_path):
     with pytest.raises(cvaudit.FindingsError, match="group-overlap"):
         report.raise_for_findings()
     report.raise_for_findings(fail_on="never")
+
+
+def test_a_sound_splitter_without_a_seed_is_given_one():
+    advice = cvaudit.audit(None, noise(100), Y, cv=KFold(4, shuffle=True)).recommendation
+    assert advice.verified and advice.splitter == "KFold(n_splits=4, shuffle=True, random_state=0)"
+
+
+def test_an_array_of_groups_is_named_after_its_column():
+    X, y = split_off(patients(), "label")
+    report = cvaudit.audit(None, X, y, cv=SHUFFLED, groups=X.patient.to_numpy())
+    assert 'groups = df["patient"]' in report.recommendation.code
+
+
+def test_counts_are_no_classes():
+    generator = np.random.default_rng(0)
+    tasks = [
+        cvaudit.audit(None, noise(600), y, cv=SHUFFLED).audits[0].task
+        for y in (generator.poisson(3, 600), generator.integers(10, size=600))
+    ]
+    assert tasks == ["regression", "classification"]

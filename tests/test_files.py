@@ -65,6 +65,12 @@ def parts(path):
     Path(path, "_SUCCESS").touch()
 
 
+def mac_archive(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("visits.csv", csv())
+        archive.writestr("__MACOSX/._visits.csv", b"\0\5")
+
+
 def as_json(**options):
     return CLEAN.to_json(orient="records", date_format="iso", **options)
 
@@ -97,6 +103,9 @@ FILES = {
     "row-names.csv": csv(index=True, index_label=False),
     "trailing-separator.csv": lines(lambda rows: [f"{row}," for row in rows]),
     "trailing-in-rows.csv": lines(lambda rows: [rows[0], *(f"{row}," for row in rows[1:])]),
+    "trailing-in-header.csv": lines(lambda rows: [f"{rows[0]},", *rows[1:]]),
+    "joined.csv": csv(CLEAN[:200]) + csv(CLEAN[200:]),
+    "mac.zip": mac_archive,
     "header.csv": csv(CLEAN.rename(columns=lambda name: f" {name.upper()} ")),
     "label-spaces.csv": csv().replace(",mild\n", ", mild \n", 1),
     "packed.csv.gz": gzip.compress(csv().encode()),
@@ -206,6 +215,48 @@ def test_a_wide_file_with_a_late_word_among_its_numbers(cli):
     save("wide.csv", csv(df.assign(g5=[*df.g5[:-1], "failed"])))
     done = audit(cli, "wide.csv", *OPTIONS)
     assert done.json["audits"][0]["rows"] == 120 and done.status == 1
+
+
+def loaded(cli, name, *options):
+    document = audit(cli, name, *options).json
+    df = eval(document["audits"][0]["recommendation"]["load"], {"pd": pd})
+    assert document["audits"][0]["rows"] == len(df)
+    return df, {f["rule"] for f in document["findings"]}
+
+
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
+def test_ids_in_merged_cells_are_filled_down(cli):
+    df = CLEAN.sort_values("patient")
+    df.set_index(["patient", "visit"]).to_excel("merged.xlsx")
+    read, rules = loaded(cli, "merged.xlsx", *OPTIONS)
+    assert read.patient.tolist() == df.patient.tolist() and "group-overlap" in rules
+    save("first-rows.csv", csv(df.assign(patient=df.patient.mask(df.patient.duplicated())), na_rep=""))
+    assert "fill it down" in audit(cli, "first-rows.csv", *OPTIONS).err
+
+
+def test_signs_alone_are_no_numbers(cli):
+    save("signs.csv", csv(CLEAN.assign(result=np.where(CLEAN.label == "mild", "+", "-"))))
+    df, rules = loaded(cli, "signs.csv", *OPTIONS)
+    assert set(df.result) == {"+", "-"} and "target-leak" in rules
+
+
+@pytest.mark.parametrize("first", ["?", "PC17599", "none"])
+def test_a_first_row_without_numbers_is_not_one_of_units(cli, first):
+    save("odd.csv", csv(CLEAN[["label"]].assign(label=["a", "b"] * 200, age=[first, *CLEAN.age[1:]])))
+    assert len(loaded(cli, "odd.csv", "--target", "label")[0]) == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("text", ["n°1", "ÅÄÖ", "é€"])
+def test_short_texts_in_each_encoding(cli, text, encoding):
+    save("text.csv", csv(CLEAN.assign(note=text), quoting=1).replace(",", ", ").encode(encoding))
+    assert set(loaded(cli, "text.csv", *OPTIONS)[0].note) == {text}
+
+
+def test_tab_separated_texts_without_quoting(cli):
+    texts = [f'"Well, {row}' if row % 7 == 0 else f"fine {row}" for row in range(50)]
+    save("texts.tsv", "text\tlabel\n" + "".join(f"{text}\t{row % 2}\n" for row, text in enumerate(texts)))
+    assert loaded(cli, "texts.tsv", "--target", "label")[0].text.tolist() == texts
 
 
 def test_odd_features_are_simply_audited(cli):

@@ -2,14 +2,17 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, Normalizer, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from support import alarms, finding
 
 import cvaudit
@@ -64,3 +67,17 @@ def test_a_frozen_vectoriser():
 
 def test_a_frozen_stateless_step_is_harmless():
     assert audit(FrozenEstimator(Normalizer().fit(X))).ok
+
+
+@pytest.mark.parametrize(
+    "model",
+    [DecisionTreeClassifier(), RandomForestClassifier(5, random_state=0), KNeighborsClassifier()],
+    ids=repr,
+)
+def test_a_frozen_model_that_has_seen_these_rows(model):
+    def frozen_on(fitted, audited):
+        frozen = FrozenEstimator(model.fit(X[fitted], y[fitted]))
+        return cvaudit.audit(frozen, X[audited], y[audited], cv=CV, select=["fit-outside-folds"])
+
+    assert alarms(frozen_on(slice(280), slice(280))) == [("fit-outside-folds", "error")]
+    assert frozen_on(slice(280), slice(280, 560)).ok

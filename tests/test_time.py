@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
@@ -170,3 +171,61 @@ def test_day_and_month_are_never_guessed():
 def test_a_bad_gap_is_refused(gap):
     with pytest.raises(cvaudit.InputError, match="duration such as"):
         audit(random_walk(), SHUFFLED, gap=gap)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "step"),
+    [("%m.%Y", "MS"), ("%Y.%-m", "MS"), ("%d%m%Y", "5D"), ("%m%d%Y", "5D"), ("%Y_%m_%d", "D")],
+)
+def test_dates_that_pass_for_numbers_keep_their_order(cli, spelling, step):
+    df = random_walk(120).assign(date=pd.date_range("2020-01-01", periods=120, freq=step).strftime(spelling))
+    options = ["--target", "y", "--time", "date", "--cv", "TimeSeriesSplit(3)", "--output-format", "json"]
+    df.to_csv("walk.csv", index=False)
+    assert cli("check", "walk.csv", *options).status == 0
+    (backwards := df.iloc[::-1]).to_csv("walk.csv", index=False)
+    advice = cli("check", "walk.csv", *options).json["audits"][0]["recommendation"]
+    assert goes_forward(run_snippet(advice["code"], eval(advice["load"]), "y"), backwards.index)
+
+
+@pytest.mark.parametrize("odd", ["unknown", "?", "0000-00-00", "two spellings"])
+def test_odd_cells_do_not_hide_the_time_axis(odd):
+    df = random_walk().sample(frac=1, random_state=0)
+    dates, texts = df.date, df.date.astype(str)
+    other = texts.where(df.index % 2 == 0, dates.dt.strftime("%d/%m/%Y"))
+    df["date"] = other if odd == "two spellings" else texts.mask(df.index == 7, odd)
+    report = audit(df, SHUFFLED, time=None, groups=None)
+    assert alarms(report) == [("future-in-training", "warning")]
+    assert goes_forward(run_snippet(report.recommendation.code, df, "y"), dates)
+
+
+@pytest.mark.parametrize("time", ["date", None])
+@pytest.mark.parametrize("kind", ["timestamp[us][pyarrow]", "date32[pyarrow]"])
+def test_arrow_backed_columns(time, kind):
+    df = random_walk().sample(frac=1, random_state=0)
+    report = audit(df.convert_dtypes(dtype_backend="pyarrow").astype({"date": kind}), SHUFFLED, time=time)
+    assert report.complete and finding(report, "future-in-training").columns == ["date"]
+
+
+def test_a_polars_frame_can_run_the_snippet():
+    df = panel()
+    X, y = split_off(pl.from_pandas(df).to_pandas(), "y")
+    code = cvaudit.audit(
+        None, pl.from_pandas(X), y, cv=SHUFFLED, time="date", groups=False
+    ).recommendation.code
+    exec(code, namespace := {"df": pl.from_pandas(df), "X": X, "y": y})
+    assert goes_forward(namespace["cv"], df.date)
+
+
+def test_a_long_gap_or_a_late_class_starts_validation_late():
+    df = random_walk(730)
+    code = audit(df, SHUFFLED, gap="365D").recommendation.code
+    assert goes_forward(run_snippet(code, df, "y"), df.date, pd.Timedelta("365D"))
+    df["y"] = (df.index > 400) & (df.index % 3 == 0)
+    assert all(
+        df.y[train].any() for train, _ in run_snippet(audit(df, SHUFFLED).recommendation.code, df, "y")
+    )
+
+
+def test_a_change_of_the_clocks_does_not_shorten_a_gap():
+    df = random_walk(140).assign(date=pd.date_range("2024-01-01", periods=140, tz="America/New_York"))
+    assert audit(df, TimeSeriesSplit(3, gap=6), gap="7D").ok

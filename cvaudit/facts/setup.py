@@ -28,7 +28,13 @@ class Order(NamedTuple):
         first, last = self.first_validation_row, self.last_training_row
         if isinstance(like, int) or time.dates is None:
             return int(time.ranks[first] - time.ranks[last])
-        return time.dates.iloc[first] - time.dates.iloc[last]
+        span = time.dates.iloc[first] - time.dates.iloc[last]
+        # Whole days are an hour shorter when the clocks go forward between them.
+        days = span.ceil("D")
+        is_daily = (
+            time.dates.dt.tz is not None and days - span == pd.Timedelta("1h") and span >= pd.Timedelta("23h")
+        )
+        return days if is_daily else span
 
 
 def time_order(time: TimeAxis, folds: Folds) -> list[Order]:

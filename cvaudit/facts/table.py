@@ -22,7 +22,7 @@ def literal(value: object) -> str:
         return f"{{{', '.join(f'{literal(key)}: {literal(item)}' for key, item in value.items())}}}"
     if isinstance(value, str) and value.isprintable():
         return json.dumps(value, ensure_ascii=False)
-    return ascii(value) if isinstance(value, int) else ascii(str(value))
+    return ascii(value) if isinstance(value, int | range) else ascii(str(value))
 
 
 def spread_rows(rows: int, most: int) -> Array:
@@ -92,11 +92,27 @@ def _sortable(categories: pd.Index) -> pd.Index:
     return categories.astype(str) if "mixed" in categories.inferred_type else categories
 
 
+def _numpy_backed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Convert Arrow-backed columns, whose dates and nulls behave unlike the rest."""
+    if not any(isinstance(dtype, pd.ArrowDtype) for dtype in set(frame.dtypes.tolist())):
+        return frame
+    import pyarrow as pa
+
+    def converted(column: pd.Series) -> pd.Series:
+        if not isinstance(column.dtype, pd.ArrowDtype):
+            return column
+        if column.dtype.kind in "iu" and column.hasnans:
+            return column.astype("Int64")
+        return pa.array(column).to_pandas(date_as_object=False).set_axis(frame.index)
+
+    return pd.DataFrame({name: converted(column) for name, column in frame.items()})
+
+
 class Table:
     """A frame with distinct text column names and rows numbered from 0."""
 
     def __init__(self, frame: pd.DataFrame, codes: dict[str, str] | None = None) -> None:
-        self.frame = frame
+        self.frame = _numpy_backed(frame)
         self.codes = codes or {}  # expressions for the columns that `df[name]` does not give
         self._columns: dict[str, Column] = {}
 

@@ -103,6 +103,11 @@ def _declare_entity(data: Dataset, columns: list[Column]) -> None:
     if not entity.known.any():
         raise InputError(f"The group column {entity.name!r} is empty.")
     rows = data.name_rows((~entity.known).nonzero()[0])
+    if not entity.repeats and entity.known.mean() <= 0.5:
+        raise InputError(
+            f"{entity.name} is missing in {rows}, and no value of it repeats. If each id stands only in its"
+            " first row, fill it down."
+        )
     text = (
         f"There is no {entity.name} for {rows}: they count as no overlap, and group folds keep them together."
     )

@@ -78,7 +78,9 @@ def as_table(X: Any) -> Table:
             repeated = pd.Index(names)[pd.Index(names).duplicated()][0]
             raise InputError(f"X has more than one column named {repeated!r}. Rename or drop one.")
         frame = X.set_axis(names, axis=1).set_axis(pd.RangeIndex(len(X)), axis=0)
-        return Table(frame, {str(name): f"df[{name}]" for name in X.columns if isinstance(name, int)})
+        return Table(
+            frame, {str(name): f"df[{name!r}]" for name in X.columns if isinstance(name, int | tuple)}
+        )
     if isinstance(X, pd.Series) or (isinstance(X, Sequence) and len(X) and np.ndim(X[0]) == 0):
         name = str(getattr(X, "name", None) or "x0")
         return Table(pd.Series(X).reset_index(drop=True).to_frame(name), {name: "pd.Series(X)"})
@@ -121,12 +123,22 @@ def _with_array(
     name = values.name
     if isinstance(name, str) and name in frame and frame[name].equals(values):
         return frame, name
+    if name is None and (same := _column_equal_to(values, frame)):
+        return frame, same
     if not isinstance(name, str) or name in frame:
         name = role if role not in frame else f"{role} (as passed)"
         codes[name] = f"pd.Series({role})"
     else:
         codes[name] = f"df[{literal(name)}]"
     return pd.concat([frame, values.rename(name)], axis=1), name
+
+
+def _column_equal_to(values: pd.Series, frame: pd.DataFrame) -> str | None:
+    """Find the column that an array was taken from, so that findings and snippets can name it."""
+    top = values.iloc[:5].tolist()
+    starts = frame.iloc[:5, :200].to_dict("list")
+    alike = (name for name, start in starts.items() if list(map(str, start)) == list(map(str, top)))
+    return next((name for name in alike if frame[name].equals(values)), None)
 
 
 def _same_length(name: str, length: int, rows: int) -> None:

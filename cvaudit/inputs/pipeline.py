@@ -188,17 +188,24 @@ def _saw(fitted: Any, feed: Feed, y: Any) -> bool | None:
     )
     if counts and not same_count:
         return False
-    pairs = zip(_state(fitted), _state(blank), strict=False)
     # Round numbers, such as pixel ranges and medians, would also match after a fit on other rows.
-    return any(
+    matches = [
         a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=1e-12, equal_nan=True)
-        for a, b in pairs
+        for a, b in zip(_state(fitted), _state(blank), strict=False)
         if same_count or not np.allclose(a, np.round(a, 2), rtol=1e-9, equal_nan=True)
-    )
+    ]
+    if not matches and same_count and hasattr(fitted, "kneighbors"):
+        return bool(np.allclose(fitted.kneighbors(X, 1)[0], blank.kneighbors(X, 1)[0]))
+    # Without a seed, a fit on the same rows ends in another state, so a difference shows nothing.
+    is_repeatable = getattr(fitted, "random_state", 0) is not None
+    return any(matches) or (False if matches and is_repeatable else None)
 
 
 def _state(estimator: Any) -> Iterator[np.ndarray]:
     learned = _learned(estimator) | {name: getattr(estimator, name, None) for name in ("idf_",)}
+    if (tree := learned.get("tree_")) is not None and hasattr(tree, "impurity"):
+        # Ties between features are broken at random, but the top of a tree is the same in every fit.
+        yield np.r_[tree.threshold[:1], tree.impurity[:2], tree.n_node_samples[:2]]
     for _, value in sorted(learned.items()):
         for part in value[:3] if isinstance(value, list) else [value]:
             if (

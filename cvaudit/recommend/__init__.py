@@ -1,10 +1,13 @@
 """Finds a splitter that passes the same rules on the same data."""
 
+import copy
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn import get_config
 
 from cvaudit.engine import Rules, run_checks
 from cvaudit.facts import Facts
@@ -14,7 +17,7 @@ from cvaudit.recommend.forward import forward_candidates
 from cvaudit.recommend.grouped import group_candidates, outermost
 from cvaudit.recommend.mixed import mixed_candidates, quantile_strata
 from cvaudit.recommend.questions import Question, as_test_shows, questions
-from cvaudit.recommend.snippet import Candidate, complete
+from cvaudit.recommend.snippet import Candidate, complete, for_polars
 from cvaudit.words import listing
 
 _DEFAULT_FOLDS = 5
@@ -32,7 +35,7 @@ def recommend(facts: Facts, outcome: Outcome, rules: Rules) -> Advice:
     uneven = any(finding.rule == "uneven-target" for finding in outcome.findings)
     if _blockers(outcome):
         return _search(facts, rules, uneven)
-    advice = _unchanged(facts, outcome)
+    advice = _seeded(facts, rules) or _unchanged(facts, outcome)
     plain = not (facts.differs_by_design or facts.data.entities or facts.data.time)
     if uneven and plain and facts.data.rows >= 2 * _wanted_folds(facts):
         strata, _ = _best(facts, [quantile_strata(facts.data, _wanted_folds(facts))], rules)
@@ -47,9 +50,9 @@ def _blockers(outcome: Outcome) -> list[Finding]:
 
 def _audited(facts: Facts, outcome: Outcome, name: str, code: str, reason: str) -> Advice:
     recommendation = Recommendation(
-        reason,
+        reason + _routing_remark(facts),
         name,
-        code,
+        for_polars(code) if type(facts.data.X).__module__.startswith("polars") else code,
         facts.data.load,
         verified=bool(facts.folds.usable) and not any(entry.crashed for entry in outcome.not_checked),
         remaining=sorted({finding.rule for finding in outcome.findings if finding.is_alarm}),
@@ -59,19 +62,47 @@ def _audited(facts: Facts, outcome: Outcome, name: str, code: str, reason: str) 
     return Advice(recommendation, facts)
 
 
+def _routing_remark(facts: Facts) -> str:
+    if facts.folds.groups is None or not get_config()["enable_metadata_routing"]:
+        return ""
+    return ' Metadata routing is on, so pass the groups as params={"groups": groups}.'
+
+
 def _unchanged(facts: Facts, outcome: Outcome) -> Advice:
     folds, entities = facts.folds, [entity for entity in facts.data.entities if entity.declared]
     reads_groups = folds.groups is not None and (
         folds.traits.get("groups") or (not folds.traits and hasattr(folds.cv, "split"))
     )
     lines = f"groups = {entities[0].code}\n{folds.code}" if reads_groups and entities else folds.code
-    code = complete(lines.replace("cv = cv", "cv = cv  # as you passed it"))
+    own = (
+        "cv = report.recommendation.cv  # the generator's folds"
+        if folds.one_shot
+        else "cv = cv  # as you passed it"
+    )
+    code = complete(re.sub(r"^cv = cv$", own, lines, flags=re.MULTILINE))
     advice = _audited(facts, outcome, folds.name, code, "These folds are sound: keep them.")
+    if not advice.recommendation.verified:
+        advice.recommendation.reason = "No fault was found in these folds, but the audit is incomplete."
     advice.recommendation.unchanged = True
     if not reads_groups:
         advice.recommendation.groups = None
     elif entities and entities[0].known is not None:
         advice.recommendation.groups = entities[0].codes
+    return advice
+
+
+def _seeded(facts: Facts, rules: Rules) -> Advice | None:
+    """Return a sound but unseeded splitter with a seed, so that the folds pasted are the folds audited."""
+    if not (facts.folds.unstable and facts.folds.traits):
+        return None
+    splitter = copy.copy(facts.folds.cv)
+    splitter.random_state = 0
+    trial = replace(facts, folds=take_folds(facts.data, splitter, facts.folds.groups))
+    if _blockers(outcome := run_checks("data", trial, facts.data.path, rules)):
+        return None
+    advice = _unchanged(trial, outcome)
+    advice.recommendation.unchanged = False
+    advice.recommendation.reason = "Your splitter is sound. A seed makes its folds the same on every call."
     return advice
 
 

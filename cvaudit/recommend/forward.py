@@ -44,12 +44,15 @@ def forward_candidates(time: TimeAxis, entities: list[Entity], wanted: int) -> I
         call = f"TimeSeriesSplit(n_splits={wanted}{f', gap={gap}' if gap else ''})"
         yield Candidate(call, f"{reason}.", f"cv = {call}")
     # A later start gives the first fold more to train on, which a rare class or a long gap may need.
-    plans = [(folds, False) for folds in range(wanted, 1, -1)] + [(wanted, True), (2, True), (1, False)]
+    starts = ("len(times) // 2", "len(times) * 3 // 4", "len(times) * 9 // 10")
+    plans = [(folds, "") for folds in range(wanted, 2, -1)]
+    plans += [(folds, start) for folds in dict.fromkeys((wanted, 2)) for start in starts]
+    plans += [(2, ""), (1, ""), (1, "len(times) - 1")]
     for folds, late in plans:
         for lines, effect in treatments.items():
             given = {"time": _series(time)} | ({"entities": entity_matrix(entities)} if lines else {})
             body = _BLOCKS.format(
-                start="len(times) // 2" if late else 0,
+                start=late or 0,
                 blocks=folds + (not late),
                 skip="" if late else "[1:]",
                 loop="fold, block in enumerate(blocks)" if "fold" in lines else "block in blocks",
@@ -57,6 +60,7 @@ def forward_candidates(time: TimeAxis, entities: list[Entity], wanted: int) -> I
                 entities=lines,
             )
             fewer = f" The data allows no more than {folds}." if folds < wanted else ""
+            fewer += " Validation starts late, so that the first fold has enough to train on." * bool(late)
             name = f"{folds} forward {'fold' if folds == 1 else 'folds'} by {time.name}"
             held = f", with {listing(entity.name for entity in entities)} held out" if lines else ""
             yield Candidate(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 _SKLEARN_SPLITTER = re.compile(r"\b(\w*KFold|TimeSeriesSplit|LeaveOneGroupOut)\(")
+_TEXT = r"""(["'])(?:\\.|(?!\1).)*\1|#.*"""  # strings and comments
 _IMPORTS = {
     "np.": "import numpy as np",
     "pd.": "import pandas as pd",
@@ -48,8 +49,17 @@ def complete(lines: str) -> str:
     return "\n".join([*imports, "", *rest] if imports else rest)
 
 
+def for_polars(code: str) -> str:
+    """Make a snippet that reads `df` work on a polars frame too."""
+    renamed = re.sub(f"{_TEXT}|\\bdf\\b", lambda found: "table" if found[0] == "df" else found[0], code)
+    if renamed == code:
+        return code
+    imports, blank, lines = renamed.rpartition("\n\n")
+    return f'{imports}{blank}table = df.to_pandas() if hasattr(df, "to_pandas") else df\n{lines}'
+
+
 def _imports(lines: str, splitters: bool = True) -> list[str]:
-    code = re.sub(r"""(["'])(?:\\.|(?!\1).)*\1|#.*""", "", lines)
+    code = re.sub(_TEXT, "", lines)
     imports = [
         line for marker, line in _IMPORTS.items() if re.search(rf"(?<![\w.]){re.escape(marker)}", code)
     ]

@@ -1,5 +1,6 @@
 """The report for a person at a terminal."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from cvaudit.model import RANK, Audit, Finding, NotChecked, Outcome, Recommendation, Report
@@ -76,6 +77,8 @@ def _advice(advice: Recommendation, heading: str, screen: Screen, cost: str = ""
         yield screen.line(f"{advice.reason} {cost}".rstrip(), indent=2, hang=0)
         yield ""
         # Neither indented nor wrapped, so that it runs as it is pasted.
+        if advice.load and not re.fullmatch(r'pd\.read_\w+\("[^"]*"\)', advice.load):
+            yield harmless(f"# The audited rows: df = {advice.load}")
         yield from map(harmless, advice.code.splitlines())
 
 

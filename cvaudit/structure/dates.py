@@ -15,13 +15,14 @@ from cvaudit.facts.table import literal, spread_rows
 
 _ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d.*)?)?")
 _NUMERIC_DATE = re.compile(r"(?P<date>\d{1,2}(?P<mark>[-/.] ?)\d{1,2}(?P=mark)(?P<year>\d{4}|\d\d))\b(.*)")
+_DATE_LIKE = re.compile(r"\d+([-/.])\w+\1\d\d|\d [A-Za-z]{3,9} \d\d|[A-Za-z]{3,9} \d\d?, \d{4}")
 _OFFSET = re.compile(r"\d:\d\d.*(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
 _QUARTER = re.compile(r"\d{4}[- /]?Q[1-4]|Q[1-4][- /]?\d{4}", re.IGNORECASE)
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H.%M.%S", "%I:%M %p", "%I:%M:%S %p")
 # Forms that pandas does not guess.
 _NAMED_FORMS = ("%d-%b-%y", "%d %b %y", "%d%b%Y", "%b-%y", "%b %Y", "%b-%Y", "%B %Y", "%Y %b", "%Y-%b")
-_MONTH_FORMS = ("%m/%Y", "%m.%Y", "%m-%Y", "%Y/%m", "%YM%m")
+_MONTH_FORMS = ("%m/%Y", "%m.%Y", "%m-%Y", "%Y/%m", "%Y.%m", "%YM%m")
 
 
 class AmbiguousDates(InputError):
@@ -43,7 +44,7 @@ def read_times(column: Column, date_order: str | None = None) -> Times | None:
     """Return the column as dates or ordered numbers, or None when its values have no order in time."""
     values = column.values
     if column.is_number:
-        return Times(values, column.code)
+        return _year_last(column, date_order) or Times(values, column.code)
     if values.dtype.kind == "m":
         return Times(values.dt.total_seconds(), f"pd.to_timedelta({column.code}).dt.total_seconds()")
     if isinstance(values.dtype, pd.PeriodDtype):
@@ -55,9 +56,51 @@ def read_times(column: Column, date_order: str | None = None) -> Times | None:
     known = values if column.known is None else values[column.known]
     if not len(known):
         return None
+    sample = known.iloc[spread_rows(len(known), 100)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return _from_text(_Parser(column, known.iloc[spread_rows(len(known), 100)]), date_order)
+        return _from_text(_Parser(column, sample), date_order) or _without_placeholders(
+            column, sample, date_order
+        )
+
+
+def _without_placeholders(column: Column, sample: pd.Series, date_order: str | None) -> Times | None:
+    """Read dates among which "unknown", "?" or "0000-00-00" stands for a missing one."""
+    if sum(bool(_DATE_LIKE.search(str(text))) for text in sample) <= len(sample) / 2:
+        return None
+    is_date = column.values.astype("string").str.contains("[1-9]", na=True)
+    if is_date.all():
+        return None
+    code = f'{column.code}.where({column.code}.astype("string").str.contains("[1-9]", na=True))'
+    return read_times(Column(column.name, column.values.where(is_date), code), date_order)
+
+
+def _year_last(column: Column, date_order: str | None) -> Times | None:
+    """Read 3.2024 and 31012024, which a parser takes for numbers but which do not sort as numbers."""
+    top = column.values.iloc[:50].dropna().to_numpy(dtype=float)
+    if not len(top) or not (((top > 1) & (top < 13)).all() or ((top > 1e6) & (top < 32e6)).all()):
+        return None
+    numbers = column.values.dropna().to_numpy(dtype=float)
+    months_only = top[0] < 13
+    digits = numbers * 10_000 if months_only else numbers
+    years = digits.round() % 10_000
+    if not np.allclose(digits, digits.round(), rtol=0, atol=1e-6) or years.min() < 1900 or years.max() > 2100:
+        return None
+    scale, pattern = (10_000, r"^(.+)(....)$") if months_only else (1, r"^(.+)(..)(....)$")
+    dotted = r"\1.\2" if months_only else r"\1.\2.\3"
+    text = (
+        (column.values * scale)
+        .round()
+        .astype("Int64")
+        .astype("string")
+        .str.replace(pattern, dotted, regex=True)
+    )
+    code = (
+        f'(pd.to_numeric({column.code}) * {scale}).round().astype("Int64").astype("string")'
+        f'.str.replace(r"{pattern}", r"{dotted}", regex=True)'
+    )
+    times = read_times(Column(column.name, text, code), date_order)
+    return times if times and times.are_dates else None
 
 
 def numbers_as_dates(column: Column) -> Times | None:
@@ -87,6 +130,13 @@ class _Parser:
             self.values, self.sample = self.values.str.strip(), self.sample.str.strip()
             self.code = f'{self.code}.replace(r"^\\s+|\\s+$", "", regex=True)'
         self.texts = [str(value) for value in self.sample]
+
+    def respelled(self, fields: str) -> "_Parser":
+        """Write the ISO dates among others in those others' order, so that one format fits all."""
+        pattern = r"^(\d{4})-(\d\d)-(\d\d)"
+        values = self.values.astype("string").str.replace(pattern, fields, regex=True)
+        code = f'{self.code}.astype("string").str.replace(r"{pattern}", r"{fields}", regex=True)'
+        return _Parser(Column(self.column.name, values, code), values.loc[self.sample.index])
 
     def all_match(self, pattern: re.Pattern[str]) -> bool:
         return all(pattern.fullmatch(text) for text in self.texts)
@@ -128,10 +178,10 @@ def _from_text(parser: _Parser, date_order: str | None) -> Times | None:
         return None
     whole = all(re.search(r"\d{4}", text) for text in texts)
     named = all(_MONTH_NAME.search(text) for text in texts)
-    year_first = parser.all_match(re.compile(r"\d{4}([/.-])\d{1,2}\1\d{1,2}\b.*|\d{8}([T ].*)?"))
+    year_first = parser.all_match(re.compile(r"\d{4}([/._-])\d{1,2}\1\d{1,2}\b.*|\d{8}([T ].*)?"))
     if whole and (named or year_first):
         guess = guess_datetime_format(texts[0])
-        if times := parser.first([guess, *_NAMED_FORMS, "mixed"], utc=utc):
+        if times := parser.first([guess, *_NAMED_FORMS, "%Y_%m_%d", "mixed"], utc=utc):
             return times
     if any(_NUMERIC_DATE.fullmatch(text) for text in texts):
         return _numeric_dates(parser, date_order, utc) or parser.first(["%H.%M.%S"])
@@ -177,6 +227,8 @@ def _numeric_dates(parser: _Parser, date_order: str | None, utc: bool) -> Times 
 
 def _in_order(parser: _Parser, date: str, order: str, utc: bool) -> Times | None:
     zone = "%z" if utc else ""
+    if "%Y" in date and any(map(_ISO.fullmatch, parser.texts)):
+        parser = parser.respelled(date.replace("%Y", r"\1").replace("%m", r"\2").replace("%d", r"\3"))
     if times := parser.first([date, *(f"{date} {clock}{zone}" for clock in _CLOCKS)], utc=utc):
         return times
     # The clock varies. "mixed" swaps day and month where it must, so the dates are checked strictly first.

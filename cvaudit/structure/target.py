@@ -42,9 +42,18 @@ def _looks_like_classes(column: Column) -> bool:
     # Class numbers are mostly consecutive. Past a few, only even sizes tell them from counts or ages.
     span = float(column.labels[-1]) - float(column.labels[0]) + 1
     if len(sizes) <= _MOST_PLAIN_CLASSES:
+        if column.labels[0] == 0 and _tails_off(sizes):
+            return False
         return len(sizes) <= _MOST_PLAIN_CLASSES // 2 or span <= 1.25 * len(sizes)
     numbered = span == len(sizes) and column.labels[0] in (0, 1)
     return bool(numbered and np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 2))
+
+
+def _tails_off(sizes: np.ndarray) -> bool:
+    """Whether the sizes rise to one peak and then dwindle, as those of counts do."""
+    peak, steps, noise = int(sizes.argmax()), np.diff(sizes), 2 * np.sqrt(sizes[1:] + sizes[:-1])
+    one_peak = (steps[:peak] > -noise[:peak]).all() and (steps[peak:] < noise[peak:]).all()
+    return bool(len(sizes) >= 7 and peak > 0 and one_peak and sizes[-2:].max() < sizes[peak] / 8)
 
 
 def _numbers(column: Column) -> np.ndarray:

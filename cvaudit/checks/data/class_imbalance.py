@@ -43,7 +43,9 @@ def _with_counts(target: Target, classes: Array, support: Array, unit: str) -> s
 
 def _fewer_folds(least: int) -> str:
     if least < 2:
-        return "Merge such a class with another, leave it out, or collect more of it."
+        return (
+            "Merge such a class with another or leave it out. If these are amounts, the task is regression."
+        )
     return f"Use at most {least} stratified folds, or merge the rare classes."
 
 

@@ -2,14 +2,17 @@
 
 import importlib
 import io
+import math
 import mmap
 import os
 import re
+import zipfile
 from typing import IO, NamedTuple
 
 import pyarrow as pa
 
 from cvaudit.errors import InputError
+from cvaudit.facts.table import literal
 from cvaudit.inputs.table.limits import check_text_size
 from cvaudit.options import COMPRESSED_SUFFIXES
 
@@ -47,10 +50,25 @@ def is_binary(head: bytes) -> bool:
 def decode(content: Content) -> Decoded:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(bytes(content), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    best = from_bytes(bytes(content), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf).best()
     if best is None or is_binary((text := str(best))[:4096].encode()):
         raise InputError(_NOT_TEXT)
     return Decoded(text.removeprefix("\ufeff"), best.encoding.replace("_", "-"))
+
+
+def spell_source(path: str) -> str:
+    """Return the expression that hands pandas this file. It opens only an archive of one entry itself."""
+    if path.lower().endswith(".zip"):
+        with zipfile.ZipFile(path) as archive:
+            if len(archive.namelist()) > 1:
+                return (
+                    f'__import__("zipfile").ZipFile({literal(path)}).open({literal(_tables_in(archive)[0])})'
+                )
+    return literal(path)
+
+
+def _tables_in(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX/"))]
 
 
 def _unpack(path: str, suffix: str) -> bytearray:
@@ -64,10 +82,8 @@ def _unpack(path: str, suffix: str) -> bytearray:
 
 def _open_packed(path: str, suffix: str) -> IO[bytes] | io.BufferedIOBase:
     if suffix == ".zip":
-        import zipfile
-
         with zipfile.ZipFile(path) as archive:
-            if len(names := archive.namelist()) != 1:
+            if len(names := _tables_in(archive)) != 1:
                 raise InputError(f"The archive holds {len(names)} entries, not one table. Unpack it first.")
             return archive.open(names[0])
     stream: IO[bytes]

@@ -20,6 +20,7 @@ from cvaudit.words import count, listing
 
 _HEAD = 1 << 16
 _WIDE = 500
+_STAND_IN = "\ufdd0"  # a code point that Unicode keeps out of texts
 _DECIMALS = re.compile(r"(?=[^.]*\.)(-?\d+(\.\d+)?(e[-+]?\d+)?(\n|$))+")
 
 
@@ -33,11 +34,27 @@ def read_delimited(path: str, wanted: Wanted) -> Sheet:
     parsed = _parse_clean(content, wanted)
     if parsed is None:
         text, encoding = decode(content)
-        parsed = parse_text(text, wanted)
+        parsed = _parse_quoted_or_not(text, wanted)
         if encoding != "utf-8":
             parsed.arguments["encoding"] = encoding
     parsed.sheet.load = pandas_call("read_csv", path, parsed.arguments) + parsed.sheet.load
     return parsed.sheet
+
+
+def _parse_quoted_or_not(text: str, wanted: Wanted) -> Parsed:
+    """Tab-separated texts are often written without quoting, so that a quote is only a quote."""
+    try:
+        return parse_text(text, wanted)
+    except InputError as error:
+        if '"' not in text or "\t" not in text[:_HEAD]:
+            raise
+        try:
+            parsed = parse_text(text.replace('"', _STAND_IN), wanted, separators="\t")
+        except InputError:
+            raise error from None
+    parsed.sheet.frame = parsed.sheet.frame.replace(_STAND_IN, '"', regex=True)
+    parsed.arguments["quoting"] = 3
+    return parsed
 
 
 def _parse_clean(content: Content, wanted: Wanted) -> Parsed | None:
@@ -55,7 +72,7 @@ def _parse_clean(content: Content, wanted: Wanted) -> Parsed | None:
     offset = len(head[:3]) * head.startswith(b"\xef\xbb\xbf") + len(text[: layout.data_at].encode())
     try:
         return _parse(pa.py_buffer(content)[offset:], layout, wanted, quoted=content.find(b'"', offset) >= 0)
-    except pa.ArrowInvalid:
+    except (pa.ArrowInvalid, InputError):
         return None
 
 
@@ -99,7 +116,7 @@ def _ragged(row: Any, body: str, above: str) -> str:
         "The file may be cut short, or end in a footnote." if is_last else "Check its separators and quotes."
     )
     fields = count(row.actual_columns, "field")
-    return f"Line {line:,} has {fields}, but the others have {row.expected_columns}. {cause}"
+    return f"Line {line:,} has {fields}, but the header has {row.expected_columns}. {cause}"
 
 
 def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_ragged: Any = None) -> Parsed:
@@ -200,6 +217,8 @@ def _names(layout: Layout) -> tuple[list[str], dict[str, Any]]:
         name for name, times in Counter(filter(None, map(str.strip, names))).items() if times > 1
     ]:
         raise InputError(f"More than one column is named {repeated[0]!r}. Rename or remove one.")
+    if layout.width == len(names) - 1 and not layout.header[-1]:
+        return names[:-1], arguments | {"usecols": range(layout.width)}  # the header ends in a separator
     if layout.width == len(names) + 1 and all(len(row) == layout.width for row in layout.sample):
         if not any(row[-1] for row in layout.sample):
             return [*names, f"Unnamed: {len(names)}"], arguments | {"index_col": False}
@@ -213,13 +232,11 @@ def _refuse_swallowed_rows(name: str, column: pa.ChunkedArray, layout: Layout) -
     broken = pc.or_(pc.match_substring(column, "\n"), pc.match_substring(column, "\r"))
     if layout.width < 2 or not pc.any(broken).as_py():
         return
-    mark = re.escape(layout.separator).replace("\\\t", "\t")
-    row = rf"[^{mark}\r\n]*({mark}[^{mark}\r\n]*){{{min(layout.width - 1, 900)}}}"
-    # Prose puts a space after its commas; rows do not.
-    swallowed = pc.and_(
-        pc.match_substring_regex(column, rf"^[^\r\n]*([\r\n]+{row})+[\r\n]*$"),
-        pc.invert(pc.match_substring(column, f"{layout.separator} ")),
-    )
+    cells = pc.if_else(broken, pc.utf8_rtrim(column, "\r\n"), None)
+    breaks = pc.count_substring_regex(cells, r"\r\n?|\n")
+    # Each line that it took brings a row's separators. Prose puts a space after its commas; rows do not.
+    marks = pc.subtract(*(pc.count_substring(cells, layout.separator + after) for after in ("", " ")))
+    swallowed = pc.and_(pc.greater(breaks, 0), pc.greater_equal(marks, pc.multiply(breaks, layout.width - 1)))
     if (position := pc.index(swallowed, True).as_py()) >= 0:
         raise InputError(
             f"A quote in column {name!r}, row {position:,}, is not closed, and takes in the next rows."

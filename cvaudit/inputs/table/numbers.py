@@ -11,9 +11,11 @@ from cvaudit.inputs.table.sheet import Sheet, Wanted
 from cvaudit.words import listing
 
 DOTTED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})*|0")
+# As numbers, 2024.1 and 2024.10 would be one.
+YEAR_AND_MONTH = re.compile(r"[12]\d{3}\.(0?[1-9]|1[012])")
 _GAPS = " \u00a0\u202f'\u2019"
 _STYLES = {
-    mark: rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}{_GAPS}]\d{{3}})+|\d*)(?:[{point}]\d+)?(?:[eE][-+]?\d+)?"
+    mark: rf"(?=.*\d)[-+]?(?:[1-9]\d{{0,2}}(?:[{other}{_GAPS}]\d{{3}})+|\d*)(?:[{point}]\d+)?(?:[eE][-+]?\d+)?"
     for mark, point, other in (("point", ".", ","), ("comma", ",", "."))
 }
 # A mark that cannot be one of thousands: not three digits after it, or no group of thousands before it.
@@ -53,6 +55,8 @@ def read_numbers(sheet: Sheet, wanted: Wanted) -> None:
         if dtype.kind not in "OT" or dtype == "category" or folded(name) in wanted.keys | wanted.as_text:
             continue
         sample = [str(value) for value in frame[name].take(rows).dropna()]
+        if folded(name) in wanted.times and all(map(YEAR_AND_MONTH.fullmatch, sample)):
+            continue
         if sample and _looks_numeric(sample) and (expression := _conversion(sheet, name, wanted)):
             found.setdefault(expression, []).append(name)
     for expression, names in found.items():

@@ -49,6 +49,7 @@ def _wanted(options: TableOptions) -> Wanted:
         named=columns(*options.target, *options.groups, options.time, options.folds),
         keys=columns(*options.groups) - columns(options.time, *options.target),
         labels=frozenset(map(folded, options.target)),
+        times=columns(options.time),
         dates_as_text=options.pipeline is not None,
         sheet=options.sheet,
         decimal=options.decimal,

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cvaudit.facts.table import literal
+from cvaudit.inputs.table.content import spell_source
 from cvaudit.model import Statement
 
 EXACT_IN_A_FLOAT = 2**53
@@ -19,6 +20,7 @@ class Wanted:
     named: frozenset[str] = frozenset()  # every column that an option names
     keys: frozenset[str] = frozenset()  # ids, which stay what they are
     labels: frozenset[str] = frozenset()
+    times: frozenset[str] = frozenset()
     as_text: frozenset[str] = frozenset()  # text in another file of this audit, so text here too
     dates_as_text: bool = False  # the user's own pipeline will get the columns, as pandas gives them
     typed_cells: bool = False  # a workbook, whose real numbers have no decimal mark to choose
@@ -56,7 +58,7 @@ class Sheet:
 
 def pandas_call(reader: str, path: str, arguments: dict[str, Any]) -> str:
     spelled = "".join(f", {name}={literal(value)}" for name, value in arguments.items())
-    return f"pd.{reader}({literal(path)}{spelled})"
+    return f"pd.{reader}({spell_source(path)}{spelled})"
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvaudit.facts.table import folded
-from cvaudit.inputs.table.numbers import DOTTED_THOUSANDS
+from cvaudit.inputs.table.numbers import DOTTED_THOUSANDS, YEAR_AND_MONTH
 from cvaudit.inputs.table.sheet import Sheet, Wanted
 
 # What pandas reads as missing.
@@ -32,6 +32,7 @@ def text_columns(
             folded(name) in wanted.keys | wanted.as_text
             or _LONG_INTEGER.search(text)
             or (_PADDED_OR_HEX.search(text) and all(cell.isalnum() for cell in column))
+            or (folded(name) in wanted.times and all(map(YEAR_AND_MONTH.fullmatch, column)))
             or _CLOCK.match(column[0])
             or (wanted.dates_as_text and _DATE.match(column[0]))
             or (decimal != "point" and "." in text and all(map(DOTTED_THOUSANDS.fullmatch, column)))

@@ -25,7 +25,7 @@ def tidy(sheet: Sheet, wanted: Wanted) -> None:
         raise InputError("It has a header, but no rows.")
     _unnamed_columns(sheet, wanted)
     texts = [name for name, dtype in sheet.frame.dtypes.items() if dtype.kind in "OT"]
-    trimmed = _total_row(sheet, texts) | _units_row(sheet, texts)
+    trimmed = _repeated_headers(sheet, texts) | _total_row(sheet, texts) | _units_row(sheet, texts)
     if trimmed and (
         whole := [n for n in texts if _plain_integers(sheet.frame[n]) and folded(n) not in wanted.as_text]
     ):
@@ -76,6 +76,18 @@ def _unnamed_columns(sheet: Sheet, wanted: Wanted) -> None:
         sheet.apply(f".drop(columns={literal(dropped)})")
 
 
+def _repeated_headers(sheet: Sheet, texts: list[str]) -> bool:
+    """Files that were joined end to end keep each one's header, which turns every column into text."""
+    frame = sheet.frame
+    if len(texts) < max(frame.shape[1], 2):
+        return False
+    if not (repeats := int(frame.iloc[:, :2].eq(list(frame.columns[:2])).all(axis=1).sum())):
+        return False
+    call = f".loc[lambda d: ~d.iloc[:, :2].eq(list(d.columns[:2])).all(axis=1)]{_RENUMBER}"
+    sheet.apply(call, f"Skipped {count(repeats, 'repeat')} of the header.")
+    return True
+
+
 def _total_row(sheet: Sheet, texts: list[str]) -> bool:
     frame = sheet.frame
     for name in texts[:3]:
@@ -92,8 +104,10 @@ def _units_row(sheet: Sheet, texts: list[str]) -> bool:
     if len(frame) < 6 or not texts:
         return False
     top = frame.iloc[0]
-    if any(pd.notna(value) and re.search(r"^\W?\d", str(value)) for value in top):
+    if any(pd.notna(value) and re.search(r"^\W?\d|\d{3}|^[?.]$", str(value)) for value in top):
         return False
+    if any((frame[name].iloc[1:1000] == top[name]).any() for name in texts if isinstance(top[name], str)):
+        return False  # a label or an id that other rows have too
     below = (frame[name].iloc[1:30].dropna() for name in texts if pd.notna(top[name]))
     if not any(
         len(values) and all(re.fullmatch(r"-?[\d.,]+", str(value)) for value in values) for values in below

@@ -8,13 +8,14 @@ import zipfile
 from dataclasses import replace
 from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cvaudit.errors import InputError, unknown
 from cvaudit.facts.table import folded
 from cvaudit.inputs.table.delimited import parse_text
 from cvaudit.inputs.table.limits import MOST_WORKBOOK_CELLS, check_shape, check_text_size
 from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, pandas_call
+from cvaudit.words import listing
 
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
@@ -22,7 +23,8 @@ _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 def read_workbook(path: str, wanted: Wanted) -> Sheet:
     _check_size(path)
     with CalamineWorkbook.from_path(path) as book:
-        name, rows = _choose_sheet(book, wanted)
+        chosen = _choose_sheet(book, wanted, has_merges=not path.lower().endswith(".ods"))
+        name, rows = chosen.name, chosen.to_python(skip_empty_area=False)
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cells, rows))
     sheet, arguments = parse_text(text.getvalue(), replace(wanted, typed_cells=True), separators=",")
@@ -31,6 +33,11 @@ def read_workbook(path: str, wanted: Wanted) -> Sheet:
         pandas_call("read_excel", path, {"sheet_name": name, "engine": "calamine", **arguments}) + sheet.load
     )
     sheet.say(f"Read the sheet {name!r}.")
+    # A cell that is merged down several rows, as pandas writes an index, is stored in the first one only.
+    ranges, header_at = chosen.merged_cell_ranges or (), arguments.get("skiprows", 0)
+    if merged := sorted({left for (top, left), (bottom, _) in ranges if header_at < top < bottom}):
+        names = [sheet.frame.columns[position] for position in merged if position < sheet.frame.shape[1]]
+        sheet.convert(names, "d[c].ffill()", f"Merged cells in {listing(map(repr, names))} were filled down.")
     return sheet
 
 
@@ -53,7 +60,7 @@ def _check_size(path: str) -> None:
                     check_shape(int(extent[2]), columns, MOST_WORKBOOK_CELLS)
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: Wanted) -> tuple[str, list[list[Any]]]:
+def _choose_sheet(book: CalamineWorkbook, wanted: Wanted, has_merges: bool) -> CalamineSheet:
     """Return the named sheet, or else the first that has the named columns."""
     if wanted.sheet is None:
         sheets = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
@@ -62,7 +69,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: Wanted) -> tuple[str, list[lis
         raise unknown("sheet", wanted.sheet, book.sheet_names)
     best, best_fit = None, (0, 0)
     for name in names:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
         if not sheet.height:
             continue
         top = sheet.to_python(nrows=60)
@@ -74,4 +81,4 @@ def _choose_sheet(book: CalamineWorkbook, wanted: Wanted) -> tuple[str, list[lis
             break
     if best is None:
         raise InputError("The sheet is empty." if wanted.sheet else "Every sheet is empty.")
-    return best.name, best.to_python(skip_empty_area=False)
+    return best

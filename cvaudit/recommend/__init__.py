@@ -11,6 +11,7 @@ from sklearn import get_config
 
 from cvaudit.engine import Rules, run_checks
 from cvaudit.facts import Facts
+from cvaudit.facts.folds import splitter_traits
 from cvaudit.inputs.folds import take_folds, undisturbed
 from cvaudit.model import Finding, Outcome, Recommendation
 from cvaudit.recommend.forward import forward_candidates
@@ -93,7 +94,7 @@ def _unchanged(facts: Facts, outcome: Outcome) -> Advice:
 
 def _seeded(facts: Facts, rules: Rules) -> Advice | None:
     """Return a sound but unseeded splitter with a seed, so that the folds pasted are the folds audited."""
-    if not (facts.folds.unstable and facts.folds.traits):
+    if not (facts.folds.unstable and splitter_traits(facts.folds.cv)):
         return None
     splitter = copy.copy(facts.folds.cv)
     splitter.random_state = 0

@@ -15,7 +15,8 @@ DOTTED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})*|0")
 YEAR_AND_MONTH = re.compile(r"[12]\d{3}\.(0?[1-9]|1[012])")
 _GAPS = " \u00a0\u202f'\u2019"
 _STYLES = {
-    mark: rf"(?=.*\d)[-+]?(?:[1-9]\d{{0,2}}(?:[{other}{_GAPS}]\d{{3}})+|\d*)(?:[{point}]\d+)?(?:[eE][-+]?\d+)?"
+    mark: rf"(?=.*\d)[-+]?(?:[1-9]\d{{0,2}}(?:[{other}{_GAPS}]\d{{3}})+|\d*)"
+    rf"(?:[{point}]\d+)?(?:[eE][-+]?\d+)?"
     for mark, point, other in (("point", ".", ","), ("comma", ",", "."))
 }
 # A mark that cannot be one of thousands: not three digits after it, or no group of thousands before it.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from support import SHUFFLED_SPEC, goes_forward, keeps_whole, run_snippet
 
@@ -257,6 +258,12 @@ def test_tab_separated_texts_without_quoting(cli):
     texts = [f'"Well, {row}' if row % 7 == 0 else f"fine {row}" for row in range(50)]
     save("texts.tsv", "text\tlabel\n" + "".join(f"{text}\t{row % 2}\n" for row, text in enumerate(texts)))
     assert loaded(cli, "texts.tsv", "--target", "label")[0].text.tolist() == texts
+
+
+def test_zstandard(cli):
+    with pa.output_stream("packed.csv.zst") as stream:
+        stream.write(csv().encode())
+    assert audit(cli, "packed.csv.zst", *OPTIONS).json["audits"][0]["rows"] == ROWS
 
 
 def test_odd_features_are_simply_audited(cli):

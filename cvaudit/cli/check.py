@@ -146,4 +146,6 @@ def _audit_table(options: TableOptions, rules: Rules) -> Report:
     try:
         return audit_table(options, rules)
     except InputError as error:
-        return Report(problems=[Problem(options.data, str(error))])
+        return Report(
+            problems=[Problem(options.data, str(error).removeprefix(f"Cannot read {options.data}. "))]
+        )

@@ -1,7 +1,6 @@
 """A text file's bytes, unpacked, and its text."""
 
 import importlib
-import io
 import math
 import mmap
 import os
@@ -72,23 +71,23 @@ def _tables_in(archive: zipfile.ZipFile) -> list[str]:
 
 
 def _unpack(path: str, suffix: str) -> bytearray:
-    packed, content = os.path.getsize(path), bytearray()
-    with _open_packed(path, suffix) as stream:
+    content = bytearray()
+    with open(path, "rb") as packed, _open_packed(packed, suffix) as stream:
         while block := stream.read(16 << 20):
             content += block
-            check_text_size(len(content), packed)
+            check_text_size(len(content), packed.tell())
     return content
 
 
-def _open_packed(path: str, suffix: str) -> IO[bytes] | io.BufferedIOBase:
-    if suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            if len(names := _tables_in(archive)) != 1:
-                raise InputError(f"The archive holds {len(names)} entries, not one table. Unpack it first.")
-            return archive.open(names[0])
+def _open_packed(packed: IO[bytes], suffix: str) -> IO[bytes]:
     stream: IO[bytes]
-    if suffix == ".zst":
-        stream = pa.input_stream(path, compression="zstd")
+    if suffix == ".zip":
+        archive = zipfile.ZipFile(packed)
+        if len(names := _tables_in(archive)) != 1:
+            raise InputError(f"The archive holds {len(names)} entries, not one table. Unpack it first.")
+        stream = archive.open(names[0])
+    elif suffix == ".zst":
+        stream = pa.input_stream(packed, compression="zstd")
     else:
-        stream = importlib.import_module({".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}[suffix]).open(path)
+        stream = importlib.import_module({".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}[suffix]).open(packed)
     return stream

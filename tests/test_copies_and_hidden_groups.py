@@ -32,7 +32,7 @@ def patients(seed, people=100, rows_each=10, mix=True):
 
 
 def test_patients_without_their_id_are_found_and_the_optimism_goes():
-    removed = []
+    removed, together = [], []
     for seed in range(10):
         df, who = patients(seed)
         report = audit(df)
@@ -47,8 +47,11 @@ def test_patients_without_their_id_are_found_and_the_optimism_goes():
             for cv, groups in splits
         )
         removed.append((mixed - rebuilt) / (mixed - honest))
+        cells = pd.crosstab(who, report.recommendation.groups).to_numpy()
+        together.append((cells * (cells - 1)).sum() / (100 * 10 * 9))  # of the pairs of one patient's rows
         assert audit(patients(seed, people=1000, rows_each=1)[0]).ok
-    assert np.mean(removed) >= 0.75
+    assert np.mean(removed) >= 0.9
+    assert np.mean(together) >= 0.92
 
 
 def test_patients_in_order_are_no_series():
@@ -88,6 +91,58 @@ def test_a_balanced_panel_shows_in_the_same_mix_every_year():
     report = audit(df)
     assert alarms(report) == [HIDDEN]
     assert keeps_whole(run_snippet(report.recommendation.code, df, "y"), who)
+
+
+def waves(seed, same_people, people=150):
+    """Return who each row is, and its year. Some leave early."""
+    random = np.random.default_rng(seed)
+    who, year = np.divmod(random.permutation(people * 6), 6)
+    stays = year < random.integers(4, 9, people)[who]
+    who, year = who[stays], year[stays]
+    return random, who if same_people else np.arange(len(who)), year
+
+
+@pytest.mark.parametrize("same_people", [True, False])
+def test_an_unbalanced_panel_shows_in_a_mix_that_changes_too_little(same_people):
+    random, who, year = waves(0, same_people)
+    df = noise(len(who), 1).assign(visit=year, grade=random.binomial(9, 0.5, 900)[who])
+    df["ward"] = random.choice(list("abc"), 900, p=[0.6, 0.3, 0.1])[who]
+    df["y"] = df["grade"] / 2 + random.normal(size=900)[who] + random.normal(size=len(who)) / 2
+    report = audit(df)
+    assert alarms(report) == [HIDDEN] * same_people
+    assert not same_people or keeps_whole(run_snippet(report.recommendation.code, df, "y"), who)
+
+
+@pytest.mark.parametrize("same_people", [True, False])
+def test_members_whose_numbers_drift_are_matched_from_year_to_year(same_people):
+    random, who, year = waves(0, same_people, people=30)
+    values = random.normal(size=(180, 2))[who] + random.normal(size=(len(who), 2)) / 8 + year[:, None]
+    df = pd.DataFrame(values, columns=["a", "b"]).assign(year=2000 + year)
+    df["y"] = df["a"] - year + random.normal(size=180)[who]
+    report = audit(df, time=False)
+    assert alarms(report) == [HIDDEN] * same_people
+    assert not same_people or "closest match at the next year" in finding(report, "hidden-groups").message
+
+
+def test_an_experiment_repeats_its_treatments_without_being_a_panel():
+    random = np.random.default_rng(0)
+    cells = pd.MultiIndex.from_product([range(4), range(4), range(3), range(8)], names=list("abcd"))
+    df = cells.to_frame(index=False).drop(columns="d").sample(frac=0.97, random_state=0)
+    assert audit(df.assign(y=df.sum(axis=1) + random.normal(size=len(df)))).ok
+
+
+@pytest.mark.parametrize("trait", ["altitude", "size"])
+def test_one_number_that_the_rows_take_from_their_source(trait):
+    random = np.random.default_rng(0)
+    sizes = random.integers(4, 14, 40)
+    who = random.permutation(np.repeat(np.arange(40), sizes * (5 if trait == "altitude" else 1)))
+    values = sizes if trait == "size" else random.normal(size=40).round(3)
+    df = noise(len(who), 1).assign(x=values[who])
+    df["y"] = random.normal(size=40)[who] * (1 if trait == "size" else 0.4) + random.normal(size=len(who))
+    report = audit(df)
+    assert alarms(report) == [HIDDEN]
+    assert keeps_whole(run_snippet(report.recommendation.code, df, "y"), who)
+    assert alarms(audit(df.assign(y=df["x"] / 10 + random.normal(size=len(who))))) == []
 
 
 def copied(rows=1000, copies=150, columns=6, jitter=0.0):
@@ -190,10 +245,19 @@ def test_copies_in_a_sparse_matrix_of_measurements():
     assert cvaudit.audit(None, coarse, df["y"], cv=SHUFFLED).ok
 
 
-@pytest.mark.parametrize("rows", [5000, 50_000])
-def test_category_codes_that_happen_to_be_close_are_no_near_copies(rows):
-    random = np.random.default_rng(42)
-    y = random.normal(size=rows)
-    band = random.permutation(100)[pd.cut(y + random.normal(size=rows) / 2, 100, labels=False)]
-    X = np.column_stack([band, random.permutation(band), random.integers(rows * 9 // 10, size=rows)])
-    assert cvaudit.audit(None, X, y, cv=SHUFFLED, select=["duplicate-overlap", "hidden-groups"]).ok
+def test_equal_codes_with_a_skewed_amount_are_no_near_copies():
+    # A few huge amounts make all the others look equal.
+    random = np.random.default_rng(0)
+    shop, product = random.integers(30, size=(2, 1000))
+    df = pd.DataFrame({"a": shop, "b": product, "amount": random.lognormal(0, 3, 1000)})
+    df["y"] = random.normal(size=30)[shop] + random.normal(size=30)[product] + random.normal(size=1000) / 3
+    assert COPIES not in alarms(audit(df, groups=False))
+
+
+@pytest.mark.parametrize(("rows", "groups"), [(1, 1), (2, 2), (3, 10), (7, 2), (60, 5)])
+@pytest.mark.parametrize("distinct", [1, 2, 100])
+def test_similar_rows_clusters_tiny_and_flat_tables(rows, groups, distinct):
+    values = np.arange(rows) % distinct
+    labels = cvaudit.similar_rows(np.column_stack([values, values**2, np.ones(rows)]), groups=groups)
+    assert len(set(labels)) == min(rows, groups, distinct)
+    assert pd.Series(labels).groupby(values).nunique().max() == 1

@@ -306,3 +306,29 @@ def test_the_fold_column_is_no_entity(cli):
     noise(600).assign(y=noise(600, seed=1)["x0"], fold_id=np.arange(600) % 10).to_csv("t.csv", index=False)
     done = cli("check", "t.csv", "--target", "y", "--folds", "fold_id", "--output-format", "json")
     assert done.json["audits"][0]["groups"] == []
+
+
+def test_month_names_are_no_entity():
+    random = np.random.default_rng(0)
+    dates = pd.date_range("1990-01-01", periods=120, freq="MS")
+    df = pd.DataFrame({"c0": dates.strftime("%b").str.upper(), "c1": dates.year})
+    df["y"] = random.normal(size=120).cumsum() + 3 * random.normal(size=12)[dates.month - 1]
+    assert alarms(audit(df)) == [FUTURE]
+
+
+def test_the_subject_is_the_entity_and_not_the_time_of_measurement():
+    subject, run, time = np.unravel_index(np.arange(7 * 2 * 14), (7, 2, 14))
+    random = np.random.default_rng(0)
+    df = pd.DataFrame({"subject": subject, "run": run, "time": time * 2})
+    df["y"] = random.normal(size=(2, 14))[run, time] + random.normal(size=len(df)) / 2
+    assert audit(mixed(df)).audits[0].groups == ["subject"]
+
+
+def test_a_measure_that_repeats_in_pairs_does_not_outrank_the_id():
+    random = np.random.default_rng(0)
+    state = np.repeat(np.arange(40), 2 * random.integers(60, 100, 40))
+    pair = np.arange(len(state)) // 2
+    df = pd.DataFrame({"c0": state, "c1": random.choice(10**7, len(state), replace=False)[pair]})
+    df = df.assign(c2=random.integers(2, size=40)[state], c3=random.normal(size=len(state))[pair])
+    df["y"] = random.normal(size=40)[state] / 2 + df["c3"] + random.normal(size=len(df)) / 2
+    assert audit(mixed(df)).audits[0].groups == ["c0"]

@@ -1,5 +1,6 @@
 """Finds the columns that hold calendar time."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from cvaudit.structure.names import names_time
 from cvaudit.structure.sample import Sample
 
 _YEARS = (1600, 2100)
+_SERIAL = re.compile(r"([A-Za-z]+[ _-]?)\d+")
 
 
 class Stamp(NamedTuple):
@@ -46,6 +48,13 @@ def by_label(sample: Sample, line: int, values: Array) -> Array:
     return spread
 
 
+def in_time_order(sample: Sample, stamp: Stamp) -> Array:
+    """Number the times from 1, with 0 for a missing one."""
+    if sample.is_number(stamp.line) or sample.values[stamp.line].dtype.kind == "M":
+        return np.asarray(sample.codes[stamp.line])
+    return np.where(np.isnan(stamp.values), 0, np.unique(stamp.values, return_inverse=True)[1] + 1)
+
+
 def in_days(dates: pd.Series) -> Array:
     days: Array = ((dates - pd.Timestamp(0, tz=dates.dt.tz)).dt.total_seconds() / 86_400).to_numpy(
         dtype=float, na_value=np.nan
@@ -59,6 +68,8 @@ def _from_text(sample: Sample, line: int) -> Stamp | None:
         return None
     if isinstance(labels.dtype, pd.CategoricalDtype):
         labels = labels.astype(labels.cat.categories.dtype)
+    if len(labels) > 200 and not names_time(name) and _are_serial_numbers(labels.iloc[:: len(labels) // 20]):
+        return None
     times = read_times(Column(name, labels, ""), sample.data.date_order)
     if times is None:
         return None
@@ -80,6 +91,12 @@ def _from_text(sample: Sample, line: int) -> Stamp | None:
     ):
         return Stamp(line, "year", by_label(sample, line, years + periods / max(periods.max(), 1)))
     return Stamp(line, "counter", by_label(sample, line, numbers)) if names_time(name) else None
+
+
+def _are_serial_numbers(labels: pd.Series) -> bool:
+    """Whether these read like "user_1042", all with one prefix. That is much quicker than to read them."""
+    parts = [_SERIAL.fullmatch(str(label)) for label in labels]
+    return all(parts) and len({part[1] for part in parts if part}) == 1
 
 
 def _from_numbers(sample: Sample, line: int) -> Stamp | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cvaudit.facts import Array
-from cvaudit.structure.calendar import Stamp, by_label
+from cvaudit.structure.calendar import Stamp, by_label, in_time_order
 from cvaudit.structure.entities import Key
 from cvaudit.structure.names import calendar_part, names_life_event, names_time
 from cvaudit.structure.resemblance import Levels, subdivide
@@ -102,10 +102,7 @@ def _cuts(key: Key, in_file: Series) -> bool:
 
 
 def _clock(sample: Sample, stamp: Stamp) -> Clock:
-    if sample.is_number(stamp.line) or sample.values[stamp.line].dtype.kind == "M":
-        return Clock(sample, [stamp.line], sample.codes[stamp.line], stamp)
-    codes = np.unique(stamp.values, return_inverse=True)[1] + 1
-    return Clock(sample, [stamp.line], np.where(np.isnan(stamp.values), 0, codes), stamp)
+    return Clock(sample, [stamp.line], in_time_order(sample, stamp), stamp)
 
 
 def _counters(sample: Sample, taken: set[int]) -> list[Stamp]:

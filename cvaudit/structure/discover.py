@@ -14,7 +14,7 @@ from cvaudit.structure.calendar import Stamp, find_stamps
 from cvaudit.structure.clock import Clock, find_clock, within_time
 from cvaudit.structure.copies import find_copies
 from cvaudit.structure.entities import Key
-from cvaudit.structure.hidden import REGION_ROWS, Closeness, shared_traits
+from cvaudit.structure.hidden import REGION_ROWS, Closeness, group_sizes, shared_traits
 from cvaudit.structure.key_search import choose, find_keys, key_entity
 from cvaudit.structure.resemblance import Levels
 from cvaudit.structure.sample import Sample, add_index, overview, searched_columns
@@ -144,7 +144,9 @@ class _Search:
         if data.copies in data.entities or (clock and clock.is_calendar and clock.is_regular):
             return None
         found = self.closeness.tight_groups() or shared_traits(data, self.times) or self.closeness.clusters()
-        found = found or panel_members(data, self.closeness, self.times)
+        found = (
+            found or panel_members(data, self.stamps, self.closeness.fine, self.times) or group_sizes(data)
+        )
         if found is None or clock is None:
             return found
         if not clock.is_calendar:

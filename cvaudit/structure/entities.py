@@ -127,7 +127,7 @@ class Key:
             return len(traits) >= 2 and target >= 0.2 and levels.count >= 20
         if (
             levels.count < 10
-            or levels.size > max(2 * levels.count, 50)
+            or levels.size > max((10 if self.is_numbered else 2) * levels.count, 50)
             or any(map(names_category, self.columns))
         ):
             return False
@@ -148,12 +148,14 @@ class Key:
         explained = float(np.sqrt(levels.likeness.sum())) + levels.target_share + 0.5 * levels.adjacent
         shape = 2 * bool(levels.counters) + self.is_label + 0.5 * self.is_numbered + 0.5 * levels.even
         named = self.is_named * (2 if levels.likeness.any() or levels.target_share else 0.5)
+        # A measure that repeats, such as a district's population, is finer than the id that it goes with.
+        is_id = not levels.ordered or self.is_numbered or self.is_named or bool(levels.counters)
         return (
             explained
             + shape
             + named
             - (len(levels.own) - 1)
-            + 0.6 * float(np.log(levels.count)) * levels.repeated
+            + 0.6 * float(np.log(levels.count)) * levels.repeated * is_id
         )
 
     def names_each(self, sets: int) -> bool:

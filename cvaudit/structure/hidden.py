@@ -9,7 +9,7 @@ from cvaudit.structure.keys import equal_rows, frame_code, unnamed_entity
 from cvaudit.structure.neighbours import FEWEST_ROWS, Gap, Neighbours
 from cvaudit.structure.resemblance import SURE, Levels, subdivide
 from cvaudit.structure.sample import Sample, compared_features, overview, rows_of_some_values
-from cvaudit.structure.similar import similar_rows
+from cvaudit.structure.similar import SOURCES_IN_A_GROUP, similar_rows
 from cvaudit.words import listing, percent
 
 RULE = "hidden-groups"
@@ -42,9 +42,7 @@ def shared_traits(data: Dataset, times: set[str]) -> Entity | None:
         f" would, and {'its' if len(names) == 1 else 'their'} exact values account for"
         f" {percent(key.target_share)} of the target's variance, beyond what nearby values do"
     )
-    entity = unnamed_entity("hidden group", *equal_rows(data, names), evidence, RULE)
-    entity.related = names
-    return entity
+    return column_groups(data, names, evidence)
 
 
 def _repeats(sample: Sample, line: int) -> bool:
@@ -65,6 +63,7 @@ def _trait_key(sample: Sample, anchor: int, lines: list[int]) -> Levels | None:
     levels = Levels(sample, sample.codes[anchor], [anchor], ordered=True)
     if levels.repeated < 0.3:
         return None
+    inherited = levels if _is_inherited(levels) else None
     rows, mates, strangers = (sample.codes[lines][:, side] for side in levels.pairs)
     gain = (rows == mates).astype(float) - (rows == strangers)
     room = np.maximum((rows != strangers).mean(axis=1), 1e-9)
@@ -79,15 +78,45 @@ def _trait_key(sample: Sample, anchor: int, lines: list[int]) -> Levels | None:
         if _share_repeated(finer) >= 0.85 * _share_repeated(codes):
             codes, own = finer, [*own, lines[position]]
     key = Levels(sample, codes, own, ordered=True)
-    if key.count < 20 or key.rows > 60 * key.count:
-        return None
-    if key.repeated < 0.5:
-        return None
-    if len(own) == 1:
-        return key if key.target_share >= 0.35 and key.repeated > 0.8 else None
-    return (
-        key if key.target_share >= (0.18 if len(own) > 2 else 0.35) and levels.target_share >= 0.05 else None
-    )
+    if key.count < 20 or key.rows > 60 * key.count or key.repeated < (0.5 if len(own) > 1 else 0.8):
+        return inherited
+    is_telling = key.target_share >= (0.18 if len(own) > 2 else 0.35) and levels.target_share >= 0.05
+    return key if is_telling else inherited
+
+
+def _is_inherited(levels: Levels) -> bool:
+    """Whether the rows take this number from a source, as villagers do their village's altitude.
+
+    A row's own measure fills its scale, or has rare values. Here few values occur, and each of them often.
+    """
+    labels = levels.sample.labels[levels.own[0]].astype(float)
+    is_scattered = np.ptp(labels) > 2 * levels.count * np.diff(labels).min()
+    is_shared = levels.count >= 30 and levels.largest <= 0.1 and np.quantile(levels.sizes, 0.1) >= 3
+    return bool(is_scattered and is_shared and levels.target_share >= 0.05)
+
+
+def group_sizes(data: Dataset) -> Entity | None:
+    """Find a column that counts the rows of each source, as the size of a litter or a household does."""
+    sample = data.once(overview)
+    features = set(data.once(compared_features))
+    for line, name in enumerate(sample.names):
+        if name not in features or not 6 <= sample.levels[line] <= 100 or not sample.is_whole_numbers(line):
+            continue
+        sizes, rows = sample.labels[line].astype(float), sample.counts[line][1:]
+        # By chance, one count in k is a multiple of k.
+        if sizes[0] < 1 or (rows % sizes).any() or np.log10(sizes).sum() < 5:
+            continue
+        if Levels(sample, sample.codes[line], [line], ordered=True).target_share:
+            evidence = f"each value of {name} is on a multiple of that many rows, as a group's size would be"
+            return column_groups(data, [name], evidence)
+    return None
+
+
+def column_groups(data: Dataset, names: list[str], evidence: str) -> Entity:
+    """Return the hidden groups whose rows are equal in these features."""
+    entity = unnamed_entity("hidden group", *equal_rows(data, names), evidence, RULE)
+    entity.related = names
+    return entity
 
 
 def _share_repeated(codes: Array) -> float:
@@ -175,7 +204,7 @@ class Closeness:
         if near is None or not (found := near.cluster_size()):
             return None
         # Fewer groups than sources, since a source that is cut in two would still leak.
-        groups = max(round(data.rows / found[0] / 2.4), 10)
+        groups = max(round(data.rows / found[0] / SOURCES_IN_A_GROUP), 10)
         entity = unnamed_entity(
             "hidden group",
             similar_rows(data.table.frame[self.fine], groups=groups),

@@ -10,7 +10,7 @@ from cvaudit.facts.table import literal
 from cvaudit.model import Statement
 from cvaudit.structure.entities import FEWEST_LEVELS, Key
 from cvaudit.structure.keys import build_entity
-from cvaudit.structure.names import names_entity
+from cvaudit.structure.names import names_entity, names_months_or_days, names_time
 from cvaudit.structure.resemblance import Levels, subdivide
 from cvaudit.structure.sample import Sample, rows_of_some_values
 from cvaudit.structure.spelling import respell
@@ -38,7 +38,7 @@ def find_keys(sample: Sample, dated: set[int]) -> list[Key]:
             keys.append(Key(levels))
     open_keys = [key for key in keys if _may_be_reused(key)]
     for key in sorted(open_keys, key=lambda key: -key.weight)[:_MOST_REFINED]:
-        composite = _composite(key)
+        composite = _composite(key, dated)
         if composite and not any(_says_as_much(other, composite) for other in keys):
             keys[keys.index(key)] = composite
     return sorted((key for key in keys if key.is_entity), key=lambda key: -key.weight)
@@ -54,9 +54,15 @@ def _may_name(sample: Sample, line: int) -> bool:
         return False
     if counts[1:].max() > 0.5 * (sample.size - counts[0]):
         return False
+    if _tells_time(sample, line):
+        return False
     if sample.is_number(line):
         return sample.is_whole_numbers(line) or names_entity(sample.names[line])
     return sample.values[line].dtype.kind not in "Mmbc"
+
+
+def _tells_time(sample: Sample, line: int) -> bool:
+    return names_time(sample.names[line]) or names_months_or_days(sample.labels[line])
 
 
 def text_part(column: Column, pattern: str) -> Column:
@@ -110,7 +116,7 @@ def _may_be_reused(key: Key) -> bool:
     return is_id and not key.pattern and not levels.counters and levels.rows >= 4 * levels.count
 
 
-def _composite(key: Key) -> Key | None:
+def _composite(key: Key, dated: set[int]) -> Key | None:
     """Add the column that tells namesakes apart, as the site does where each numbers its own patients."""
     levels, sample = key.levels, key.levels.sample
     mates = np.minimum(levels.distances[0], 4)
@@ -118,6 +124,8 @@ def _composite(key: Key) -> Key | None:
     agreeing, pairs = same.sum(axis=1), mates.shape[1]
     possible = levels.others & (agreeing >= 20) & (agreeing <= pairs - 20) & (sample.levels <= 200)
     possible[len(sample.names) :] = False
+    if levels.ordered and not key.is_named and not key.is_numbered:  # only ids are handed out again each year
+        possible[list(dated)] = False
     # For each partner and each other column: how alike mates are when they share the partner, and when not.
     within = 1 - same @ mates.T / np.maximum(agreeing, 1)[:, None]
     across = 1 - (1 - same) @ mates.T / np.maximum(pairs - agreeing, 1)[:, None]

@@ -1,6 +1,7 @@
 """What a column's name suggests. Names only ever add to the evidence of the values."""
 
 import re
+from collections.abc import Collection
 
 _IDENTIFIER = {"id", "ids", "uid", "uuid", "guid", "identifier", "mrn"}
 _THINGS = {
@@ -29,6 +30,10 @@ _CALENDAR_PARTS = {
     **dict.fromkeys(("day", "dd"), "day"),
     **dict.fromkeys(("hour", "hr"), "hour"),
 }
+_MONTHS_AND_DAYS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september", "october"),
+    *("november", "december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
+)
 _ENDS_IN_ID = re.compile(r"\w\w[dfghnstw]id$")  # "childid", but not "paid", "acid" or "valid"
 _ANY_HINT = re.compile("|".join(sorted(_IDENTIFIER | _THINGS | _CLOCKS)))
 
@@ -55,7 +60,17 @@ def names_category(name: str) -> bool:
 
 def names_time(name: str) -> bool:
     words = _words(name)
+    if words == ["t"]:
+        return not name[-1].isdigit()  # t1 and t2 are just two columns
     return bool(words) and words[-1] in _CLOCKS | {"t", "ts", "step"} and not names_life_event(name)
+
+
+def names_months_or_days(values: Collection[object]) -> bool:
+    """Whether a column's distinct values are "Jan", "Feb" and so on, or the days of the week."""
+    starts = (str(value).lower().strip(" .") for value in values)
+    return all(
+        len(start) >= 3 and any(name.startswith(start) for name in _MONTHS_AND_DAYS) for start in starts
+    )
 
 
 def names_life_event(name: str) -> bool:

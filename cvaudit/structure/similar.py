@@ -10,8 +10,10 @@ from cvaudit.errors import InputError
 from cvaudit.facts import Array
 
 _MOST_LABELS = 20  # of a text column; rarer ones count as one
-_MOST_LINKED = 4000  # rows that one hierarchical clustering takes
+_MOST_LINKED = 3000  # rows that one hierarchical clustering takes
 _MOST_AXES = 8
+_MOST_CLUSTERED_AXES = 24
+SOURCES_IN_A_GROUP = 2.5  # on average
 
 
 def similar_rows(
@@ -19,7 +21,7 @@ def similar_rows(
 ) -> Array:
     """Return a group number for each row, to give to a group splitter. The same rows give the same numbers.
 
-    groups: cut the rows into about this many clusters, by Ward's method.
+    groups: cut the rows into about this many clusters. Small ones are found first, and then joined.
     within: join the rows that are at most this far apart, in standard deviations over all columns.
     waves: one label a row, such as the year of a panel. Numbers are then ranked within each wave.
     With neither groups nor within, X holds texts or is sparse. Rows with mostly the same words are joined.
@@ -91,33 +93,56 @@ def _joined(points: Array, within: float) -> Array:
 
 
 def _clusters(points: Array, size: float) -> Array:
+    if len(points) > _MOST_LINKED:
+        # Ward's method is quadratic, so a large table is halved first, where it is widest.
+        order = np.argsort(_main_axes(points, 1)[:, 0], kind="stable")
+        labels, start = np.empty(len(points), dtype=int), 0
+        for half in np.array_split(order, 2):
+            labels[half] = _clusters(points[half], size) + start
+            start = int(labels[half].max()) + 1
+        return labels
+    groups = round(len(points) / size)
+    if groups < 2 or not np.ptp(points, axis=0).any():
+        return np.zeros(len(points), dtype=int)
+    if points.shape[1] > _MOST_CLUSTERED_AXES:
+        points = _main_axes(points, _MOST_CLUSTERED_AXES)
+    return _merged(*_sources(points, round(SOURCES_IN_A_GROUP * groups)), groups)
+
+
+def _centres(points: Array, labels: Array) -> Array:
+    return np.column_stack([np.bincount(labels, axis) for axis in points.T]) / np.bincount(labels)[:, None]
+
+
+def _sources(points: Array, count: int) -> tuple[Array, Array]:
+    """Return the points in units of the scatter within a source, and the likeliest source of each."""
     from scipy.cluster.hierarchy import fcluster, ward
+    from scipy.spatial import KDTree
+
+    labels = fcluster(ward(points), count, "maxclust") - 1
+    # Ward's method leaves strays behind, and takes the scatter to be the same in every direction.
+    for _ in range(5):
+        centres = _centres(points, labels)
+        scatter = points - centres[labels]
+        variances, axes = np.linalg.eigh(scatter.T @ scatter)
+        units = axes / np.sqrt(variances + 0.05 * variances.mean() + 1e-9)
+        labels = np.unique(KDTree(centres @ units).query(points @ units)[1], return_inverse=True)[1]
+    return points @ units, labels
+
+
+def _merged(points: Array, labels: Array, groups: int) -> Array:
+    """Join the sources whose rows are each other's neighbours, since they may be one that was cut in two."""
+    from scipy.cluster.hierarchy import average, fcluster
+    from scipy.spatial import KDTree
     from scipy.spatial.distance import pdist, squareform
 
-    if len(points) < 2:
-        return np.zeros(len(points), dtype=int)
-    if len(points) <= _MOST_LINKED:
-        apart = pdist(points)
-        labels = fcluster(ward(apart), max(round(len(points) / size), 1), "maxclust")
-        return _settled(labels, squareform(apart), min(int(size / 3), 7))
-    # Ward's method is quadratic, so a large table is halved first, where it is widest.
-    order = np.argsort(_main_axes(points, 1)[:, 0], kind="stable")
-    labels, start = np.empty(len(points), dtype=int), 0
-    for half in np.array_split(order, 2):
-        labels[half] = _clusters(points[half], size) + start
-        start = int(labels[half].max()) + 1
-    return labels
-
-
-def _settled(labels: Array, apart: Array, neighbours: int) -> Array:
-    """Move each row to the cluster of most of its neighbours, since Ward's method leaves strays behind."""
-    rows = np.arange(len(labels))
-    if 2 <= neighbours < len(rows) - 1:
-        nearest = np.argpartition(apart, neighbours, axis=1)[:, : neighbours + 1].ravel()
-        graph = sparse.csr_array((np.ones(len(nearest)), (rows.repeat(neighbours + 1), nearest)), apart.shape)
-        for _ in range(4):
-            labels = ((graph + graph.T) @ sparse.csr_array((np.ones(len(rows)), (rows, labels)))).argmax(
-                axis=1
-            )
-    numbered: Array = np.unique(np.ravel(labels), return_inverse=True)[1]
-    return numbered
+    sizes = np.bincount(labels)
+    if len(sizes) <= groups:
+        return labels
+    nearest = KDTree(points).query(points, k=min(6, len(points)))[1]
+    links = np.zeros((len(sizes), len(sizes)))
+    np.add.at(links, (labels[:, None], labels[nearest]), 1)
+    density = squareform((links + links.T) / np.outer(sizes, sizes), checks=False)
+    apart = pdist(_centres(points, labels))  # decides only where there are no links
+    tree = average(density.max() - density + 1e-6 * apart / apart.max())
+    merged: Array = fcluster(tree, groups, "maxclust")[labels] - 1
+    return merged

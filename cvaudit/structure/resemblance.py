@@ -118,13 +118,17 @@ class Levels:
 
     def never_repeats(self, other: Array) -> bool:
         """Whether each group has each of another column's codes once at most, against the odds."""
-        known = (other > 0) & (self.codes > 0)
-        if known.sum() < self.rows / 2:
+        codes, known = self.codes, (other > 0) & (self.codes > 0)
+        if np.count_nonzero(known) < self.rows / 2:
             return False
-        codes, other = self.codes[known], other[known]
-        cells = np.unique(codes.astype(np.int64) * (len(known) + 1) + other, return_counts=True)[1]
+        if not known.all():
+            codes, other = codes[known], other[known]
         by_chance = _pairs(np.bincount(codes)) * _pairs(np.bincount(other)) / _pairs(np.array([len(codes)]))
-        return by_chance >= _FEWEST_MEETINGS and _pairs(cells) <= 0.1 * by_chance
+        # 32 bits sort twice as fast, and hold any two codes of a sample.
+        cells = np.sort(codes.astype(np.uint32) << 16 | other.astype(np.uint32))
+        ties = cells[1:][cells[1:] == cells[:-1]]
+        meetings = _pairs(np.unique(ties, return_counts=True)[1] + 1)
+        return by_chance >= _FEWEST_MEETINGS and meetings <= 0.1 * by_chance
 
     @cached_property
     def _target_means(self) -> tuple[Array, Array]:

@@ -99,10 +99,10 @@ def _may_be_trait(sample: Sample, line: int) -> bool:
 
 def _followed(waves: Waves, fine: list[str], times: set[str]) -> Entity | None:
     """Members whose numbers drift are still closer to their own next row than to another member."""
-    sample, rows = waves.sample, waves.members[waves.steps[0]]
+    sample = waves.sample
     if sample.target is None or not (_is_time(waves, times) or waves.are_planned):
         return None
-    varies = np.ptp(sample.codes[:, rows], axis=1) > 0
+    varies = np.ptp(sample.codes[:, waves.codes == waves.steps[0]], axis=1) > 0
     lines = [line for line, name in enumerate(sample.names) if name in fine and varies[line]]
     if not lines or not (matches := waves.matches(lines)).share_target:
         return None

@@ -332,3 +332,10 @@ def test_a_measure_that_repeats_in_pairs_does_not_outrank_the_id():
     df = df.assign(c2=random.integers(2, size=40)[state], c3=random.normal(size=len(state))[pair])
     df["y"] = random.normal(size=40)[state] / 2 + df["c3"] + random.normal(size=len(df)) / 2
     assert audit(mixed(df)).audits[0].groups == ["c0"]
+
+
+def test_a_few_numbered_subjects_who_each_get_every_dose():
+    subject, step = np.divmod(np.arange(6 * 14), 14)
+    df = pd.DataFrame({"c0": subject + 1, "c1": 1.5**step})
+    df["y"] = step + np.random.default_rng(0).normal(size=len(df))
+    assert audit(mixed(df)).audits[0].groups == ["c0"]

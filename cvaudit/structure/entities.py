@@ -102,6 +102,8 @@ class Key:
             return False
         if levels.target_share or alike >= (0.15 if levels.count >= 10 else 0.3):
             return True
+        if self.is_numbered and self._numbers[0] == 1 and levels.even > 0.8 and levels.size >= levels.count:
+            return True  # a few subjects, each given every dose, whose effect hides their own
         is_shaped = self.is_label or levels.even > 0.8 or (self.is_numbered and levels.count >= 50)
         return levels.count >= 10 and is_shaped
 

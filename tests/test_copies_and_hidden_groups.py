@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import make_blobs
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -261,3 +262,24 @@ def test_similar_rows_clusters_tiny_and_flat_tables(rows, groups, distinct):
     labels = cvaudit.similar_rows(np.column_stack([values, values**2, np.ones(rows)]), groups=groups)
     assert len(set(labels)) == min(rows, groups, distinct)
     assert pd.Series(labels).groupby(values).nunique().max() == 1
+
+
+@pytest.mark.parametrize("classes", [15, 20, 50])
+def test_classes_that_form_clusters_are_no_sources(classes):
+    X, y = make_blobs(600, 5, centers=classes, random_state=0)
+    assert cvaudit.audit(None, X, y, cv=SHUFFLED, select=["hidden-groups", "duplicate-overlap"]).ok
+
+
+def test_a_smooth_target_on_a_plain_cloud_has_no_sources():
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(300, 4))
+        y = X[:, 0] + 0.5 * X[:, 1] + 0.2 * random.normal(size=300)
+        assert cvaudit.audit(None, X, y, cv=SHUFFLED, select=["hidden-groups"]).ok, seed
+
+
+@pytest.mark.parametrize("as_list", [True, False])
+def test_a_copied_text_is_no_id(as_list):
+    df = reviews(0)[0].join(noise(600, 1)).iloc[np.r_[:400, :100]]
+    X = df["text"].tolist() if as_list else df.drop(columns="y")
+    assert alarms(cvaudit.audit(None, X, df["y"], cv=SHUFFLED)) == [COPIES]

@@ -14,7 +14,7 @@ from cvaudit.structure.calendar import Stamp, find_stamps
 from cvaudit.structure.clock import Clock, find_clock, within_time
 from cvaudit.structure.copies import find_copies
 from cvaudit.structure.entities import Key
-from cvaudit.structure.hidden import REGION_ROWS, Closeness, group_sizes, shared_traits
+from cvaudit.structure.hidden import REGION_ROWS, Closeness, are_the_classes, group_sizes, shared_traits
 from cvaudit.structure.key_search import choose, find_keys, key_entity
 from cvaudit.structure.resemblance import Levels
 from cvaudit.structure.sample import Sample, add_index, overview, searched_columns
@@ -147,7 +147,9 @@ class _Search:
         found = (
             found or panel_members(data, self.stamps, self.closeness.fine, self.times) or group_sizes(data)
         )
-        if found is None or clock is None:
+        if found is None or are_the_classes(data, found):
+            return None
+        if clock is None:
             return found
         if not clock.is_calendar:
             changes = np.flatnonzero(np.diff(found.codes[self.in_file.sample.rows]))

@@ -9,6 +9,7 @@ from cvaudit.facts import Array
 from cvaudit.structure.names import names_category, names_entity
 from cvaudit.structure.resemblance import Levels
 from cvaudit.structure.serial import Series
+from cvaudit.structure.texts import is_prose
 from cvaudit.words import listing, percent
 
 FEWEST_LEVELS = 5
@@ -162,6 +163,9 @@ class Key:
 
     def names_each(self, sets: int) -> bool:
         """Whether this is the id of the rows that were copied, and not just another copied column."""
+        sample = self.levels.sample
+        if len(sample.names) == 1 or is_prose(sample.values[self.levels.own[0]]):
+            return False  # this is the content of the rows
         is_id = len(self.columns) == 1 and (self.is_numbered or not self.levels.ordered)
         return self.is_named or (is_id and self.levels.count >= 0.9 * sets)
 

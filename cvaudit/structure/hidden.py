@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from cvaudit.facts import Array, Dataset, Entity
 from cvaudit.structure.keys import equal_rows, frame_code, unnamed_entity
@@ -43,6 +44,15 @@ def shared_traits(data: Dataset, times: set[str]) -> Entity | None:
         f" {percent(key.target_share)} of the target's variance, beyond what nearby values do"
     )
     return column_groups(data, names, evidence)
+
+
+def are_the_classes(data: Dataset, groups: Entity) -> bool:
+    """Whether most of each class lies in one group. Then the clusters are what the model is to learn."""
+    sample = data.once(overview)
+    if data.target is None or data.target.kind not in ("binary", "multiclass"):
+        return False
+    cells = pd.Series(1, index=[sample.codes[-1], groups.codes[sample.rows]]).groupby(level=[0, 1]).sum()
+    return bool(cells.groupby(level=0).max().sum() >= 0.5 * sample.size)
 
 
 def _repeats(sample: Sample, line: int) -> bool:

@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from cvaudit.facts import Array
@@ -34,10 +33,10 @@ class Gap(NamedTuple):
 class Neighbours:
     """The nearest neighbours of some of a sample's distinct rows, in the given columns."""
 
-    def __init__(self, sample: Sample, names: list[str], waves: pd.Series | None = None) -> None:
+    def __init__(self, sample: Sample, names: list[str]) -> None:
         self.sample = sample
         frame = sample.data.table.frame[names]
-        points = standardised(frame if sample.is_whole else frame.take(sample.rows), waves)
+        points = standardised(frame if sample.is_whole else frame.take(sample.rows))
         fingerprints = points @ np.random.default_rng(0).normal(size=points.shape[1])
         self.rows = np.sort(np.unique(fingerprints.round(10), return_index=True)[1])
         self.points = points[self.rows]
@@ -106,25 +105,31 @@ class Neighbours:
         In a smooth cloud, taking twice as many neighbours reaches further by a steady factor. Where
         rows come in clusters, the factor jumps at the cluster's size and falls again after it.
         """
-        logs = np.log(self._nearest[1]).mean(axis=0)
-        ranks = _RANKS[len(logs) >= 2 * _RANKS]
-        growth = (logs[2 * ranks - 1] - logs[ranks - 1]) / (special.psi(2 * ranks) - special.psi(ranks))
-        later = np.array([growth[ranks >= 2 * rank].min(initial=np.inf) for rank in ranks])
-        jumps = growth / np.maximum(later, 1e-9)
-        rank, jump = int(ranks[jumps.argmax()]), float(jumps.max())
+        logs = np.log(self._nearest[1])
+        ranks = _RANKS[logs.shape[1] >= 2 * _RANKS]
+        growths = (logs[:, 2 * ranks - 1] - logs[:, ranks - 1]) / (
+            special.psi(2 * ranks) - special.psi(ranks)
+        )
+        growth = np.maximum(growths.mean(axis=0), 1e-9)
+        jumps = growth[:, None] / growth * (ranks >= 2 * ranks[:, None])
+        at, after = np.unravel_index(jumps.argmax(), jumps.shape)
+        rank, jump, fall = int(ranks[at]), float(jumps.max()), growths[:, at] - growths[:, after]
+        # The largest of many jumps was picked, and neighbours share their distances.
+        if fall.mean() <= (SURE + 1) * fall.std() / np.sqrt(len(fall)):
+            return None
         if self.target_distance is None:
             return (1.6 * rank, "") if jump >= 1.4 and rank > 2 else None
         # In three columns, a curled sheet of rows gives a small jump too.
         if jump < (1.15 if self.points.shape[1] > 3 else 1.6) or not (
-            times := self.target_gain(rank, 2 * rank, most=0.75)
+            times := self._target_gain(rank, 2 * rank)
         ):
             return None
         return 1.6 * rank, f", and the target differs {times:.1f} times as much just outside one as within it"
 
-    def target_gain(self, inner: int, outer: int, most: float) -> float:
+    def _target_gain(self, inner: int, outer: int) -> float:
         """Return how many times further the target is past neighbour `outer` than up to neighbour `inner`.
 
-        It is 0 where that could be chance, or where the inner distance is over `most` of the outer.
+        It is 0 where that could be chance, or where the inner distance is over three quarters of the outer.
         """
         apart = self.target_distance
         if apart is None or apart.shape[1] <= outer:
@@ -133,7 +138,7 @@ class Neighbours:
         gain = beyond - near
         if (
             gain.mean() <= max(SURE * gain.std() / np.sqrt(len(gain)), 0.03)
-            or near.mean() > most * beyond.mean()
+            or near.mean() > 0.75 * beyond.mean()
         ):
             return 0.0
         return float(beyond.mean() / max(near.mean(), beyond.mean() / 100))

@@ -9,11 +9,11 @@ from cvaudit.engine import select_rules
 from cvaudit.errors import InputError, unknown
 from cvaudit.inputs.source.text import MEGABYTE, read_text
 from cvaudit.model import FailOn
-from cvaudit.options import TableOptions
+from cvaudit.options import TABLE_SUFFIXES, TableOptions
 
 _LISTS = ("select", "ignore", "exclude", "target", "groups", "drop")
 _FLAGS = ("no-groups", "no-time", "measure")
-_FILES = ("data", "holdout", "test", "write_folds")
+_FILES = ("data", "holdout", "test")
 _CHOICES = {
     "fail-on": ("error", "warning", "never"),
     "output-format": ("text", "concise", "json", "sarif", "github"),
@@ -82,8 +82,16 @@ def _config(table: Any, folder: str) -> Config:
         raise InputError("Write each audit as [[tool.cvaudit.audit]], with double brackets.")
     settings = _checked(table, (*_SETTINGS, "audit"), "[tool.cvaudit]")
     if "html" in settings:
-        settings["html"] = _beside(folder, settings["html"])
+        settings["html"] = _output(folder, "html", settings["html"], (".html", ".htm"))
     return Config(folder or os.curdir, **settings, audits=tuple(_audit(audit, folder) for audit in audits))
+
+
+def _output(folder: str, key: str, path: str, suffixes: tuple[str, ...]) -> str:
+    """Linting someone else's project must not write over arbitrary files, nor outside it."""
+    target, home = os.path.realpath(_beside(folder, path)), os.path.realpath(folder or os.curdir)
+    if not (target.startswith(os.path.join(home, "")) and target.lower().endswith(suffixes)):
+        raise InputError(f"{key} must name a {suffixes[0]} file inside the project; got {path!r}.")
+    return _beside(folder, path)
 
 
 def _audit(table: dict[str, Any], folder: str) -> ConfiguredAudit:
@@ -93,6 +101,8 @@ def _audit(table: dict[str, Any], folder: str) -> ConfiguredAudit:
     select, ignore = values.pop("select", ()), values.pop("ignore", ())
     options = TableOptions(**values)
     moved: dict[str, Any] = {key: _beside(folder, values[key]) for key in _FILES if key in values}
+    if "write_folds" in values:
+        moved["write_folds"] = _output(folder, "write-folds", values["write_folds"], TABLE_SUFFIXES)
     for key in ("pipeline", "cv") if options.cv_is_reference else ("pipeline",):
         module, _, name = values.get(key, "").rpartition(":")
         if module.endswith(".py"):

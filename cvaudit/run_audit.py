@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cvaudit.auditor import run_audit
 from cvaudit.engine import Rules
@@ -118,6 +119,18 @@ class SplitAuditor:
         audit.not_checked += [
             NotChecked(unfit[rule], rule, audit.path) for rule in self._rules if rule in unfit
         ]
+        if (
+            split.by_hand
+            and split.total > 1
+            and facts.estimator is None
+            and _labels_are_not_positions(split.X)
+        ):
+            reason = (
+                "No model was seen to use these folds. They are positions, and this frame's index is not:"
+                " .loc would pick other rows than were audited."
+            )
+            audit.not_checked.append(NotChecked(reason, "broken-folds", audit.path))
+            audit.passed = [rule for rule in audit.passed if rule != "broken-folds"]
         audit.location = split.location._replace(
             label=SEARCHED_HERE if split.kind == "search" else SPLIT_HERE
         )
@@ -192,6 +205,11 @@ class SplitAuditor:
                 NotChecked("A frame was too large to remember; its dropped columns were not seen.")
             )
         return report
+
+
+def _labels_are_not_positions(X: Any) -> bool:
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    return index is not None and index.dtype.kind == "i" and not index.equals(pd.RangeIndex(len(index)))
 
 
 def _position(audit: Audit) -> tuple[str, int, int]:

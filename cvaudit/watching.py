@@ -156,3 +156,8 @@ def watch(
         raise
     finally:
         report.extend(watcher.conclude(watcher.audit()))
+        for audit in report.audits:
+            if "fit-outside-folds" in audit.passed:
+                audit.passed.remove("fit-outside-folds")
+                reason = "Steps that were fitted before the block, or written by hand, cannot be seen."
+                audit.not_checked.append(NotChecked(reason, "fit-outside-folds", audit.path))

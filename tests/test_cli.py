@@ -176,3 +176,60 @@ def test_written_forward_folds_name_both_sides(cli):
     roles = pd.read_parquet("folds.parquet").filter(like="fold_")
     folds = [(df.index[role == "train"], df.index[role == "validation"]) for _, role in roles.items()]
     assert len(folds) == 5 and goes_forward(folds, df.date)
+
+
+@pytest.mark.parametrize("spell", ["SECRET{}".format, lambda number: 777_000 + number])
+def test_an_error_of_the_users_code_discloses_no_id(cli, spell):
+    df = patients()
+    df.assign(patient=df.patient.map(spell)).to_csv("patients.csv", index=False)
+    Path("fails.py").write_text(
+        "class Splitter:\n"
+        "    def split(self, X, y, groups): raise ValueError(f'cannot place {groups[0]} anywhere')\n"
+    )
+    done = cli(*PATIENTS, "--cv", "fails.py:Splitter", *JSON)
+    assert "cannot place '...' anywhere" in done.out and str(spell(0)) not in done.out
+
+
+def test_write_folds_adds_to_a_configured_audit(cli):
+    audit = '[[tool.cvaudit.audit]]\ndata = "patients.csv"\ntarget = "label"\ngroups = "patient"\ncv = "7"\n'
+    Path("pyproject.toml").write_text(audit)
+    assert cli("check", "patients.csv", "--write-folds", "folds.csv").status == 1
+    assert pd.read_csv("folds.csv").groupby(patients().patient).fold.nunique().max() == 1
+
+
+@pytest.mark.parametrize("path", ["model.py", "../outside.html"])
+def test_the_configuration_cannot_write_just_anywhere(cli, path):
+    Path("pyproject.toml").write_text(f'[tool.cvaudit]\nhtml = "{path}"\n')
+    assert "inside the project" in cli("check", ".").err and Path("model.py").read_text() == MODEL
+
+
+@pytest.mark.parametrize("comment", ["ignore(group-overlap)", "ignore=group-overlap", "ignore group-overlap"])
+def test_a_comment_without_brackets_dismisses_only_its_rule(cli, comment):
+    leaky = (Path(__file__).parent.parent / "examples/contest/first_attempt.py").read_text()
+    Path("train.py").write_text(
+        leaky.replace("fit_transform(X, y)", f"fit_transform(X, y)  # cvaudit: {comment}")
+    )
+    assert cli("check", "train.py").status == 1
+
+
+def test_one_fold_a_patient_is_not_called_sorted(cli):
+    assert "ordered by" not in cli(*PATIENTS, "--folds", "patient").out
+
+
+def test_an_unrelated_test_table_is_refused(cli):
+    pd.DataFrame({"x0": [1, 2], "other": [3, 4]}).to_csv("test.csv", index=False)
+    assert "lacks most of the columns" in cli(*PATIENTS, "--test", "test.csv").err
+
+
+def test_a_run_whose_groups_were_taken_before_a_shuffle(cli):
+    Path("train.py").write_text(
+        "import pandas as pd\n"
+        "from sklearn.model_selection import GroupKFold, cross_val_score\n"
+        "from sklearn.naive_bayes import GaussianNB\n"
+        "df = pd.read_csv('patients.csv')\n"
+        "groups = df.patient.values\n"
+        "df = df.sample(frac=1, random_state=0)\n"
+        "cross_val_score(GaussianNB(), df[['x0', 'x1']], df.label, cv=GroupKFold(5), groups=groups)\n"
+    )
+    (found,) = [f for f in cli("run", *JSON, "train.py").json["findings"] if f["severity"] == "error"]
+    assert (found["rule"], found["columns"]) == ("group-overlap", ["patient"])

@@ -193,6 +193,15 @@ def test_an_id_has_one_type_across_files(cli, name):
     assert overlap["evidence"]["overlapping_rows"] == (valid.patient == "7").sum()
 
 
+@pytest.mark.parametrize("other", ["8", "P8"])
+def test_ids_that_one_file_saved_as_floats(cli, other):
+    save("train.csv", csv(CLEAN.assign(patient=["7", other] * 200)))
+    save("valid.csv", csv(CLEAN.assign(patient=[7, 9, 9, None] * 100), na_rep=""))
+    document = audit(cli, "train.csv", *OPTIONS[:6], "--holdout", "valid.csv").json
+    (overlap,) = [f for f in document["findings"] if f["rule"] == "group-overlap"]
+    assert overlap["evidence"]["overlapping_rows"] == 100
+
+
 def test_a_mark_that_could_be_either_is_asked_about(cli):
     save("marks.csv", csv(CLEAN.assign(cost=[f"{1 + row % 9}.{100 + row}" for row in range(ROWS)]), sep=";"))
     done = audit(cli, "marks.csv", *OPTIONS)

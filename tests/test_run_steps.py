@@ -78,7 +78,7 @@ LEAKS = {
     "the training part is searched": (
         """
         a, b, c, d = parts()
-        GridSearchCV(model, {"C": [1, 2]}).fit(StandardScaler().fit_transform(a), c)
+        GridSearchCV(model, {'max_iter': [200, 300]}).fit(StandardScaler().fit_transform(a), c)
         """,
         ["StandardScaler"],
     ),

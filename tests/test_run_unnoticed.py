@@ -169,3 +169,10 @@ def test_memory_is_bounded(monkeypatch):
         held = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
     assert report.complete and held < 8_000_000
+
+
+def test_a_block_cannot_vouch_for_what_came_before_it():
+    X, y = load_iris(return_X_y=True)
+    with watch() as report:
+        cross_val_score(GaussianNB(), X, y)
+    assert "fit-outside-folds" in {entry.rule for entry in report.not_checked} - set(report.audits[0].passed)

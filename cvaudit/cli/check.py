@@ -17,7 +17,8 @@ from cvaudit.options import PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
 from cvaudit.output import refuse_to_overwrite
 from cvaudit.startup import lasting_imports, one_blas_thread
 
-_FOR_ANY_AUDIT = {"measure", "budget", "jobs"}  # these add to a configured audit; other options replace it
+# These add to a configured audit; other options replace it.
+_FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_order", "decimal"}
 
 
 @click.command()
@@ -86,6 +87,11 @@ def check(
     if given and not audits:
         raise InputError(
             f"--{next(iter(given)).replace('_', '-')} is an option for a table, but none is named."
+        )
+
+    if "write_folds" in given and len(audits) > 1:
+        raise InputError(
+            f"--write-folds saves one audit's folds, but there are {len(audits)}. Name one table."
         )
 
     def rules(own_select: tuple[str, ...] = (), own_ignore: tuple[str, ...] = ()) -> Rules:

@@ -18,6 +18,7 @@ from sklearn.model_selection import LeaveOneOut, check_cv
 from cvaudit.errors import InputError, describe
 from cvaudit.facts import Array, Dataset, Fold, Folds
 from cvaudit.facts.folds import splitter_traits
+from cvaudit.facts.privacy import without_values
 from cvaudit.facts.table import spread_rows
 from cvaudit.words import count
 
@@ -116,7 +117,8 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
         folds.taken, folds.total = _walk(splitter, (X, y, groups), data.rows)
         folds.unstable = _instability(splitter, folds, (X, y, groups), known=traits is not None)
     except Exception as error:  # the rules explain why a splitter cannot split these rows
-        folds.failure = describe(error)
+        # scikit-learn's own messages give counts only; anyone else's may quote a row.
+        folds.failure = describe(error) if traits is not None else without_values(describe(error), data)
     return folds
 
 

@@ -126,7 +126,8 @@ def _with_array(
     if name is None and (same := _column_equal_to(values, frame)):
         return frame, same
     if not isinstance(name, str) or name in frame:
-        name = role if role not in frame else f"{role} (as passed)"
+        name = role.removesuffix("s")
+        name += " (as passed)" * (name in frame)
         codes[name] = f"pd.Series({role})"
     else:
         codes[name] = f"df[{literal(name)}]"

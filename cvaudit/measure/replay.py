@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvaudit.facts import Facts
+from cvaudit.facts.privacy import without_values
 from cvaudit.inputs.folds import folds_from_pairs, take_folds
 from cvaudit.inputs.objects import dataset_from_objects
 from cvaudit.inputs.run.lineage import Lineage
@@ -19,7 +20,7 @@ from cvaudit.measure.fitting import Scheme
 from cvaudit.measure.measurement import model_of
 from cvaudit.measure.result import Measurement, Measuring
 from cvaudit.measure.scoring import Model
-from cvaudit.measure.sentences import number, without_values
+from cvaudit.measure.sentences import number
 from cvaudit.model import Audit
 from cvaudit.words import listing
 

@@ -1,10 +1,9 @@
 """Puts a measurement into words."""
 
 import math
-import re
 from collections.abc import Iterator
 
-from cvaudit.facts import Dataset
+from cvaudit.facts.privacy import without_values
 from cvaudit.measure.estimate import unit
 from cvaudit.measure.experiment import Experiment
 from cvaudit.measure.result import Measurement
@@ -24,7 +23,6 @@ _ABOUT_THE_FOLDS = (
     "unlike-test",
 )
 _UNDER_ANY_FOLDS = ("target-leak", "fit-outside-folds", "resample-before-split")
-_QUOTED = re.compile(r"""(?<!\w)(['"])(.*?)(?:\1|$)""")
 
 
 def number(value: float) -> str:
@@ -58,19 +56,6 @@ def _failure(experiment: Experiment) -> str | None:
         if side.scheme.failure:
             return f"The model failed in {without_values(side.scheme.failure, side.facts.data)}."
     return None
-
-
-def without_values(text: str, data: Dataset) -> str:
-    """Take the table's values out of an error's text, since reports get shared."""
-    text = " ".join(text.split())
-    quoted = {match[2] for match in _QUOTED.finditer(text)}
-    values: set[str] = set()
-    for name in set(data.table.names) - data.table.number_names if quoted else ():
-        column = data.table.frame[name].astype(str)
-        values |= set(column[column.isin(quoted)])
-    text = _QUOTED.sub(lambda match: "'...'" if match[2] in values else match[0], text)
-    text = re.sub(r"\[+[^\]']*\d[^\]]*\]*", "[...]", text)
-    return text if len(text) <= 300 else f"{text[:300]}...)"
 
 
 def _summary(found: Measurement, experiment: Experiment) -> str:

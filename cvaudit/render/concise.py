@@ -18,7 +18,7 @@ def render(report: Report, screen: Screen = PLAIN) -> str:
     ]
     lines += [line(f"{e.path}: not checked [{e.rule}] {e.reason}") for e in report.not_checked if e.crashed]
     for audit in report.audits:
-        lines.append(line(f"{title(audit)}: the folds are {audit.splitter}"))
+        lines.append(line(f"{title(audit)}: audited with {audit.splitter}"))
         if audit.measurement:
             lines.append(line(f"{title(audit)}: {audit.measurement.summary}"))
     verdict = judge(report)

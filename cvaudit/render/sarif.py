@@ -15,7 +15,9 @@ def render(report: Report) -> str:
     names = sorted({finding.rule for finding in report.findings})
     notices = [_notice("error", problem.path, problem.message) for problem in report.problems]
     notices += [
-        _notice("error" if entry.crashed else "note", entry.path, f"Not checked: {entry.rule} {entry.reason}")
+        _notice(
+            "error" if entry.crashed else "note", entry.path, f"Not checked: {entry.rule}. {entry.reason}"
+        )
         for entry in report.not_checked
     ]
     run = {

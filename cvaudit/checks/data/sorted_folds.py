@@ -11,6 +11,7 @@ from cvaudit.words import listing, percent
 
 _MOST_ROWS = 10_000
 _MOST_LEVELS = 1000
+_MOST_BLOCKS = 20
 _FALSE_ALARM = 1e-4  # for the target, and again for all other columns together
 _TARGET_EFFECT, _COLUMN_EFFECT = 0.2, 0.4
 
@@ -32,6 +33,9 @@ def check(facts: Facts) -> Results:
     blocks = np.unique(folds.validated_in[rows], return_inverse=True)[1]
     if not blocks.any():
         return
+    if blocks.max() >= _MOST_BLOCKS and not strata.any():
+        # Many small folds can each be of one kind, such as one patient's rows, in a file that is not sorted.
+        blocks = np.arange(len(rows)) * 10 // len(rows)
     if not strata.any() and (found := _following(_target_patterns(facts, rows, blocks), _TARGET_EFFECT)):
         yield _finding(facts, found, "error")
     elif facts.is_forward:

@@ -184,6 +184,18 @@ def _label_columns(table: pd.DataFrame, y: Any) -> list[int]:
     return [n for n in range(table.shape[1]) if any(restates(table.iloc[:, n], labels) for labels in outputs)]
 
 
+def _misaligned_source(groups: Any, frame: pd.DataFrame) -> str | None:
+    """Find the column that the groups were taken from before the rows were shuffled or sorted."""
+    if np.ndim(groups) != 1 or not (values := pd.Series(np.asarray(groups))).duplicated().any():
+        return None
+    top = values.iloc[:20]
+    alike = [n for n, c in frame.iloc[:, -200:].items() if c.dtype.kind != "f" and top.isin(c).all()]
+    if any(np.array_equal(frame[name], values) for name in alike):
+        return None
+    sizes = values.value_counts().to_dict() if alike else {}
+    return next((name for name in alike if frame[name].value_counts().to_dict() == sizes), None)
+
+
 def _dataset(split: Split, draft: _Draft, declared: Structure) -> tuple[Dataset, dict[str, str]]:
     table, y, model, context = draft.table, draft.y, draft.model, draft.context
     extra = context.columns.drop(columns=table.columns, errors="ignore")
@@ -200,6 +212,10 @@ def _dataset(split: Split, draft: _Draft, declared: Structure) -> tuple[Dataset,
             statements.append(Statement("left out", f"These rows lack the declared {role}. {error}"))
     if given["groups"] is None and np.shape(split.groups)[:1] == (len(table),):
         given["groups"] = split.groups
+        if source := _misaligned_source(split.groups, everything.frame):
+            given["groups"] = source
+            text = f"The groups are {source} in another order than the rows, so {source} itself is used."
+            statements.append(Statement("inferred", text))
 
     def build(labels: Any) -> Dataset:
         return dataset_from_objects(

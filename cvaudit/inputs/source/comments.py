@@ -10,6 +10,16 @@ _COMMENT = re.compile(r"#\s*cvaudit:\s*ignore(-file)?(?![\w-])\s*(?:\[([^\]]*)(\
 _EVERY_RULE = "*"
 
 
+def _rules(in_brackets: str | None, rest: str) -> set[str]:
+    """A list of rules that lacks its square brackets must not dismiss every rule."""
+    if in_brackets is not None:
+        return set(in_brackets.replace(",", " ").split())
+    words = re.findall(r"\w[\w-]*", rest)
+    if rest.startswith(("(", "=")) or (words and words[0] in catalog.rule_names()):
+        return set(words)
+    return {_EVERY_RULE}
+
+
 class Dismissals:
     """A comment covers its statement, or the next if it stands alone, or the file if no code precedes it."""
 
@@ -26,7 +36,7 @@ class Dismissals:
             for comment, line, covered in comments_in(cell.text):
                 if not (match := _COMMENT.search(comment)):
                     continue
-                rules = {_EVERY_RULE} if match[2] is None else set(match[2].replace(",", " ").split())
+                rules = _rules(match[2], comment[match.end() :])
                 self.unknown_rules |= rules - {_EVERY_RULE, *catalog.rule_names()}
                 on_top = first is None or (cell.number or 0, line) < (first.number or 0, first.first_line)
                 if match[1] or on_top:

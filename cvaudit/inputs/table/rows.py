@@ -37,6 +37,15 @@ def read_rows(options: TableOptions) -> Rows:
         if sheet:
             rows.statements += [Statement(kind, f"{path}: {text}") for kind, text in sheet.statements]
     rows.test = test.frame if test else None
+    labels = {folded(name) for name in (*options.target, *options.drop)}
+    features = [name for name in first.frame if folded(name) not in labels]
+    if (
+        test
+        and len(absent := [repr(name) for name in features if name not in test.frame]) > len(features) / 2
+    ):
+        raise InputError(
+            f"The test table {options.test} lacks most of the columns, such as {listing(absent, 3)}."
+        )
     _leave_out_unlabelled(rows, [find_column(name, list(rows.frame)) for name in options.target])
     return rows
 
@@ -81,6 +90,8 @@ def _read_together(paths: list[str | None], wanted: Wanted) -> list[Sheet | None
         for name, dtype in sheet.frame.dtypes.items():
             if folded(name) in as_text and dtype.kind in "iuf":
                 sheet.convert([name], 'd[c].convert_dtypes().astype("string")')
+            elif folded(name) in as_text and sheet.frame[name].astype("string").str.endswith(".0").any():
+                sheet.convert([name], r'd[c].replace(r"^(\d+)\.0$", r"\1", regex=True)')
             elif dtype.kind in "OT" and "M" in kinds.get(folded(name), ()):
                 dates = read_times(Column(name, sheet.frame[name], "d[c]"))
                 if dates and dates.are_dates:

@@ -15,7 +15,7 @@ MISSING = (
     *("", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None"),
     *("NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
 )
-_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})$"
+_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})(\.0)?$"
 _LONG_INTEGER = re.compile(r"^[+-]?\d{16,}$", re.MULTILINE)
 _PADDED_OR_HEX = re.compile(r"^(0\d+|0[xX]\w+)$", re.MULTILINE)
 _CLOCK, _DATE = re.compile(r"\d\d:\d\d"), re.compile(r"\d{4}-\d\d-\d\d")
@@ -56,8 +56,14 @@ def settle_text(name: str, column: pa.ChunkedArray, wanted: Wanted) -> tuple[pa.
         and key not in wanted.as_text
         and _loses_nothing(column, key in wanted.keys)
     ):
-        column = column.cast(pa.int64())
+        column = _without_point(column).cast(pa.int64())
     return column, words
+
+
+def _without_point(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """pandas writes the id 7 as 7.0 once its column has a gap."""
+    has_point = pc.any(pc.ends_with(column, ".0")).as_py()
+    return pc.replace_substring_regex(column, r"\.0$", "") if has_point else column
 
 
 def are_numbers(column: pa.ChunkedArray) -> bool:

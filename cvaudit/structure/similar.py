@@ -118,6 +118,8 @@ def _sources(points: Array, count: int) -> tuple[Array, Array]:
     from scipy.cluster.hierarchy import fcluster, ward
     from scipy.spatial import KDTree
 
+    if count >= len(points):
+        return points, np.unique(points, axis=0, return_inverse=True)[1].ravel()
     labels = fcluster(ward(points), count, "maxclust") - 1
     # Ward's method leaves strays behind, and takes the scatter to be the same in every direction.
     for _ in range(5):

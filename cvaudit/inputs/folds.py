@@ -115,7 +115,10 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
     try:
         splitter = _private_copy(cv)
         folds.taken, folds.total = _walk(splitter, (X, y, groups), data.rows)
-        folds.unstable = _instability(splitter, folds, (X, y, groups), known=traits is not None)
+        if traits is None:
+            folds.unstable = _second_call_fault(splitter, folds, (X, y, groups))
+        else:
+            folds.unstable = seed_fault(splitter, traits)
     except Exception as error:  # the rules explain why a splitter cannot split these rows
         # scikit-learn's own messages give counts only; anyone else's may quote a row.
         folds.failure = describe(error) if traits is not None else without_values(describe(error), data)
@@ -162,9 +165,7 @@ def seed_fault(splitter: Any, traits: dict[str, Any]) -> str:
     return "it has no seed" if splitter.random_state is None else "its seed is a RandomState object"
 
 
-def _instability(splitter: Any, folds: Folds, arguments: tuple[Any, ...], known: bool) -> str:
-    if known:
-        return seed_fault(splitter, folds.traits)
+def _second_call_fault(splitter: Any, folds: Folds, arguments: tuple[Any, ...]) -> str:
     if not folds.usable:
         return ""
     first = folds.usable[0]

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 import sklearn
 from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 
 from cvaudit.errors import InputError
 from cvaudit.facts import Array
-from cvaudit.splitters.spans import at_least
+from cvaudit.splitters.spans import at_least, group_codes
 
 Pairs = Iterator[tuple[Array, Array]]
 
@@ -68,9 +67,7 @@ class _ByGroup(_Binned):
     def _split_bins(self, bins: Array, groups: Any, generator: Any) -> Pairs:
         if groups is None:
             raise InputError(f"{type(self).__name__} needs groups.")
-        codes = pd.factorize(pd.Series(groups), sort=True)[0]
-        if codes.min() < 0:
-            raise InputError("groups holds missing values.")
+        codes = group_codes(groups)
         if generator is not None and not _GROUP_SHUFFLE_WORKS:
             codes, generator = generator.permutation(codes.max() + 1)[codes], None
         splitter = StratifiedGroupKFold(self.n_splits, shuffle=generator is not None, random_state=generator)

@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length
 from cvaudit.errors import InputError
 from cvaudit.facts import Array
 from cvaudit.facts.table import join_codes
-from cvaudit.splitters.spans import at_least, parse_span
+from cvaudit.splitters.spans import at_least, group_codes, parse_span
 
 
 class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
@@ -88,9 +88,7 @@ class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
     def _held_out(self, groups: Any, in_block: Array, number: int) -> Array:
         if groups is None:
             raise InputError("hold_out_groups=True needs groups.")
-        codes = pd.factorize(pd.Series(groups), sort=True)[0]
-        if codes.min() < 0:
-            raise InputError("groups holds missing values.")
+        codes = group_codes(groups)
         present = np.flatnonzero(np.bincount(codes[in_block]))
         shares = min(max(self.n_splits, 2), len(present))
         return np.isin(codes, present[number % shares :: shares])

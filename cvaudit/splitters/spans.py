@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.errors import InputError
+from cvaudit.facts import Array
 from cvaudit.words import count
 
 
@@ -30,6 +31,13 @@ def parse_span(span: object, name: str) -> pd.Timedelta | int:
             f" got {span!r}. Give months in days."
         )
     return duration
+
+
+def group_codes(groups: object) -> Array:
+    codes: Array = pd.factorize(pd.Series(groups), sort=True)[0]
+    if codes.min() < 0:
+        raise InputError("groups holds missing values.")
+    return codes
 
 
 def at_least(least: int, name: str, value: int) -> int:

@@ -96,4 +96,4 @@ def _lint_file(path: str, rules: Rules) -> Outcome | Problem:
     try:
         return lint_source(read_source(path, models_only=True), rules)
     except InputError as error:
-        return Problem(path, str(error))
+        return Problem(path, describe(error))

@@ -61,9 +61,9 @@ class SplitAuditor:
                     self._consider(split, rivals.get(split), lineage, recorder)
                 except InputError as error:
                     if isinstance(error, NothingToAudit) or not any(self._declared):
-                        self._skip(split, str(error))
+                        self._skip(split, describe(error))
                     else:
-                        self._report.problems.append(Problem(str(split.location), str(error)))
+                        self._report.problems.append(Problem(str(split.location), describe(error)))
                 except Exception as error:  # one split's fault must not hide the findings of the others
                     self._skip(
                         split, f"Its audit crashed, which is a bug in cvaudit ({describe(error)}).", True

@@ -4,7 +4,7 @@ from concurrent.futures import Future
 from threading import Thread
 
 from cvaudit.engine import Rules
-from cvaudit.errors import InputError
+from cvaudit.errors import InputError, describe
 from cvaudit.inputs.table.rows import Rows, read_rows
 from cvaudit.inputs.user_code import output_to_stderr
 from cvaudit.measure.result import Measuring
@@ -32,7 +32,7 @@ def audit_table(options: TableOptions, rules: Rules) -> Report:
             try:
                 write_folds(options.write_folds, facts.data, audit.recommendation)
             except InputError as error:
-                report.problems.append(Problem(options.data, str(error)))
+                report.problems.append(Problem(options.data, describe(error)))
     return report
 
 

@@ -10,7 +10,7 @@ from cvaudit.cli.demo import demo
 from cvaudit.cli.reporting import complain
 from cvaudit.cli.rule import rule
 from cvaudit.cli.run import run
-from cvaudit.errors import CvauditError, describe
+from cvaudit.errors import CvauditError, details, quote
 
 
 @click.group(commands=[check, run, rule, demo], context_settings={"help_option_names": ["-h", "--help"]})
@@ -37,11 +37,11 @@ def main() -> None:
     except click.Abort:
         complain("Interrupted.")
     except CvauditError as error:
-        complain(str(error))
+        complain(f"{error} {details(error)}".rstrip())
     except MemoryError:
         complain("Out of memory. Audit a sample of the rows, or fewer columns.")
     except Exception as error:
-        complain(f"cvaudit crashed, which is a bug ({describe(error)}).")
+        complain(f"cvaudit crashed, which is a bug ({quote(error)}).")
         if sys.flags.dev_mode:
             raise
     sys.exit(status)

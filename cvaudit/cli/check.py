@@ -10,7 +10,7 @@ from cvaudit.cli.reporting import deliver
 from cvaudit.cli.shared_options import measure_options, report_options, structure_options
 from cvaudit.config import Config, ConfiguredAudit, load_config
 from cvaudit.engine import Rules, select_rules
-from cvaudit.errors import InputError
+from cvaudit.errors import InputError, describe
 from cvaudit.inputs.source.text import CODE_SUFFIXES
 from cvaudit.model import FailOn, Problem, Report
 from cvaudit.options import PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
@@ -153,5 +153,5 @@ def _audit_table(options: TableOptions, rules: Rules) -> Report:
         return audit_table(options, rules)
     except InputError as error:
         return Report(
-            problems=[Problem(options.data, str(error).removeprefix(f"Cannot read {options.data}. "))]
+            problems=[Problem(options.data, describe(error).removeprefix(f"Cannot read {options.data}. "))]
         )

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import _safe_indexing
 
 from cvaudit import catalog
-from cvaudit.errors import InputError, describe
+from cvaudit.errors import InputError, quote
 from cvaudit.facts import Dataset, Step
 from cvaudit.facts.step import Learns
 from cvaudit.inputs.folds import undisturbed
@@ -31,7 +31,7 @@ def walk_pipeline(estimator: Any, data: Dataset) -> list[Step]:
         try:
             fresh = clone(estimator)
         except Exception as error:
-            raise InputError(f"scikit-learn cannot clone the pipeline ({describe(error)}).") from error
+            raise InputError("scikit-learn cannot clone the pipeline.", quote(error)) from error
         return list(_steps("", fresh, lambda: data.model_input, data.y))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn import model_selection
 
 from cvaudit import catalog, splitters
-from cvaudit.errors import InputError, describe, unknown
+from cvaudit.errors import InputError, quote, unknown
 
 LONGEST_EXPRESSION = 2000
 _EXAMPLE = "Give 5, an expression such as 'KFold(5, shuffle=True, random_state=0)', or FILE.py:NAME."
@@ -45,4 +45,4 @@ def parse_splitter(spec: str) -> Any:
     try:
         return getattr(homes[name], name)(*arguments, **keywords)
     except Exception as error:  # each splitter checks its arguments in its own way
-        raise InputError(f"--cv {spec!r} is not valid ({describe(error)}).") from None
+        raise InputError(f"--cv {spec!r} is not valid ({quote(error)}).") from None

@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from types import ModuleType
 from typing import Any
 
-from cvaudit.errors import InputError, describe, unknown
+from cvaudit.errors import InputError, quote, unknown
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def load_object(reference: str, option: str, method: str) -> Any:
     try:
         module = _import(source)
     except (Exception, SystemExit) as error:
-        raise InputError(f"{option}: importing {source} failed ({describe(error)}).") from error
+        raise InputError(f"{option}: importing {source} failed.", quote(error)) from error
     if not hasattr(module, name):
         raise unknown(f"name in {source}:", name, (known for known in vars(module) if known[0] != "_"))
     found = getattr(module, name)
@@ -45,7 +45,7 @@ def load_object(reference: str, option: str, method: str) -> Any:
         try:
             return found()
         except (Exception, SystemExit) as error:
-            raise InputError(f"{option}: calling {name}() failed ({describe(error)}).") from error
+            raise InputError(f"{option}: calling {name}() failed.", quote(error)) from error
     return found
 
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
 
-from cvaudit.errors import describe
 from cvaudit.inputs.run.callers import is_hook
 
 
@@ -56,7 +55,7 @@ def run_script(path: str, main: ModuleType) -> str:
 
 def stopped_by(error: BaseException) -> str:
     # Its message stays in the traceback: it may quote the data, and reports get shared.
-    return f"It was stopped by {describe(error).partition(':')[0]}; the splits until then were audited."
+    return f"It was stopped by {type(error).__name__}; the splits until then were audited."
 
 
 def hide_hooks(error: BaseException | None) -> None:

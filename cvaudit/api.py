@@ -51,12 +51,15 @@ def audit(
     check_scoring(scoring)
     measuring = Measuring(budget, n_jobs, pre_dispatch, verbose, error_score) if measure else None
     params = dict(params or {})
-    groups_argument = groups is not None and groups is not False
+    as_in_scikit_learn = not any(isinstance(given, str) for given in (groups, params.get("groups")))
+    groups_argument = (groups is not None and groups is not False) if as_in_scikit_learn else None
     if groups is None:
         groups = params.get("groups")
     data = dataset_from_objects(
         estimator, X, y, groups=groups, time=time, gap=gap, task=task, test=test, date_order=date_order
     )
+    if isinstance(groups, list | tuple) and len(groups) != data.rows:  # names of columns
+        groups_argument = None
     steps = walk_pipeline(estimator, data)
     folds = take_folds(data, cv, data.given_groups, estimator)
     if isinstance(params.get("groups"), str):

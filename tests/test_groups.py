@@ -38,7 +38,7 @@ def test_plain_folds_that_keep_groups_whole_pass():
 
 def test_an_integer_cv_says_what_it_resolved_to():
     df = patients().sample(frac=1, random_state=0)
-    report = cvaudit.audit(KNeighborsClassifier(), df[["x0"]], df.label, cv=5, params={"groups": df.patient})
+    report = cvaudit.audit(KNeighborsClassifier(), df[["x0"]], df.label, cv=5, groups=df.patient)
     assert alarms(report) == [("group-overlap", "error")]
     assert "cv=5 resolves to StratifiedKFold(n_splits=5), which ignores groups" in report.findings[0].message
 
@@ -117,3 +117,28 @@ def test_reports_hold_no_identifier():
     df["patient"] = pd.Categorical(df.patient.map("SECRET-{}".format))
     report = cvaudit.audit(None, *split_off(df, "label"), cv=SHUFFLED, groups="patient")
     assert "SECRET" not in report.to_json() + report.to_html() + repr(report)
+
+
+@pytest.mark.parametrize("groups", ["patient", None])
+def test_a_stray_class_is_a_finding_beside_the_group_splitter(groups):
+    df = patients()
+    df.loc[3, "label"] = 2
+    report = cvaudit.audit(None, *split_off(df, "label"), cv=SHUFFLED, groups=groups)
+    advice = report.recommendation
+    assert advice.verified and advice.remaining == ["class-imbalance"] and "5" in advice.splitter
+    assert keeps_whole(run_snippet(advice.code, df, "label"), df.patient)
+
+
+def test_a_long_tail_of_classes_gets_group_folds():
+    user = np.arange(8000) // 4
+    labels = np.char.add("c", np.random.default_rng(0).zipf(1.3, 2000)[user].astype(str))
+    df = noise(8000).assign(user=user, y=labels)
+    advice = cvaudit.audit(None, *split_off(df, "y"), cv=SHUFFLED, groups="user").recommendation
+    assert advice.splitter == "GroupKFold(n_splits=5)" and advice.remaining == ["class-imbalance"]
+
+
+def test_negative_positions_count_from_the_end():
+    df = noise(3000).assign(y=np.arange(3000) % 2)
+    cv = [(np.arange(1500), np.arange(-1500, 0)), (np.arange(-1500, 0), np.arange(1500))]
+    assert cvaudit.audit(None, *split_off(df, "y"), cv=cv).ok
+    assert "broken-folds" in rules(cvaudit.audit(None, *split_off(df, "y"), cv=[([0, -1], [2999])]))

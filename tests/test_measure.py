@@ -20,7 +20,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_breast_cancer, load_iris
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
 from sklearn.metrics import f1_score, get_scorer, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
@@ -239,7 +239,7 @@ def test_the_budget_ends_a_fit_that_never_would():
     model = make_pipeline(FunctionTransformer(lambda X: time.sleep(600)), Ridge())
     report = cvaudit.audit(model, FEATURES, LABEL, cv=THREE, groups=PATIENT, measure=True, budget=0.3)
     assert "budget of 0.3 s" in report.measurement.summary and report.measurement.proposed is None
-    assert report.exit_status() == 1 and signal.getitimer(signal.ITIMER_REAL) == (0, 0)
+    assert report.exit_status() == 2 and signal.getitimer(signal.ITIMER_REAL) == (0, 0)
 
 
 def test_ctrl_c_leaves_the_structural_report():
@@ -250,14 +250,16 @@ def test_ctrl_c_leaves_the_structural_report():
     assert "interrupted" in said(report.measurement) and report.exit_status() == 2
 
 
-def test_a_failing_fold_is_named_without_the_table_s_values(no_repeats):
+def test_a_failing_fold_is_named_without_the_table_s_values(no_repeats, capsys):
     X = FEATURES.assign(name=PATIENT.map("secret{}".format))[["name"]][:300]
     model = make_pipeline(OneHotEncoder(), LogisticRegression())
     options = {"cv": THREE, "groups": PATIENT[:300], "measure": True}
     report = cvaudit.audit(model, X, LABEL[:300], **options)
     found = report.measurement
     assert found.proposed == 1 and found.recommended is None and finding(report, "group-overlap")
-    assert "fold 1 of the recommended folds" in found.failure and "unknown categories" in found.failure
+    assert (
+        "fold 1 of the recommended folds" in found.failure and "unknown categories" in capsys.readouterr().err
+    )
     assert "secret" not in report.to_json() + repr(report) and not report.complete
     assert cvaudit.audit(model, X, LABEL[:300], error_score=0, **options).measurement.recommended == 0
     with pytest.raises(ValueError, match="unknown categories"):
@@ -287,7 +289,7 @@ def test_a_search_s_own_metric_is_the_audit_s():
 def test_a_model_that_exits_leaves_the_structural_report():
     model = make_pipeline(FunctionTransformer(lambda X: sys.exit("no licence")), Ridge())
     report = cvaudit.audit(model, FEATURES, LABEL, cv=THREE, groups=PATIENT, measure=True)
-    assert finding(report, "group-overlap") and "no licence" in report.measurement.summary
+    assert finding(report, "group-overlap") and "SystemExit" in report.measurement.summary
 
 
 def test_repeats_are_offered_when_the_shuffle_matters():
@@ -353,3 +355,26 @@ def test_the_command_line_with_jobs_and_a_progress_bar(tmp_path):
 def test_the_demo_opens_with_both_scores(cli):
     opening = " ".join(cli("demo").out.splitlines()[:4])
     assert "0.979" in opening and re.search(r"0\.8[6-9]\d", opening)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_default_that_is_a_sentinel_is_no_scorer():
+    df = patients(count=20, visits=3)
+    X, y = df[["x0", "x1"]], df.label
+    report = cvaudit.audit(LogisticRegressionCV(Cs=2, cv=2), X, y, cv=3, groups=False, measure=True)
+    assert report.complete and report.measurement.metric == "accuracy"
+    assert report.measurement.proposed == cross_val_score(LogisticRegressionCV(Cs=2, cv=2), X, y, cv=3).mean()
+
+
+def test_a_budget_too_short_for_one_fit_is_status_2(cli):
+    patients().to_csv("d.csv", index=False)
+    done = cli(
+        "check",
+        "d.csv",
+        "--target=label",
+        "--groups=patient",
+        "--cv=GroupKFold(5)",
+        "--measure",
+        "--budget=0.0001",
+    )
+    assert done.status == 2 and "no fit ended within the budget" in done.out

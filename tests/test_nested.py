@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
 import sklearn
+from mlxtend.feature_selection import SequentialFeatureSelector as ForwardSelector
+from mlxtend.regressor import StackingCVRegressor
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import (
     AdaBoostRegressor,
+    BaggingRegressor,
     HistGradientBoostingRegressor,
     StackingClassifier,
     StackingRegressor,
@@ -13,6 +17,7 @@ from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_score
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
@@ -194,3 +199,45 @@ def test_the_command_line_passes_declared_groups_on(cli):
 def test_a_search_with_no_outer_splitter_gets_a_note():
     assert finding(cvaudit.audit(search(), noise(96), y), "tuned-score-reported").severity == "note"
     assert "tuned-score-reported" not in rules(cvaudit.audit(search(), noise(96), y, cv=SHUFFLED))
+
+
+def crashes(model, labels, **call):
+    try:
+        return np.isnan(cross_val_score(model, X, labels, **call)).any()
+    except (ValueError, TypeError):
+        return True
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("cv", [OUTER, SHUFFLED], ids=["group folds", "plain folds"])
+@pytest.mark.parametrize(("outer", "inner"), [(True, False), (False, True), (True, True)])
+@pytest.mark.parametrize(
+    "model", [Ridge(), make_pipeline(StandardScaler(), Ridge())], ids=["plain", "pipeline"]
+)
+def test_a_call_that_scikit_learn_refuses_is_an_error(model, outer, inner, cv, routing):
+    call = {"cv": cv, "groups": GROUPS if outer else None, "params": {"groups": GROUPS} if inner else None}
+    report = cvaudit.audit(model, X, y, **call)
+    assert ("broken-folds" in rules(report)) == crashes(model, y, **call)
+
+
+def wrapped_searches():
+    inner = search(GroupKFold(2), Ridge())
+    yield pytest.param(TransformedTargetRegressor(inner), y, id="TransformedTargetRegressor")
+    yield pytest.param(MultiOutputRegressor(inner), np.c_[y, 1 - y], id="MultiOutputRegressor")
+    yield pytest.param(BaggingRegressor(inner, 2), y, id="BaggingRegressor")
+    stacker = StackingCVRegressor([Ridge()], Ridge(), cv=GroupKFold(2))
+    yield pytest.param(stacker, y, id="mlxtend's stacker")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("model", "labels"), list(wrapped_searches()))
+def test_groups_reach_what_a_wrapper_holds_as_they_really_do(model, labels):
+    call = {"cv": OUTER, "groups": GROUPS, "params": {"groups": GROUPS}}
+    assert cvaudit.audit(model, X, labels, **call).ok != crashes(model, labels, **call)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_groups_reach_the_selector_of_mlxtend():
+    model = Pipeline([("select", ForwardSelector(Ridge(), cv=GroupKFold(2))), ("ridge", Ridge())])
+    call = {"cv": OUTER, "groups": GROUPS, "params": {"select__groups": GROUPS}}
+    assert not crashes(model, y, **call) and cvaudit.audit(model, X, y, **call).ok

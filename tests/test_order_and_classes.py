@@ -91,9 +91,11 @@ def test_two_classes_of_two_under_three_folds():
     assert "broken-folds" not in rules(report) and "n_splits=2" in report.recommendation.splitter
 
 
-def test_a_class_of_one_row_has_no_valid_split():
+def test_a_class_of_one_row_stays_a_finding():
     report = cvaudit.audit(None, noise(41), [0, 1] * 20 + [2], cv=STRATIFIED)
-    assert report.recommendation.splitter is None and "2 (1 row)" in report.recommendation.reason
+    assert (
+        report.recommendation.remaining == ["class-imbalance"] and "2 (1 row)" in report.findings[0].message
+    )
 
 
 def test_a_rare_class_badly_spread_warns():

@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import model_selection as ms
@@ -66,18 +67,19 @@ def test_renaming_ids_and_reordering_columns_changes_no_verdict(df, cv, names, c
     assert verdict(renamed, cv) == verdict(df, cv)
 
 
+@pytest.mark.filterwarnings("ignore:The least populated class")
 @settings(max_examples=80)
 @given(tables(), splitters, st.booleans(), st.sampled_from([None, 0, 2]))
 def test_every_verified_recommendation_passes_an_independent_check(df, cv, grouped, gap):
     structure = {"groups": grouped and "id", "time": gap is not None and "day", "gap": gap or None}
     report = cvaudit.audit(None, *split_off(df, "y"), cv=cv, **structure)
     advice = report.recommendation
-    assert report.complete and advice.verified == (advice.code is not None)
-    if advice.verified:
+    assert report.complete and (advice.verified or advice.code is None or advice.remaining)
+    if advice.code:
         folds = run_snippet(advice.code, df, "y")
         assert not grouped or keeps_whole(folds, df.id)
         assert gap is None or goes_forward(folds, df.day.rank(method="dense"), gap)
-        if report.audits[0].task == "classification":
+        if report.audits[0].task == "classification" and "class-imbalance" not in advice.remaining:
             assert all(set(df.y[test]) <= set(df.y[train]) for train, test in folds)
 
 

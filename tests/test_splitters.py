@@ -123,3 +123,30 @@ def test_on_sorted_distinct_times_it_is_time_series_split():
 def test_errors_name_the_way_out(make, message):
     with pytest.raises(ValueError, match=message):
         next(make().split(X, y))
+
+
+@pytest.mark.parametrize("ids", [np.arange(240) % 12, [str(2001 + n % 12) for n in range(240)]])
+def test_ids_are_not_taken_for_times(ids):
+    rows = pd.DataFrame({"x": range(240)}, index=pd.date_range("2024-01-01", periods=240))
+    assert goes_forward(ForwardSplit(3).split(rows, groups=ids), rows.index)
+    with pytest.raises(ValueError, match="groups_are_times"):
+        next(ForwardSplit(3).split(rows.to_numpy(), groups=ids))
+
+
+@pytest.mark.parametrize(
+    "form", [lambda d: d, lambda d: d.astype(str), lambda d: d.date, lambda d: d.to_period("D")]
+)
+def test_dates_as_groups_are_the_times(form):
+    dates = pd.date_range("2024-01-01", periods=40)[np.random.default_rng(0).permutation(40)]
+    assert goes_forward(ForwardSplit(3).split(np.zeros(40), groups=form(dates)), dates)
+
+
+def test_numbered_periods_as_groups_must_be_named_so():
+    periods = np.arange(40)[::-1] // 2
+    assert goes_forward(ForwardSplit(3, groups_are_times=True).split(periods, groups=periods), periods)
+
+
+def test_a_gap_that_is_set_later_counts():
+    rows, cv = np.arange(100), ForwardSplit(3, time=np.arange(100))
+    cv.gap = 5
+    assert goes_forward(cv.split(rows), rows, 6)

@@ -229,3 +229,22 @@ def test_a_long_gap_or_a_late_class_starts_validation_late():
 def test_a_change_of_the_clocks_does_not_shorten_a_gap():
     df = random_walk(140).assign(date=pd.date_range("2024-01-01", periods=140, tz="America/New_York"))
     assert audit(df, TimeSeriesSplit(3, gap=6), gap="7D").ok
+
+
+def series_with_classes(positive):
+    labels = np.random.default_rng(0).integers(2, size=600) * positive(np.arange(600))
+    return noise(600).assign(date=pd.date_range("2020-01-01", periods=600), y=labels)
+
+
+def test_verified_forward_folds_validate_on_both_classes():
+    df = series_with_classes(lambda day: (day < 290) | (day > 410))
+    advice = cvaudit.audit(None, *split_off(df, "y"), cv=SHUFFLED, time="date").recommendation
+    folds = run_snippet(advice.code, df, "y")
+    assert advice.verified and all(df.y[test].nunique() == 2 for _, test in folds)
+
+
+def test_forward_folds_that_must_lack_a_class_are_not_verified():
+    df = series_with_classes(lambda day: day < 90)
+    advice = cvaudit.audit(None, *split_off(df, "y"), cv=SHUFFLED, time="date").recommendation
+    assert not advice.verified and "class-imbalance" in advice.remaining
+    assert goes_forward(run_snippet(advice.code, df, "y"), df.date)

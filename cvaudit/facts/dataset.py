@@ -58,6 +58,8 @@ class Entity:
     evidence: str = ""  # why it was inferred
     rule: str = "group-overlap"  # the one that speaks when folds split it
     related: list[str] = field(default_factory=list)  # other names for it, and the levels around it
+    finer: "Entity | None" = None  # a level within it, for a model that will meet these same ones
+    sites: "Entity | None" = None  # a handful of places around it, which are not held out unasked
     pattern: str = ""  # cuts the id out of its column's text
     compared: list[str] = field(default_factory=list)  # the features whose distances gave the groups
     respelled: bool = False  # ids that differ only in case or spaces were merged
@@ -128,10 +130,20 @@ class TimeAxis:
         return rows if self.known is None else rows[self.known[rows]]
 
     def at(self, row: int) -> str:
+        """Spell a row's time. Any number but a calendar's could be an id, so it gets only its rank."""
         if not self.columns:
             return f"row {self.parts[0].iloc[row]}"
+        if not self._is_calendar:
+            return f"time {self.ranks[row] + 1:,} of {self.ranks.max() + 1:,}"
         times = (part.iloc[row] for part in self.parts)
         return " / ".join(str(time).removesuffix("+00:00").removesuffix(" 00:00:00") for time in times)
+
+    @cached_property
+    def _is_calendar(self) -> bool:
+        first, *finer = self.parts
+        are_years = first.dtype.kind in "iuf" and first.min() >= 1800 and first.max() <= 2100
+        are_small = all(part.dtype.kind in "iuf" and part.max() <= 366 for part in finer)
+        return (first.dtype.kind in "Mm" or are_years) and are_small
 
 
 class Lesson(NamedTuple):

@@ -15,10 +15,9 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.model_selection import LeaveOneOut, check_cv
 
-from cvaudit.errors import InputError, describe
+from cvaudit.errors import InputError, describe, quote
 from cvaudit.facts import Array, Dataset, Fold, Folds
 from cvaudit.facts.folds import splitter_traits
-from cvaudit.facts.privacy import without_values
 from cvaudit.facts.table import spread_rows
 from cvaudit.words import count
 
@@ -105,13 +104,16 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
     folds = Folds(name, cv, [], 0, data.rows, groups, code, traits=traits or {})
     if groups is None and folds.traits.get("groups") and not folds.traits.get("forward"):
         raise InputError(f"{name} needs groups. Name their column with {data.option('groups', 'COL')}.")
-    X, y = data.X, data.y
+    X, y, sees_cells = data.X, data.y, True
     if type(cv).__module__.startswith("sklearn."):
         # Sorted codes give the same folds as the values, many times faster.
         X = np.empty((data.rows, 0))
         y = data.target.values if data.target and data.target.values.ndim == 1 else y
         if groups is not None and groups is data.given_groups and len(key := data.entities[0].columns) == 1:
             groups = data.table[key[0]].filled_codes
+        sees_cells = any(
+            np.asarray(given).dtype.kind not in "iu" for given in (y, groups) if given is not None
+        )
     try:
         splitter = _private_copy(cv)
         folds.taken, folds.total = _walk(splitter, (X, y, groups), data.rows)
@@ -120,8 +122,7 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
         else:
             folds.unstable = seed_fault(splitter, traits)
     except Exception as error:  # the rules explain why a splitter cannot split these rows
-        # scikit-learn's own messages give counts only; anyone else's may quote a row.
-        folds.failure = describe(error) if traits is not None else without_values(describe(error), data)
+        folds.failure = describe(error) if sees_cells else quote(error)
     return folds
 
 
@@ -206,4 +207,8 @@ def _positions(side: Any, rows: int) -> Array:
         raise TypeError
     if positions.dtype.kind == "b" and len(positions) == rows:
         return np.flatnonzero(positions)
-    return positions.astype(np.intp, copy=False) if positions.dtype.kind in "iu" else positions
+    if positions.dtype.kind not in "iu":
+        return positions
+    positions = positions.astype(np.intp, copy=False)
+    # As in any indexing, negative positions count from the end.
+    return np.where(positions < 0, positions + rows, positions) if positions.min(initial=0) < 0 else positions

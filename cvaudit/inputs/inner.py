@@ -1,6 +1,7 @@
 """Finds the splits that an estimator makes inside `fit`, and takes their real folds."""
 
 from dataclasses import dataclass, replace
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +19,10 @@ from cvaudit.facts.folds import splitter_traits
 from cvaudit.inputs.folds import take_folds
 
 _AUTO_STOPPING_ROWS = 10_000  # HistGradientBoosting stops early above this many
+_HAND_ON = (
+    *("CalibratedClassifierCV", "RFE", "RegressorChain", "SelectFromModel", "TransformedTargetRegressor"),
+    *("MultiOutputClassifier", "MultiOutputRegressor"),
+)
 
 
 def routing_is_on() -> bool:
@@ -72,13 +77,51 @@ class Inner:
         if routing_is_on():
             passed_on = all(_passes_groups(outer, name) for name, outer in self.around)
             return "groups" if passed_on and _consumes_groups(self.estimator) else None
-        if not (is_search(self.estimator) or is_a(self.estimator, "RFECV")):
+        searches = is_search(self.estimator) or is_a(self.estimator, "RFECV")
+        if not (searches or has_fit_parameter(self.estimator, "groups")):
             return None
-        if not all(is_search(outer) or is_a(outer, "Pipeline") for _, outer in self.around):
-            return None
-        if self.around and is_search(self.around[-1][1]):  # that search keeps the groups to itself
-            return None
-        return "__".join([*(name for name, outer in self.around if not is_search(outer)), "groups"])
+        key = "groups"
+        for name, outer in reversed(self.around):
+            if is_a(outer, "Pipeline"):
+                key = f"{name}__{key}"
+            elif not _hands_on(outer, key):
+                return None
+        return key
+
+
+def _hands_on(wrapper: Any, key: str) -> bool:
+    """Whether, with routing off, an argument of a wrapper's fit reaches the estimator within."""
+    if is_search(wrapper) or has_fit_parameter(wrapper, "groups"):
+        return key != "groups"  # those it keeps for its own folds
+    if type(wrapper).__module__.startswith("sklearn."):
+        return is_a(wrapper, *_HAND_ON) and not is_a(wrapper, "RFECV")
+    return _takes_any_argument(wrapper)
+
+
+def _takes_any_argument(estimator: Any) -> bool:
+    return any(each.kind is each.VAR_KEYWORD for each in signature(estimator.fit).parameters.values())
+
+
+def refusal(facts: Facts) -> tuple[str, str] | None:
+    """Say why `cross_val_score` refuses the way in which this call passes its groups, and what to pass."""
+    in_params = not isinstance(facts.params.get("groups", ""), str | None)
+    if facts.groups_argument is None or not (facts.groups_argument or in_params):
+        return None
+    if routing_is_on():
+        if facts.groups_argument:
+            return "metadata routing is on, so it takes no groups=", 'params={"groups": groups} instead'
+        if facts.folds.traits and not facts.folds.traits.get("groups") and "groups" not in fit_params(facts):
+            return "nothing in it reads the groups in params", "a group splitter as cv"
+    elif in_params and not facts.groups_argument and facts.folds.traits.get("groups"):
+        return "metadata routing is off, so params does not reach the splitter", "groups=groups"
+    elif in_params and facts.estimator is not None and "groups" not in fit_params(facts):
+        model = facts.estimator
+        if is_a(model, "Pipeline") or not (_takes_any_argument(model)):
+            return (
+                "metadata routing is off, so params goes to a fit that takes no groups",
+                "only groups=groups",
+            )
+    return None
 
 
 def inner_splits(facts: Facts) -> list[Inner]:

@@ -64,7 +64,7 @@ def default_scoring(estimator: Any) -> Any:
     if score is ClassifierMixin.score or type(final).__name__.endswith("NeighborsClassifier"):
         return "accuracy"
     if is_a(final, "LogisticRegressionCV"):
-        return final.scoring
+        return "accuracy" if final.scoring in (None, "warn") else final.scoring  # "warn" is its default
     return "r2" if score is RegressorMixin.score else None
 
 

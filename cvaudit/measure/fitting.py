@@ -17,6 +17,7 @@ import joblib
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from cvaudit.errors import confide
 from cvaudit.facts import Array, Fold
 from cvaudit.inputs.folds import undisturbed
 from cvaudit.measure.result import Measuring
@@ -69,6 +70,7 @@ class Fitter:
         self._total_blocks = int(blocks.max()) + 1
         self._fits: dict[tuple[Model, bytes], Fit] = {}
         self._bar: Any = None
+        self._has_failed = False
 
     @property
     def count(self) -> int:
@@ -155,6 +157,9 @@ class Fitter:
     def _record(self, scheme: Scheme, position: int, fit: Fit) -> None:
         if self._bar:
             self._bar.update(1)
+        if fit.error and not self._has_failed:
+            self._has_failed = True
+            confide(fit.error_text)
         if not fit.error:
             scheme.fits[position] = fit
         elif not math.isnan(stand_in := float(self.measuring.error_score)):
@@ -183,7 +188,7 @@ def _alarm(seconds: float) -> Iterator[None]:
 
     before = signal.signal(signal.SIGALRM, ring)
     try:
-        signal.setitimer(signal.ITIMER_REAL, seconds)
+        signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.05))  # not before the block has begun
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -9,7 +9,6 @@ from sklearn.pipeline import Pipeline
 from cvaudit.engine import Rules
 from cvaudit.errors import describe
 from cvaudit.facts import Facts
-from cvaudit.facts.privacy import without_values
 from cvaudit.inputs.inner import fit_params, is_search
 from cvaudit.inputs.pipeline import default_scoring, final_step
 from cvaudit.measure import sentences
@@ -52,8 +51,7 @@ def measure(audit: Audit, facts: Facts, advice: Nested, rules: Rules, measuring:
     except (Exception, SystemExit) as error:  # a worker died, or the model cannot be sent to one
         if measuring.error_score == "raise":
             raise
-        cause = without_values(f"({describe(error)})", facts.data)
-        _give_up(audit, f"The measurement failed {cause}.")
+        _give_up(audit, f"The measurement failed ({describe(error)}).")
     if audit.measurement and (failure := audit.measurement.failure):
         audit.not_checked.append(NotChecked(failure, "measurement", audit.path, crashed=True))
 

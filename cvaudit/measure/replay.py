@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cvaudit.facts import Facts
-from cvaudit.facts.privacy import without_values
 from cvaudit.inputs.folds import folds_from_pairs, take_folds
 from cvaudit.inputs.objects import dataset_from_objects
 from cvaudit.inputs.run.lineage import Lineage
@@ -89,7 +88,7 @@ def _compare(
         ]
         schemes, experiments = [run[0][0] for run in runs], [run[1] for run in runs]
     if failure := schemes[0].failure or schemes[1].failure:
-        return f"it failed in {without_values(failure, facts.data)}."
+        return f"it failed in {failure}."
     before, after = (
         estimate([scheme], experiment.blocks.numbers, experiment.sampled_blocks)
         if scheme.is_complete

@@ -11,6 +11,7 @@ from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
+from cvaudit.errors import quote
 from cvaudit.facts import Array, Fold
 from cvaudit.inputs.inner import is_search, routing_is_on
 from cvaudit.inputs.pipeline import default_scoring
@@ -74,7 +75,8 @@ class Fit:
     own_score: float | None = None  # a search's score by its own metric, when another was asked for
     seconds: float = 0  # what `cross_val_score` would have taken
     all_seconds: float = 0
-    error: str = ""
+    error: str = ""  # the type of what the model raised
+    error_text: str = ""  # it may quote a cell
 
 
 def fit_and_score(model: Model, fold: Fold, blocks: Array, total: int, keep: bool, raises: bool) -> Fit:
@@ -98,7 +100,7 @@ def fit_and_score(model: Model, fold: Fold, blocks: Array, total: int, keep: boo
     except Exception as error:
         if raises:
             raise
-        return Fit(error=f"{type(error).__name__}: {str(error)[:2000]}".removesuffix(": "))
+        return Fit(error=type(error).__name__, error_text=quote(error))
     if keep and fit.replay:
         fit.replay.model = fit.replay.X = None
     else:

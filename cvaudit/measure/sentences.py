@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from cvaudit.facts.privacy import without_values
 from cvaudit.measure.estimate import unit
 from cvaudit.measure.experiment import Experiment
 from cvaudit.measure.result import Measurement
@@ -54,7 +53,9 @@ def _failure(experiment: Experiment) -> str | None:
         return f"The measurement was interrupted (Ctrl-C) after {count(experiment.fitter.count, 'fit')}."
     for side in experiment.sides:
         if side.scheme.failure:
-            return f"The model failed in {without_values(side.scheme.failure, side.facts.data)}."
+            return f"The model failed in {side.scheme.failure}."
+    if experiment.fitter.stopped and not any(side.scheme.done for side in experiment.sides):
+        return f"Nothing was measured: no fit ended within {_budget(experiment)}. Give it a longer one."
     return None
 
 
@@ -66,7 +67,7 @@ def _summary(found: Measurement, experiment: Experiment) -> str:
             return f"No single fold has a score; pooled, they give {number(found.proposed_pooled)} ({by})."
         if found.proposed_folds and not found.failure:
             return f"Nothing was measured: {found.metric} is undefined in every fold."
-        return found.failure or f"Nothing was measured: no fit ended within {_budget(experiment)}."
+        return found.failure or "Nothing was measured: no fold could be scored."
     if proposed is None:
         assert recommended is not None
         return f"The proposed set-up gives no score; the recommended one gives {number(recommended)} ({by})."
@@ -143,8 +144,7 @@ def _folds(found: Measurement, experiment: Experiment) -> Iterator[str]:
         scheme = side.scheme
         pooled = found.proposed_pooled if side is experiment.proposed else found.recommended_pooled
         if failed := [fit.error for fit in scheme.done if fit.error]:
-            cause = without_values(f"({failed[0]})", side.facts.data)
-            yield f"The model failed in {len(failed):,} of {scheme.name} {cause}; error_score stands in."
+            yield f"The model failed in {len(failed):,} of {scheme.name} ({failed[0]}); error_score is used."
         if scheme.mean is None:
             continue
         if undefined := sum(not math.isfinite(score) for score in scheme.scores):

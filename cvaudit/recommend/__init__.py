@@ -17,7 +17,7 @@ from cvaudit.model import Finding, Outcome, Recommendation
 from cvaudit.recommend.forward import forward_candidates
 from cvaudit.recommend.grouped import group_candidates, outermost
 from cvaudit.recommend.mixed import mixed_candidates, quantile_strata
-from cvaudit.recommend.questions import Question, as_test_shows, questions
+from cvaudit.recommend.questions import Question, as_test_shows, finer_questions, questions
 from cvaudit.recommend.snippet import Candidate, complete, for_polars
 from cvaudit.words import listing
 
@@ -121,6 +121,10 @@ def _search(facts: Facts, rules: Rules, uneven: bool) -> Advice:
     answers = [_answer(facts, question, rules, uneven) for question in questions(facts)]
     first, *others = [advice for advice in answers if advice.facts] or answers[:1]
     first.recommendation.alternatives += [advice.recommendation for advice in others]
+    for finer in finer_questions(facts) if first.facts else ():
+        data = replace(facts.data, entities=finer.entities, time=finer.time, _memo={})
+        if (advice := _answer(replace(facts, data=data), finer, rules, uneven)).facts:
+            first.recommendation.alternatives.append(advice.recommendation)
     if followed:
         first.recommendation.reason += f" This follows the test rows, so leave out {listing(followed)}."
     return first
@@ -162,6 +166,7 @@ def _impossible(facts: Facts, question: Question) -> str:
 def _best(facts: Facts, candidates: Iterable[Candidate], rules: Rules) -> tuple[Advice | None, str]:
     """Return the first candidate that passes, preferring one with no avoidable note, and why others fail."""
     first_valid, failure, spare = None, "", _MOST_AFTER_A_VALID_ONE
+    nearest = None  # it removes the leak, and only the classes fall badly
     for candidate in candidates:
         if first_valid and (spare := spare - 1) < 0:
             break
@@ -169,15 +174,19 @@ def _best(facts: Facts, candidates: Iterable[Candidate], rules: Rules) -> tuple[
             continue
         outcome = run_checks("data", trial, facts.data.path, rules)
         if blockers := _blockers(outcome):
+            if not nearest and all(finding.cause in _AVOIDABLE for finding in blockers):
+                nearest = _audited(trial, outcome, candidate.name, candidate.code, candidate.reason)
+                nearest.recommendation.verified = False
+                nearest.recommendation.reason += " No folds that were tried hold every class."
             if not failure or blockers[0].rule != "broken-folds":
                 failure = f"With {candidate.name}: {blockers[0].message} {blockers[0].fix}"
             continue
         advice = _audited(trial, outcome, candidate.name, candidate.code, candidate.reason)
         # Forward folds cannot choose their classes, so fewer of them would only be noisier.
-        if trial.is_forward or not any(finding.cause in _AVOIDABLE for finding in outcome.findings):
+        if trial.is_forward or not any(f.cause in _AVOIDABLE and not f.stays for f in outcome.findings):
             return advice, ""
         first_valid = first_valid or advice
-    return first_valid, failure or "The data has too few rows or distinct times."
+    return first_valid or nearest, failure or "The data has too few rows or distinct times."
 
 
 def _try(facts: Facts, candidate: Candidate) -> Facts | None:

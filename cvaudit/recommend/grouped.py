@@ -8,11 +8,12 @@ import numpy as np
 
 from cvaudit.facts import Array, Dataset, Entity
 from cvaudit.recommend.snippet import Candidate
-from cvaudit.structure.classes import class_support
+from cvaudit.structure.classes import rarest_support
 from cvaudit.words import count, listing
 
 # Past this many groups, scikit-learn's balancing loops in Python for long, and chance balances well.
 _MANY_GROUPS = 10_000
+_MOST_CELLS = 10_000_000  # StratifiedGroupKFold keeps a number for each group and class
 _LINKED = """\
 links = OneHotEncoder().fit_transform(entities)
 graph = sparse.bmat([[None, links], [links.T, None]])
@@ -72,14 +73,14 @@ def _by_group(
         )
     most, limit = min(wanted, total), ""
     classes = target is not None and target.is_classes
-    if target and classes and (rarest := int(class_support(target, groups).min())) < most:
+    if target and classes and (rarest := rarest_support(data, groups) or most) < most:
         most = max(rarest, 2)
         limit = f" The rarest class is in {count(rarest, 'group')}, which allows {most} folds."
     for folds in range(most, 1, -1):
         calls = [
             f"GroupKFold(n_splits={folds}{', shuffle=True, random_state=0' if total > _MANY_GROUPS else ''})"
         ]
-        if target and classes and target.kind != "multilabel":
+        if target and classes and target.kind != "multilabel" and total * len(target.classes) <= _MOST_CELLS:
             calls.append(f"StratifiedGroupKFold(n_splits={folds})")
         fewer = limit if folds == most else f" With more than {folds} folds, one would be short of a class."
         yield from (Candidate(call, reason + fewer, f"cv = {call}", given) for call in calls)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cvaudit.facts import Dataset, Target
 from cvaudit.recommend.snippet import Candidate
+from cvaudit.structure.classes import rarest_support
 from cvaudit.words import count
 
 _SEEDED = "shuffle=True, random_state=0"
@@ -17,7 +18,7 @@ def mixed_candidates(data: Dataset, wanted: int, uneven: bool) -> Iterator[Candi
     """`uneven` says that the audit found the folds to differ in a continuous target."""
     target = data.target
     if target is not None and target.is_classes:
-        yield from _stratified(target, wanted)
+        yield from _stratified(target, wanted, rarest_support(data) or wanted)
         return
     folds = min(wanted, max(data.rows // 2, 2))
     if uneven and data.rows >= 2 * folds:
@@ -37,8 +38,7 @@ def quantile_strata(data: Dataset, folds: int) -> Candidate:
     )
 
 
-def _stratified(target: Target, wanted: int) -> Iterator[Candidate]:
-    rarest = int(target.totals.min())
+def _stratified(target: Target, wanted: int, rarest: int) -> Iterator[Candidate]:
     most = max(min(wanted, rarest), 2)
     limit = (
         f" The rarest class has {count(rarest, 'row')}, which allows {most} folds." if most < wanted else ""

@@ -103,7 +103,9 @@ def _repairs(facts: Facts) -> Iterator[Repair]:
                 gap = spell_span(time.gap).replace(",", "")
                 yield Repair(ForwardSplit, {"n_splits": most, "gap": gap}, time.dates, time.dates_code)
             elif time is not None:
-                arguments = {"n_splits": most} | ({"gap": time.gap} if time.gap else {})
+                arguments = {"n_splits": most, "groups_are_times": True} | (
+                    {"gap": time.gap} if time.gap else {}
+                )
                 yield Repair(ForwardSplit, arguments, time.ranks, f'({time.code}).rank(method="dense")')
     elif facts.folds.groups is not None and facts.folds.traits.get("groups"):
         yield from (

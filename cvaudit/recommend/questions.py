@@ -34,6 +34,20 @@ def questions(facts: Facts) -> list[Question]:
     return [later, new] if facts.is_forward or data.rows / fewest >= fewest else [new, later]
 
 
+def finer_questions(facts: Facts) -> list[Question]:
+    """Return the question about a finer level, such as a new visit of a known patient."""
+    data = facts.data
+    return [
+        Question(
+            [entity.finer if other is entity else other for other in data.entities],
+            None if data.time is None or data.time.is_guess else data.time,
+            f"For a new {entity.finer.name} of a known {entity.name}:",
+        )
+        for entity in data.entities
+        if entity.finer and entity.is_guess
+    ]
+
+
 def as_test_shows(data: Dataset) -> Dataset:
     """Return the data with each declaration that the test rows contradict put right."""
     entities, time = list(data.entities), data.time

@@ -1,6 +1,8 @@
 """A forward splitter that cuts by time values, not by row positions."""
 
+import re
 from collections.abc import Iterator
+from datetime import date, timedelta
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,12 +22,13 @@ class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
     The distinct times are cut into `n_splits + 1` blocks, and each block but the first is validated once.
 
     time: a column of X, a list of columns from most to least significant, a Series that shares X's
-        index, or an array with one time a row. Left out, the times are what is passed as `groups`, or
-        else X's DatetimeIndex. All forms but the array also work inside a search.
+        index, or an array with one time a row. Left out, the times are the dates that are passed as
+        `groups`, or else X's DatetimeIndex. All forms but the array also work inside a search.
     gap: what is left out before each validation block: a duration such as "7D", or a count of times.
     window: how far training reaches back, in the same units. Left out, the window expands.
     hold_out_groups: also validate on new entities only. Each fold then validates one share of the
         `groups` and trains on the others.
+    groups_are_times: the `groups` are times although they are numbers, which could as well be ids.
     """
 
     __metadata_request__split: ClassVar = {"groups": True}
@@ -38,18 +41,25 @@ class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
         gap: Any = 0,
         window: Any = None,
         hold_out_groups: bool = False,
+        groups_are_times: bool = False,
     ) -> None:
         self.n_splits = at_least(1, "n_splits", n_splits)
         self.time = time
         self.gap = gap
         self.window = window
         self.hold_out_groups = hold_out_groups
-        self._gap = parse_span(gap, "gap")
-        self._window = None if window is None else parse_span(window, "window")
+        self.groups_are_times = groups_are_times
+        if groups_are_times and (hold_out_groups or time is not None):
+            raise InputError("groups_are_times=True goes with neither time= nor hold_out_groups=True.")
+        self._spans()
+
+    def _spans(self) -> tuple[pd.Timedelta | int, pd.Timedelta | int | None]:
+        """Read anew for each split, since attributes can be set after construction."""
+        return parse_span(self.gap, "gap"), None if self.window is None else parse_span(self.window, "window")
 
     def __repr__(self) -> str:
         named = isinstance(self.time, str) or _are_names(self.time)
-        shown = {"gap": self.gap, "window": self.window, "hold_out_groups": self.hold_out_groups}
+        shown = {name: vars(self)[name] for name in ("gap", "window", "hold_out_groups", "groups_are_times")}
         time = "" if self.time is None else f", time={repr(self.time) if named else 'time'}"
         rest = "".join(f", {name}={value!r}" for name, value in shown.items() if value)
         return f"ForwardSplit(n_splits={self.n_splits}{time}{rest})"
@@ -60,7 +70,7 @@ class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """Yield the training and validation positions of each fold."""
         check_consistent_length(X, y, groups)
-        times = self._times(X, groups)
+        times, (gap, window) = self._times(X, groups), self._spans()
         distinct, ranks = np.unique(
             times.view("i8") if times.dtype.kind in "Mm" else times, return_inverse=True
         )
@@ -72,8 +82,8 @@ class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
         size = len(distinct) // (self.n_splits + 1)
         starts = range(len(distinct) - self.n_splits * size, len(distinct), size)
         for number, start in enumerate(starts):
-            stop = _step_back(distinct, start, self._gap)
-            first = 0 if self._window is None else _step_back(distinct, max(stop, 0), self._window)
+            stop = _step_back(distinct, start, gap)
+            first = 0 if window is None else _step_back(distinct, max(stop, 0), window)
             train, test = (ranks >= first) & (ranks < stop), (ranks >= start) & (ranks < start + size)
             if self.hold_out_groups:
                 held = self._held_out(groups, test, number)
@@ -102,11 +112,16 @@ class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
             parts = [_ordered(X[name]) for name in names]
             return parts[0] if len(parts) == 1 else join_codes([pd.factorize(p, sort=True)[0] for p in parts])
         if time is None:
-            if groups is not None and not self.hold_out_groups:
+            if groups is not None and (
+                self.groups_are_times or (not self.hold_out_groups and _are_dates(groups))
+            ):
                 return _ordered(groups)
             if isinstance(getattr(X, "index", None), pd.DatetimeIndex | pd.PeriodIndex):
                 return _ordered(X.index)
-            raise InputError("ForwardSplit needs times: give time= a column of X, or pass them as groups.")
+            raise InputError(
+                "ForwardSplit needs times: give time= a column of X, or pass dates as groups. If the groups"
+                " are numbered periods and not ids, set groups_are_times=True."
+            )
         labelled = isinstance(time, pd.Series) and isinstance(X, pd.DataFrame | pd.Series)
         if labelled and time.index.is_unique and X.index.isin(time.index).all():
             return _ordered(time.loc[X.index])
@@ -125,8 +140,22 @@ def _are_names(time: Any, X: Any = None) -> bool:
     return time[0] in getattr(X, "columns", ()) or not time[0][:1].isdigit()
 
 
+def _series(values: Any) -> pd.Series:
+    return pd.Series(values.to_numpy() if type(values).__module__.startswith("polars") else values)
+
+
+def _are_dates(groups: Any) -> bool:
+    """An id such as "2001" would parse as a year, so text must show its month."""
+    first = _series(groups).dropna().iloc[:20]
+    return all(
+        isinstance(value, date | timedelta | pd.Period)
+        or re.match(r"[12]\d{3}-(0\d|1[012])($|-\d\d)", str(value))
+        for value in first
+    )
+
+
 def _ordered(times: Any) -> Array:
-    series = pd.Series(times.to_numpy() if type(times).__module__.startswith("polars") else times)
+    series = _series(times)
     if series.hasnans:
         raise InputError(f"{series.isna().sum()} rows have no time. Leave them out.")
     if isinstance(series.dtype, pd.PeriodDtype):

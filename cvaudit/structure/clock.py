@@ -234,7 +234,7 @@ def within_time(key: Key, clock: Clock, in_file: Series) -> bool:
     levels = key.levels
     if set(levels.own) <= set(clock.lines):
         return True
-    if key.is_declared:
+    if key.declared:
         return False
     if clock.is_regular and not key.is_named:
         return levels.adjacent > 0.5 or (levels.count <= 366 and len(key.traits) < 2) or not clock.lines

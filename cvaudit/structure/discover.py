@@ -16,6 +16,7 @@ from cvaudit.structure.copies import find_copies
 from cvaudit.structure.entities import Key
 from cvaudit.structure.hidden import REGION_ROWS, Closeness, are_the_classes, group_sizes, shared_traits
 from cvaudit.structure.key_search import choose, find_keys, key_entity
+from cvaudit.structure.nesting import climb, lies_within
 from cvaudit.structure.resemblance import Levels
 from cvaudit.structure.sample import Sample, add_index, overview, searched_columns
 from cvaudit.structure.serial import Series
@@ -60,14 +61,16 @@ class _Search:
         data = self.data
         _state_sampling(data, self.whole)
         is_open = self.find_groups or data.find_time or data.test is not None
-        if is_open:
+        if is_open or data.entities:
             self.stamps, self.ambiguous = find_stamps(self.whole)
         self._find_copies()
-        if not is_open:
+        if not (is_open or data.entities):
             return
-        clock = self._declared_clock() or find_clock(self.sample, self.stamps, self.keys, self.in_file)
+        clock = self._declared_clock()
+        if is_open and not clock:
+            clock = find_clock(self.sample, self.stamps, self.keys, self.in_file)
         keys = [key for key in self.keys if not (clock and within_time(key, clock, self.in_file))]
-        found = self._groups(choose(keys), clock) if self.find_groups else []
+        found = self._groups(keys, clock) if self.find_groups else self._beside_declared(keys)
         if found and not found[0].columns and clock and not clock.is_calendar:
             clock = None  # the groups explain why each row resembles the one before
         data.entities += found
@@ -83,6 +86,10 @@ class _Search:
     def times(self) -> set[str]:
         declared = self.data.time.columns if self.data.time else []
         return {self.whole.names[stamp.line] for stamp in self.stamps} | {*declared, *self.ambiguous.values()}
+
+    @cached_property
+    def dated(self) -> set[int]:
+        return {line for line, name in enumerate(self.whole.names) if name in self.times}
 
     @cached_property
     def closeness(self) -> Closeness:
@@ -103,13 +110,12 @@ class _Search:
     @cached_property
     def keys(self) -> list[Key]:
         data, sample = self.data, self.sample
-        dated = {line for line, name in enumerate(sample.names) if name in self.times}
+        dated = self.dated
         declared = [entity for entity in data.entities if entity.declared and entity.repeats]
-        keys = [Key(self._levels(entity.codes, entity.columns), is_declared=True) for entity in declared]
+        keys = [Key(self._levels(entity.codes, entity.columns), declared=entity) for entity in declared]
         keys = [key for key in keys if key.levels.count > 1 and key.levels.repeated]
-        if declared and data.test is None:
-            return keys
-        keys += find_keys(sample, dated)
+        if not keys or data.test is not None or not all(key.resembles for key in keys):
+            keys += find_keys(sample, dated)
         if data.copies and data.copies in data.entities:
             named = [key for key in find_keys(self.whole, dated) if key.names_each(data.copies.count)]
             keys = named + (keys if self.whole.is_whole else [key for key in keys if key.is_label])
@@ -130,14 +136,40 @@ class _Search:
     def _declared_clock(self) -> Clock | None:
         if (time := self.data.time) is None:
             return None
-        levels = self._levels(time.values, time.columns)
+        if (levels := self._levels(time.values, time.columns)).count < 2:
+            return None
         stamp = Stamp(-1, "date", time.values[self.sample.rows].astype(float))
         return Clock(self.sample, levels.own, levels.codes, stamp)
 
     def _groups(self, keys: list[Key], clock: Clock | None) -> list[Entity]:
         if not keys:
             return list(filter(None, [self._hidden_groups(clock)]))
-        return [key_entity(self.data, key) for key in keys]
+        entities: list[Entity] = []
+        for key in choose(keys):
+            held_out, sites = climb(key, keys, self.dated)
+            related = [name for name in (*key.columns, *key.related) if name not in held_out.columns]
+            entity = key_entity(self.data, held_out)
+            entity.related, entity.sites = related, key_entity(self.data, sites) if sites else None
+            finer = [other for other in keys if other is not held_out and lies_within(other, held_out)]
+            entity.finer = key_entity(self.data, finer[0]) if finer else None
+            if all(entity.name != other.name for other in entities):
+                entities.append(entity)
+        return entities
+
+    def _beside_declared(self, keys: list[Key]) -> list[Entity]:
+        """Return the entities that the declared groups leave on both sides of a fold."""
+        data, found = self.data, {}
+        declared = [key for key in keys if key.declared]
+        for key in declared:
+            held_out, sites = climb(key, keys, self.dated)
+            if held_out is key and not any(each.resembles for each in declared):
+                # Groups whose rows have nothing in common, such as visit numbers, stand in for no entity.
+                held_out = next((k for k in keys if k.levels.target_share >= 0.05 and k.is_named), key)
+            entity = held_out.declared or key_entity(data, held_out)
+            entity.sites = key_entity(data, sites) if sites else None
+            if not any(entity.lies_within(other) for other in data.entities):
+                found[entity.name] = entity
+        return list(found.values())
 
     def _hidden_groups(self, clock: Clock | None) -> Entity | None:
         data = self.data
@@ -171,7 +203,7 @@ class _Search:
             try:
                 build = build_time_axis(columns, None, data.date_order, clock.evidence)
             except InputError as error:  # a value outside the sample is no time
-                data.doubts["future-in-training"] = NotChecked(str(error))
+                data.doubts["future-in-training"] = NotChecked(describe(error))
                 return
             if data.gap is not None:
                 build = build_time_axis(columns, data.gap, data.date_order, clock.evidence)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cvaudit.facts import Array
+from cvaudit.facts import Array, Entity
 from cvaudit.structure.names import names_category, names_entity
 from cvaudit.structure.resemblance import Levels
 from cvaudit.structure.serial import Series
@@ -21,7 +21,7 @@ class Key:
 
     levels: Levels
     pattern: str = ""  # cuts the id out of a longer text
-    is_declared: bool = False
+    declared: Entity | None = None
     related: list[str] = field(default_factory=list)
 
     @property
@@ -80,6 +80,10 @@ class Key:
         )
         is_alias = ~sample.ordered & (sample.levels >= 0.9 * levels.count)
         return [int(line) for line in np.flatnonzero(levels.constant & differs & ~is_alias)]
+
+    @property
+    def resembles(self) -> bool:
+        return bool(self.levels.target_share or self.levels.likeness.max() >= 0.15)
 
     @cached_property
     def is_strong(self) -> bool:
@@ -172,7 +176,7 @@ class Key:
     def breaks(self, in_file: Series) -> bool:
         """Whether the rows start afresh with each new value."""
         if (
-            self.is_declared
+            self.declared
             or self.is_named
             or len(self.traits) >= 2
             or in_file.sample is not self.levels.sample

@@ -4,10 +4,13 @@ import re
 from collections.abc import Collection
 
 _IDENTIFIER = {"id", "ids", "uid", "uuid", "guid", "identifier", "mrn"}
-_THINGS = {
+_INDIVIDUALS = {
     *("subject", "subj", "patient", "participant", "person", "individual", "respondent", "animal"),
-    *("user", "customer", "client", "account", "household", "speaker", "author", "writer", "player"),
-    *("student", "employee", "donor", "rater", "firm", "company", "store", "shop", "hospital"),
+    *("user", "customer", "client", "speaker", "author", "writer", "player", "student", "employee", "donor"),
+}
+_SITES = {"site", "centre", "center", "clinic", "hospital", "lab", "school", "ward"}
+_THINGS = _INDIVIDUALS | {
+    *("account", "household", "rater", "firm", "company", "store", "shop", "hospital"),
     *("device", "machine", "sensor", "robot", "engine", "vehicle", "station"),
     *("session", "recording", "dialogue", "conversation", "document", "video", "slide"),
     *("litter", "herd", "farm", "village", "plate", "wafer", "specimen"),
@@ -51,6 +54,14 @@ def names_entity(name: str) -> bool:
         return True
     stem = "".join(words[:-1] if len(words) > 1 and words[-1] in _NUMBERING else words)
     return stem.removesuffix("id") in _THINGS or bool(_ENDS_IN_ID.search(words[-1]))
+
+
+def names_individual(name: str) -> bool:
+    return names_entity(name) and any(word.removesuffix("id") in _INDIVIDUALS for word in _words(name))
+
+
+def names_site(name: str) -> bool:
+    return bool(_SITES.intersection(_words(name))) and not names_category(name)
 
 
 def names_category(name: str) -> bool:

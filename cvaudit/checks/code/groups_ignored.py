@@ -5,6 +5,11 @@ from cvaudit.inputs.source.facts import CodeFacts, spell
 from cvaudit.inputs.source.values import Splitter
 from cvaudit.model import Finding
 
+_NAME_THE_TIME = (
+    " Give time= the column of X that holds each row's time. If the model will only meet these same groups,"
+    " leave out hold_out_groups."
+)
+
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     for split in {split.site: split for split in facts.splits if split.groups}.values():
@@ -20,7 +25,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
             "groups-ignored",
             "error",
             f"{name}{resolved} does not read {groups}, so rows of one group can be on both sides of a fold.",
-            f"Use {_counterpart(splitter)} {UNVERIFIED}.",
+            f"Use {_counterpart(splitter)} {UNVERIFIED}.{_NAME_THE_TIME * splitter.forward}",
             evidence={"splitter": name, "suggested": _counterpart(splitter), "verified": False},
             locations=locations,
         )
@@ -28,7 +33,9 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
 
 def _counterpart(splitter: Splitter) -> str:
     if splitter.forward:
-        return "cvaudit.splitters.ForwardSplit"
+        return (
+            f'cvaudit.splitters.ForwardSplit({folds_of(splitter)}, time="DATE_COLUMN", hold_out_groups=True)'
+        )
     if splitter.name.startswith("Leave"):
         return "LeaveOneGroupOut()"
     if "ShuffleSplit" in splitter.name:

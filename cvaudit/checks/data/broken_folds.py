@@ -1,11 +1,16 @@
 from cvaudit.checks.data import Results
 from cvaudit.facts import Facts
+from cvaudit.inputs.inner import refusal
 from cvaudit.model import Finding
 from cvaudit.words import count, numbered
 
 
 def check(facts: Facts) -> Results:
     folds = facts.folds
+    if refused := refusal(facts):
+        why, remedy = refused
+        message = f"cross_val_score refuses this call: {why}."
+        yield Finding("broken-folds", "error", message, f"Pass {remedy}.", cause="refused-call", stays=True)
     if folds.failure or not folds.taken:
         why = f"fails on these rows ({folds.failure})" if folds.failure else "gives no folds"
         used_up = " A generator is empty the second time." if folds.one_shot else ""

@@ -3,7 +3,7 @@ import numpy as np
 from cvaudit.checks.data import NO_FOLDS, NO_TARGET, Results
 from cvaudit.facts import Array, Facts, Target
 from cvaudit.model import Finding, NotChecked, Severity
-from cvaudit.structure.classes import support_in_groups
+from cvaudit.structure.classes import stray_classes, support_in_groups
 from cvaudit.words import count, listing, numbered, percent
 
 _RARE = 0.2  # of an even share: under 10% of the rows when there are two classes
@@ -24,9 +24,12 @@ def check(facts: Facts) -> Results:
     elif folds.is_exhaustive:
         yield NotChecked("Leaving out single rows gives folds too small to hold every class.")
     else:
-        yield from filter(
-            None, [_missing(facts, target) or _uneven(facts, target), _too_few_neighbours(facts, target)]
-        )
+        stray = facts.data.once(stray_classes)
+        if lacking := _missing(facts, target, stray):
+            lacking.stays = True
+            lacking.covers = ("undefined-metric",)
+        spread = _missing(facts, target, ~stray) or _uneven(facts, target)
+        yield from filter(None, [lacking, spread, _too_few_neighbours(facts, target)])
 
 
 def _finding(
@@ -68,8 +71,8 @@ def _cannot_stratify(facts: Facts, target: Target) -> Finding | None:
     return finding
 
 
-def _missing(facts: Facts, target: Target) -> Finding | None:
-    train, test = facts.class_counts
+def _missing(facts: Facts, target: Target, among: Array) -> Finding | None:
+    train, test = (counts * among for counts in facts.class_counts)
     folds = facts.folds
     unseen = (train == 0) & (test > 0)
     side, absent = ("training", unseen) if unseen.any() else ("validation", (test == 0) & (train > 0))
@@ -86,6 +89,8 @@ def _missing(facts: Facts, target: Target) -> Finding | None:
     if side == "validation" and facts.differs_by_design:
         # A stratified splitter that leaves a class out has failed at what it was chosen for.
         severity = "warning" if folds.traits.get("stratifies") else "note"
+    if side == "validation" and facts.is_forward and _periods_of_one_class(facts):
+        severity = "warning"
     named = _with_counts(target, classes, support, unit)
     which = f"one of the {named}" if len(classes) > 1 else named
     message = f"The {side} part of {numbered('fold', numbers)} lacks {which}."
@@ -102,6 +107,12 @@ def _missing(facts: Facts, target: Target) -> Finding | None:
     finding = _finding(target, severity, message, fix, classes, "rare-class" if too_rare else "class-missing")
     finding.evidence |= {"side": side, "folds": numbers}
     return finding
+
+
+def _periods_of_one_class(facts: Facts) -> bool:
+    """Whether a validation part holds a single class, so that a constant guess can score perfectly."""
+    test = facts.class_counts[1]
+    return bool(((np.count_nonzero(test, axis=1) == 1) & (test.sum(axis=1) > 1)).any())
 
 
 def _too_few_neighbours(facts: Facts, target: Target) -> Finding | None:

@@ -11,7 +11,16 @@ def check(facts: Facts) -> Results:
     if not facts.folds.usable:
         yield NO_FOLDS
         return
-    yield from (_overlap(facts, entity) for entity in entities if not facts.keeps_whole(entity))
+    split = [entity for entity in entities if not facts.keeps_whole(entity)]
+    for entity in entities:
+        inner = next(
+            (e for e in entities if e.declared and not entity.declared and e.lies_within(entity)), None
+        )
+        if entity not in split:
+            if entity.sites and not facts.keeps_whole(entity.sites):
+                yield _same_sites(data, entity, entity.sites)
+        elif inner not in split:  # else the declared groups' finding has the same cause
+            yield _overlap(facts, entity, inner)
     if doubt := data.doubts.get("group-overlap"):
         yield doubt
     elif not entities and not data.find_groups:
@@ -20,7 +29,20 @@ def check(facts: Facts) -> Results:
         yield NotChecked("No groups were declared, and no column looks like an id.")
 
 
-def _overlap(facts: Facts, entity: Entity) -> Finding:
+def _same_sites(data: Dataset, entity: Entity, sites: Entity) -> Finding:
+    return Finding(
+        "group-overlap",
+        "note",
+        f"Each {entity.name} belongs to one {sites.name}, and the {sites.count} of those differ."
+        f" The score holds for a {sites.name} that is in the training rows.",
+        f"If the model will be used at a new {sites.name}, hold that out with"
+        f" {data.option('groups', sites.name)}.",
+        sites.columns,
+        stays=True,
+    )
+
+
+def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
     data, folds, overlap = facts.data, facts.folds, count_overlap(facts, entity)
     message = (
         f"{overlap.opening} have their {entity.name} in training"
@@ -38,7 +60,12 @@ def _overlap(facts: Facts, entity: Entity) -> Finding:
         message += " Some ids differ only in letter case or surrounding spaces,"
         message += " which hides this from a group splitter."
         fix = f"Clean the ids first. {fix}"
-    if entity.like_test:
+    if inner:
+        message += (
+            f" Holding out {inner.name} is not enough: one {entity.name} has several, and they are alike."
+        )
+        fix = FORWARD_OVER_KNOWN if facts.goes_forward else f"Group by {entity.name} instead of {inner.name}."
+    elif entity.like_test:
         message += " The test rows have new ones."
     elif not entity.declared:
         message += f" It looks like an id: {entity.evidence}."

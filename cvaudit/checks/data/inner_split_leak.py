@@ -55,7 +55,9 @@ def judge(facts: Facts, inner: Inner, params: dict[str, Any]) -> Iterator[Findin
     key = inner.groups_key()
     groups = params.get(key or "")
     if inner.needs_groups and (fault := _undelivered(facts, inner, groups)):
-        yield _finding(inner, "error", fault, _delivery(inner), crashes=True)
+        yield replace(
+            _finding(inner, "error", fault, _delivery(inner), crashes=True), covers=("refused-call",)
+        )
         return
     listed = isinstance(inner.cv, list | tuple) or is_a(inner.cv, "PredefinedSplit")
     if not (entities_that_matter(facts) or time_matters(facts) or listed or inner.needs_partition):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cvaudit.errors import InputError
+from cvaudit.errors import InputError, describe
 from cvaudit.facts import Dataset, Facts, Step
 from cvaudit.facts.table import literal
 from cvaudit.inputs.objects import as_table, dataset_from_objects
@@ -208,8 +208,8 @@ def _dataset(split: Split, draft: _Draft, declared: Structure) -> tuple[Dataset,
             for key in [keys] if isinstance(keys, str) else keys or ():
                 everything.find_key(key)
         except InputError as error:
-            given[role], missing[role] = None, str(error)
-            statements.append(Statement("left out", f"These rows lack the declared {role}. {error}"))
+            given[role], missing[role] = None, describe(error)
+            statements.append(Statement("left out", f"These rows lack the declared {role}. {missing[role]}"))
     if given["groups"] is None and np.shape(split.groups)[:1] == (len(table),):
         given["groups"] = split.groups
         if source := _misaligned_source(split.groups, everything.frame):
@@ -233,7 +233,7 @@ def _dataset(split: Split, draft: _Draft, declared: Structure) -> tuple[Dataset,
         data = build(y)
     except InputError as error:  # if the labels are not at fault, it is raised again
         data = build(None)
-        statements.append(Statement("left out", f"The labels were left out. {error}"))
+        statements.append(Statement("left out", f"The labels were left out. {describe(error)}"))
     data.statements[:0] = statements
     data.X = draft.X
     data.table.codes |= as_table(split.X).codes if split.sketch.names is None else {}

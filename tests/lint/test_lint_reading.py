@@ -1,6 +1,8 @@
 """Scripts and notebooks as people save them, and as they should not be."""
 
+import ast
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,8 @@ from lint_support import IMPORTS, LEAK, SCRIPT, SPLIT, notebook, places
 
 from cvaudit.errors import InputError
 from cvaudit.inputs.source import reader
+from cvaudit.inputs.source.expressions import EXPRESSIONS
+from cvaudit.inputs.source.statements import STATEMENTS
 
 JSON = ("--output-format", "json")
 
@@ -86,15 +90,54 @@ def test_a_notebook_in_another_language_is_not_a_pass(cli):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_endings(cli, encoding, newline):
     code = f"# café\n{SCRIPT}".replace("\n", newline)
-    Path("a.py").write_bytes(code.encode(encoding))
+    Path("a.py").write_bytes(code.encode(encoding if encoding.startswith("utf-8") else "utf-8"))
     Path("b.ipynb").write_bytes(notebook(code).encode(encoding))
     assert places(cli("check", ".", *JSON).json) == [(None, 6), (1, 6)]
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp932", 'name = "表"'), ("latin-1", "größe = 1")])
+def test_a_coding_line_is_honoured(cli, encoding, line):
+    code = f"#!/usr/bin/env python\n# -*- coding: {encoding} -*-\n{line}\n{SCRIPT}"
+    Path("a.py").write_bytes(code.encode(encoding))
+    assert places(cli("check", "a.py", *JSON).json) == [(None, 8)]
+
+
+def test_a_stray_byte_in_a_comment_hides_nothing(cli):
+    Path("a.py").write_bytes(f"{SCRIPT}# café\n".encode("cp1252"))
+    assert places(cli("check", "a.py", *JSON).json) == [(None, 5)]
+
+
+@pytest.mark.parametrize("path", [".", "new.ipynb"])
+@pytest.mark.parametrize("content", ["", "\n"])
+def test_an_empty_notebook_is_no_fault(cli, path, content):
+    Path("new.ipynb").write_text(content)
+    done = cli("check", path, *JSON)
+    assert done.status == 0 and done.json["not_checked"][0]["reason"] == "The notebook is empty."
+
+
+@pytest.mark.parametrize(
+    ("line", "since"), [('print(t"{X!r:>{10}} rows")', (3, 14)), ("type Rows[T] = list[T]", (3, 12))]
+)
+def test_new_syntax_is_read_or_named_as_the_cause(cli, line, since):
+    Path("a.py").write_text(f"{SCRIPT}{line}\n")
+    done = cli("check", "a.py", *JSON)
+    if sys.version_info >= since:
+        assert done.status == 1 and places(done.json) == [(None, 5)]
+    else:
+        assert done.status == 2 and f"newer than Python 3.{sys.version_info.minor}" in done.err
+
+
+def test_syntax_of_a_later_python_does_not_stop_the_analysis(cli, monkeypatch):
+    monkeypatch.delitem(EXPRESSIONS, ast.JoinedStr)
+    monkeypatch.delitem(STATEMENTS, ast.While)
+    Path("a.py").write_text(f'{IMPORTS}print(f"{{X}}")\nwhile X: pass\n{LEAK}{SPLIT}')
+    document = cli("check", "a.py", *JSON).json
+    assert places(document) == [(None, 7)] and "block on line 6" in document["not_checked"][0]["reason"]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.ipynb", b"", "it is empty"),
         ("a.ipynb", b"<!DOCTYPE html>", "a web page"),
         ("a.ipynb", b'{"cells": [', "JSON is broken"),
         ("a.ipynb", b'{\n<<<<<<< HEAD\n"cells": []', "merge conflict"),
@@ -102,7 +145,10 @@ def test_encodings_and_line_endings(cli, encoding, newline):
         ("a.ipynb", b"[]", "no list of cells"),
         ("a.ipynb", b"[" * 200_000, "nested too deeply"),
         ("a.py", b"def broken(:\n", "line 1"),
-        ("a.py", b"\x89PNG\r\n\x00\x00\x01", "cannot be parsed"),
+        ("a.py", b"PNG\r\n\x00\x00\x01", "cannot be parsed"),
+        ("a.py", SCRIPT.encode("utf-16"), "Save it as UTF-8"),
+        ("a.py", b"# coding: unheard-of\n", "coding line"),
+        ("a.py", b"# coding: hex\n", "coding line"),
         ("a.py", b"(" * 500 + b")" * 500, "nested"),
         ("a.py", b"-" * 100_000 + b"1", "nested"),
         ("a.py", b"#" * (reader.MOST_CODE + 1), "limit of 5 MB"),

@@ -18,8 +18,10 @@ from cvaudit.inputs.source.values import (
     Origins,
     Value,
     as_data,
+    carrying,
     constant,
     either,
+    origins_of,
 )
 
 # A step is one expression, and more for a value with a long history. A long notebook takes about 10,000.
@@ -119,7 +121,10 @@ class Flow:
 
     def evaluate(self, node: ast.expr) -> Value:
         self.steps += 1
-        value: Value = self.handlers[type(node)](self, node)
+        if not (handler := self.handlers.get(type(node))):  # such as a t-string: it carries what its parts do
+            parts = [self.evaluate(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+            return carrying(origins_of(parts))
+        value: Value = handler(self, node)
         return value
 
     def execute(self, statements: Iterable[ast.stmt]) -> bool:
@@ -129,6 +134,8 @@ class Flow:
                 raise Exhausted
             if (handler := self.handlers.get(type(statement))) and handler(self, statement):
                 return True
+            if not handler and hasattr(statement, "body"):
+                self.give_up(f"The block on line {statement.lineno} has syntax that is newer than cvaudit.")
         return False
 
     @property

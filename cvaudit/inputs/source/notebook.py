@@ -39,9 +39,7 @@ def _document(text: str) -> Any:
         raise InputError("It is not a notebook: its JSON is nested too deeply.") from None
     except ValueError as error:
         start = text[:200].lstrip()
-        if not start:
-            cause = "it is empty"
-        elif start.startswith("<"):
+        if start.startswith("<"):
             cause = "it is a web page. Download the raw file instead"
         elif start.startswith("version https://git-lfs"):
             cause = "it is a Git LFS pointer. Run git lfs pull"

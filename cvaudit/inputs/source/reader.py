@@ -3,6 +3,7 @@
 import ast
 import re
 import symtable
+import sys
 import warnings
 from typing import NamedTuple
 
@@ -70,7 +71,7 @@ def read_source(path: str, models_only: bool = False) -> Source:
     """
     if is_notebook(path):
         return notebook_source(path, read_text(path, MOST_NOTEBOOK))
-    text = read_text(path, MOST_CODE)
+    text = read_text(path, MOST_CODE, is_python=True)
     if models_only and not may_hold_models(text) and _is_valid(text):
         return Source(path)
     return script_source(path, text)
@@ -89,8 +90,11 @@ def _is_valid(code: str) -> bool:
 def notebook_source(path: str, text: str) -> Source:
     from cvaudit.inputs.source.notebook import parse_notebook
 
-    notebook = parse_notebook(text)
     source = Source(path)
+    if not text.strip():  # as an editor leaves a new one
+        source.skipped.append("The notebook is empty.")
+        return source
+    notebook = parse_notebook(text)
     source.ran_out_of_order = notebook.ran_out_of_order
     if "python" not in notebook.language.lower():
         source.skipped.append(f"The notebook is in {notebook.language[:30]}, not Python.")
@@ -154,4 +158,10 @@ def _tidy(text: str) -> str:
 
 
 def _fault(error: SyntaxError, offset: int = 0) -> str:
-    return error.msg.rstrip(".") + (f", on line {error.lineno + offset}" if error.lineno else "")
+    if not error.lineno:
+        return error.msg.rstrip(".")
+    # Python's parser cannot tell a mistake from the syntax of a later release.
+    return (
+        f"{error.msg.rstrip('.')}, on line {error.lineno + offset}. If this syntax is newer than Python"
+        f" {sys.version_info.major}.{sys.version_info.minor}, run cvaudit on a newer Python"
+    )

@@ -1,5 +1,6 @@
 """Saves the recommended folds as a table, for use where cvaudit is not installed."""
 
+import os
 from itertools import islice
 
 import numpy as np
@@ -10,7 +11,7 @@ from cvaudit.errors import InputError
 from cvaudit.facts import Dataset
 from cvaudit.inputs.folds import undisturbed
 from cvaudit.model import Recommendation
-from cvaudit.options import PARQUET_SUFFIXES
+from cvaudit.options import PARQUET_SUFFIXES, SEPARATORS
 from cvaudit.output import write_whole
 
 MOST_FOLDS = 1000
@@ -41,8 +42,8 @@ def write_folds(path: str, data: Dataset, advice: Recommendation) -> None:
         columns["group"] = pd.factorize(pd.Series(advice.groups), sort=True)[0]
     if validates.sum(axis=0).max() > 1 or not np.all(roles):
         columns |= {f"fold_{n}": pd.Categorical.from_codes(role, _ROLES) for n, role in enumerate(roles)}
-    table = pd.DataFrame(columns)
-    if path.lower().endswith(PARQUET_SUFFIXES):
-        write_whole(path, table.to_parquet(index=False))
+    table, ending = pd.DataFrame(columns), os.path.splitext(path)[1].lower()
+    if ending in PARQUET_SUFFIXES:
+        write_whole(path, "folds", table.to_parquet(index=False))
     else:
-        write_whole(path, table.to_csv(index=False, sep="\t" if path.lower().endswith(".tsv") else ","))
+        write_whole(path, "folds", table.to_csv(index=False, sep=SEPARATORS.get(ending, ",")))

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat")
+SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|", ".txt": ",", ".dat": ","}  # for writing
+DELIMITED_SUFFIXES = tuple(SEPARATORS)
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 FEATHER_SUFFIXES = (".feather", ".arrow", ".ipc")
@@ -55,7 +56,5 @@ class TableOptions:
         return self.pipeline is not None or self.cv_is_reference
 
     @property
-    def input_files(self) -> list[str]:
-        code = [self.pipeline, self.cv if self.cv_is_reference else None]
-        modules = [reference.rpartition(":")[0] for reference in code if reference]
-        return [path for path in (self.data, self.holdout, self.test, *modules) if path]
+    def tables(self) -> list[str]:
+        return [path for path in (self.data, self.holdout, self.test) if path]

@@ -1,7 +1,10 @@
 """`pytest --cvaudit`: a test fails when a split that it makes has a warning or an error.
 
 pytest imports this module on every run, so without the option it does nothing and imports nothing.
+It must also load under old releases of pytest and pluggy.
 """
+
+from __future__ import annotations
 
 from collections.abc import Generator
 from typing import Any
@@ -37,16 +40,16 @@ class _Auditing:
         self._splits = self._tests = 0
         self._remarks: dict[str, None] = {}
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         from cvaudit.render import render
 
-        result = yield
+        result = (yield).get_result()
         if call.when != "call":  # what a fixture splits counts for the first test that follows
-            return result
+            return
         report = self._watcher.audit()
         if not (report.audits or report.skipped):
-            return result
+            return
         report = self._watcher.conclude(report)
         remarks = [entry.reason for entry in report.skipped]
         if report.exit_status(self._fail_on) and result.passed and not hasattr(result, "wasxfail"):
@@ -55,7 +58,6 @@ class _Auditing:
             remarks += [f"{f.locations[0]}: {f.severity} [{f.rule}] {f.message}" for f in report.findings]
         # An attribute of the result also reaches the main process under pytest-xdist.
         result.cvaudit = len(report.audits), remarks
-        return result
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         splits, remarks = getattr(report, "cvaudit", (0, ()))

@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,19 +17,21 @@ from cvaudit.engine import Rules
 from cvaudit.errors import InputError, describe
 from cvaudit.facts.watched import WatchedFolds
 from cvaudit.inputs.folds import undisturbed
+from cvaudit.inputs.run.by_hand import find_uses
 from cvaudit.inputs.run.comparisons import find_rivals, question
-from cvaudit.inputs.run.folds import folds_digest
+from cvaudit.inputs.run.folds import recorded_folds
 from cvaudit.inputs.run.learning import parts
 from cvaudit.inputs.run.lineage import Lineage
-from cvaudit.inputs.run.recorder import Recorder
+from cvaudit.inputs.run.recorder import MOST_TURNS, Recorder
 from cvaudit.inputs.run.records import Split
 from cvaudit.inputs.run.setup import NothingToAudit, Setup, Structure, set_up
+from cvaudit.inputs.run.sketch import sketch
 from cvaudit.measure.result import Measurement, Measuring
 from cvaudit.model import Audit, Location, NotChecked, Problem, Report, Statement
 from cvaudit.run_report import SEARCHED_HERE, SPLIT_HERE
 from cvaudit.words import count, listing
 
-_MOST_AT_A_LINE, _MOST_ALIKE, _ENOUGH_DRAWS = 12, 4, 3
+_ENOUGH_DRAWS = 3
 _UNWATCHED_MODELS = {"catboost", "jax", "keras", "lightgbm", "statsmodels", "tensorflow", "torch", "xgboost"}
 _SHAPES_FOLDS = ("cv", "early_stopping", "func", "sampling_strategy")
 
@@ -38,11 +41,10 @@ class SplitAuditor:
         self._rules, self._declared, self._measuring = rules, Structure(**structure), measuring
         self._report = Report()
         self._done: dict[Hashable, Audit | None] = {}
-        self._audited: Counter[Hashable] = Counter()
-        self._passed_over: Counter[Location] = Counter()
+        self._audited: Counter[Location] = Counter()
         self._also: dict[int, dict[Location, None]] = {}
         self._missing: list[dict[str, str]] = []
-        self._draws: dict[Hashable, set[bytes]] = defaultdict(set)
+        self._draws: dict[Hashable, set[int]] = defaultdict(set)
         self._folded: dict[int, Location] = {}  # where so many rows were cross-validated
         self._seconds_left, self._lines_left = measuring.budget if measuring else 0, 1
 
@@ -51,7 +53,7 @@ class SplitAuditor:
         with undisturbed(), np.errstate(all="ignore"):
             rivals = find_rivals(splits)
             for split in splits:
-                self._draws[split.location, split.sketch.digest].add(folds_digest(split))
+                self._draws[split.location, split.sketch.digest].add(_folds(split))
                 if split.total > 1:
                     self._folded.setdefault(split.sketch.rows, split.location)
             splits = sorted(splits, key=lambda split: split not in rivals)
@@ -59,11 +61,15 @@ class SplitAuditor:
                 self._lines_left = len({later.location for later in splits[position:]})
                 try:
                     self._consider(split, rivals.get(split), lineage, recorder)
+                    for turn in (replace(split, trainings=[training]) for training in split.turns):
+                        if find_uses(turn, recorded_folds(turn), lineage):
+                            self._consider(turn, None, lineage, recorder)
                 except InputError as error:
                     if isinstance(error, NothingToAudit) or not any(self._declared):
                         self._skip(split, describe(error))
                     else:
-                        self._report.problems.append(Problem(str(split.location), describe(error)))
+                        message = f"{split.call} at {split.location}: {describe(error)}"
+                        self._report.problems.append(Problem(split.location.path, message))
                 except Exception as error:  # one split's fault must not hide the findings of the others
                     self._skip(
                         split, f"Its audit crashed, which is a bug in cvaudit ({describe(error)}).", True
@@ -78,8 +84,8 @@ class SplitAuditor:
         if not split.pairs and (split.by_hand or split.splitter is None):
             raise NothingToAudit("It gave no folds.")
         # At one line, another seed is a repeat. At another line, only the very same folds are.
-        asked = question(split), _what_matters(split)
-        at_line, anywhere = (asked, split.location, _splitter_kind(split)), (asked, folds_digest(split))
+        asked = question(split), _what_matters(split), tuple(each.columns for each in split.trainings[:1])
+        at_line, anywhere = (asked, split.location, _splitter_kind(split)), (asked, _folds(split))
         if at_line in self._done:
             return
         if not split.by_hand and (twin := self._done.get(anywhere)):
@@ -87,12 +93,11 @@ class SplitAuditor:
             if twin.location and split.location[:3] != twin.location[:3]:
                 self._also.setdefault(id(twin), {})[split.location] = None
             return
-        alike = split.location, _splitter_kind(split), split.sketch.width, _what_matters(split)
         self._done[at_line] = None
-        if self._audited[split.location] >= _MOST_AT_A_LINE or self._audited[alike] >= _MOST_ALIKE:
-            self._passed_over[split.location] += 1
+        if self._audited[split.location] >= MOST_TURNS:
+            recorder.repeats[split.location].missed += 1
             return
-        self._audited.update([split.location, alike])
+        self._audited[split.location] += 1
         self._done[at_line] = self._done[anywhere] = audit = self._audit(split, rival, lineage, recorder)
         self._report.audits.append(audit)
 
@@ -184,15 +189,16 @@ class SplitAuditor:
                 )
                 for finding in audit.findings:
                     finding.locations += [each._replace(label="and here") for each in list(also)[:3]]
-            repeats = recorder.repeats[location]
-            if repeats.calls > 1:
-                partly = self._passed_over[location] or repeats.recorded < repeats.calls
-                text = f"This line split {count(repeats.calls, 'time')}; " + (
-                    f"a sample of {self._audited[location]:,} of those splits was audited."
-                    if partly
-                    else "those that differ only in the seed or the model are audited as one."
+            if (calls := recorder.repeats[location].calls) > 1:
+                text = f"This line split {calls:,} times; those that differ only in the seed or the model"
+                audit.statements.append(Statement("folds", f"{text} are audited as one."))
+        for location, repeats in recorder.repeats.items():
+            if repeats.missed:
+                reason = (
+                    f"{location}: The loop is too long. {count(repeats.missed, 'turn')} went unaudited,"
+                    " and may have other columns, rows, labels, groups or folds."
                 )
-                audit.statements.append(Statement("sampled" if partly else "folds", text))
+                report.skipped.append(NotChecked(reason, "", location.path))
         for role in ("groups", "time"):
             if self._missing and all(role in missing for missing in self._missing):
                 message = f"No split has the declared {role}. {self._missing[0][role]}"
@@ -217,15 +223,20 @@ def _position(audit: Audit) -> tuple[str, int, int]:
     return audit.path, audit.location.cell or 0, audit.location.line
 
 
+def _folds(split: Split) -> int:
+    """Return what is equal for the very same folds, training sides included."""
+    sides = (side for pair in split.pairs for side in pair)
+    return hash((split.total, *(hash(repr(s) if isinstance(s, slice) else s.tobytes()) for s in sides)))
+
+
 def _splitter_kind(split: Split) -> tuple[object, ...]:
+    """Return what is equal for folds that differ only in the seed."""
     settings = split.params if split.kind == "hold-out" else getattr(split.splitter, "__dict__", {})
-    plain = {k: v for k, v in settings.items() if k != "random_state" and isinstance(v, int | float | str)}
-    return type(split.splitter), repr(plain), split.total, folds_digest(split) if _is_opaque(split) else None
-
-
-def _is_opaque(split: Split) -> bool:
-    """Whether only the folds themselves tell this splitter from another of its class."""
-    return split.kind != "hold-out" and not hasattr(split.splitter, "random_state")
+    if split.kind != "hold-out" and "random_state" not in settings:  # only its folds tell it from another
+        return type(split.splitter), _folds(split)
+    plain = {k: v for k, v in settings.items() if k != "random_state" and isinstance(v, Real | str)}
+    arrays = tuple((name, found.digest) for name, value in settings.items() if (found := sketch(value)))
+    return type(split.splitter), repr(plain), arrays, split.total, type(settings.get("random_state"))
 
 
 def _what_matters(split: Split) -> Hashable:

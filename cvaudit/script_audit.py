@@ -6,19 +6,21 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any
 
 from cvaudit.engine import Rules
 from cvaudit.errors import InputError
 from cvaudit.inputs.run.callers import locate_in_file
 from cvaudit.inputs.run.notebook import NotebookRunner
-from cvaudit.inputs.run.script import as_main, run_script
+from cvaudit.inputs.run.script import as_main, run_script, with_threads
 from cvaudit.inputs.source.reader import Source, is_notebook, read_source
 from cvaudit.inputs.user_code import output_to_stderr
 from cvaudit.lint import lint_source
 from cvaudit.measure.result import Measuring
 from cvaudit.model import NotChecked, Problem, Report
 from cvaudit.options import TABLE_SUFFIXES
+from cvaudit.output import pipe_may_close
 from cvaudit.run_report import Linted
 from cvaudit.watching import Watcher
 
@@ -38,7 +40,9 @@ def audit_script(
     watcher.sources[path], watcher.paths[os.path.abspath(path)] = source, path
     with as_main(os.path.dirname(os.path.realpath(path)), [path, *arguments]) as main:
         with nullcontext() if shares_output else output_to_stderr(), _surroundings_kept(), watcher:
-            failure = notebook.run(main) if notebook else run_script(path, main)
+            failure = with_threads(
+                partial(notebook.run, main) if notebook else partial(run_script, path, main)
+            )
         with output_to_stderr():
             report = watcher.audit()
     if not shares_output:
@@ -90,13 +94,14 @@ def _surroundings_kept() -> Iterator[None]:
             yield
     finally:
         for stream in (sys.stdout, sys.stderr):
-            with suppress(AttributeError, OSError, ValueError):
+            with suppress(AttributeError, OSError, ValueError), pipe_may_close(stream):
                 stream.flush()
         # A wrapper that the script put around a stream would close it when it is collected.
         atexit.register(lambda *kept: None, sys.stdout, sys.stderr)
         for name, stream in zip(("stdout", "stderr"), streams, strict=True):
             with suppress(ValueError):  # the script detached its buffer
-                stream.flush()
+                with pipe_may_close(stream):
+                    stream.flush()
                 setattr(sys, name, stream)
 
 

@@ -10,13 +10,10 @@ from cvaudit.inputs.user_code import output_to_stderr
 from cvaudit.measure.result import Measuring
 from cvaudit.model import Problem, Report
 from cvaudit.options import TableOptions
-from cvaudit.output import refuse_to_overwrite
 from cvaudit.startup import lasting_imports
 
 
 def audit_table(options: TableOptions, rules: Rules) -> Report:
-    if options.write_folds:
-        refuse_to_overwrite(options.write_folds, options.input_files)
     # Importing scikit-learn takes as long as reading a million rows, so the two share the time.
     reading = _read_meanwhile(options)
     with lasting_imports():

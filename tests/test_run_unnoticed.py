@@ -148,7 +148,7 @@ def test_a_run_with_no_split_is_not_checked(cli):
         (["."], "folder"),
         (["t.csv"], "cvaudit check"),
         (["--no-time", "--time", "t", "s.py"], "contradict"),
-        (["--html", "s.py", "s.py"], "one of the inputs"),
+        (["--html", "s.py", "s.py"], "not an HTML report"),
         (["--gap", "soon", "s.py"], "gap"),
     ],
 )

@@ -30,8 +30,10 @@ def cli() -> None:
 def main() -> None:
     """Run a command. Status 1 is kept for findings: whatever else goes wrong gives 2."""
     status = 2
+    # On Windows click expands globs, ~ and variables. A script must get its arguments as Python would.
+    expand = sys.argv[1:2] != ["run"]
     try:
-        status = cli.main(prog_name="cvaudit", standalone_mode=False) or 0
+        status = cli.main(prog_name="cvaudit", standalone_mode=False, windows_expand_args=expand) or 0
     except click.ClickException as error:
         error.show()
     except click.Abort:

@@ -12,9 +12,9 @@ from cvaudit.config import Config, ConfiguredAudit, load_config
 from cvaudit.engine import Rules, select_rules
 from cvaudit.errors import InputError, describe
 from cvaudit.inputs.source.text import CODE_SUFFIXES
-from cvaudit.model import FailOn, Problem, Report
+from cvaudit.model import FailOn, NotChecked, Problem, Report
 from cvaudit.options import PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
-from cvaudit.output import refuse_to_overwrite
+from cvaudit.output import check_output
 from cvaudit.startup import lasting_imports, one_blas_thread
 
 # These add to a configured audit; other options replace it.
@@ -38,7 +38,7 @@ _FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_ord
 @click.option("--task", type=click.Choice(["classification", "regression"]), help="Default: inferred.")
 @click.option("--scoring", metavar="NAME", help="A scikit-learn scorer. Default: accuracy or r2.")
 @measure_options
-@click.option("--write-folds", metavar="FILE", help="Save the recommended folds as a CSV table.")
+@click.option("--write-folds", metavar="FILE", help="Save the recommended folds as CSV, TSV or Parquet.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook. Default: the first with a table.")
 @click.option(
     "--date-order",
@@ -79,8 +79,8 @@ def check(
     """
     config, defaults = load_config(), TableOptions("")
     given = {key: value for key, value in table_options.items() if value != getattr(defaults, key)}
-    if audits_only and (paths or not config.audits):
-        raise InputError("--audits-only takes no path, and needs a [[tool.cvaudit.audit]] in pyproject.toml.")
+    if audits_only and paths:
+        raise InputError("--audits-only takes no path.")
     tables = [path for path in paths if _is_table(path, bool(given))]
     code = [path for path in paths if path not in tables] if paths or audits_only else [os.curdir]
     audits = _audits(tables, config, given, allow_import) if tables or not paths else []
@@ -100,9 +100,14 @@ def check(
         return select_rules(own_select or config.select, (*config.ignore, *own_ignore, *ignore))
 
     code_rules, report = rules(), Report()
+    inputs = [path for audit in audits for path in audit.options.tables]
     if html := html or config.html:
-        inputs = [path for audit in audits for path in audit.options.input_files]
-        refuse_to_overwrite(html, [*code, *inputs, os.path.join(config.folder, "pyproject.toml")])
+        check_output(html, "html", inputs)
+    for audit in audits:
+        if audit.options.write_folds:
+            check_output(audit.options.write_folds, "folds", inputs)
+    if audits_only and not audits:  # no fault, or the hook would stop every commit until there is one
+        report.skipped.append(NotChecked("pyproject.toml has no [[tool.cvaudit.audit]]."))
     if code:
         from cvaudit.lint import lint_paths
 

@@ -3,6 +3,7 @@
 import click
 
 from cvaudit.cli.reporting import deliver
+from cvaudit.output import check_output
 
 REPORT_FILE = "cvaudit-demo.html"
 
@@ -15,6 +16,7 @@ def demo() -> int:
     Example:
       cvaudit demo    # then open cvaudit-demo.html
     """
+    check_output(REPORT_FILE, "html")
     from cvaudit.demo import audit_patients
 
     return deliver(audit_patients(), "text", REPORT_FILE, fail_on="never")

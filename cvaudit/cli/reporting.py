@@ -6,20 +6,23 @@ import sys
 import click
 
 from cvaudit.model import FailOn, Report
+from cvaudit.output import pipe_may_close
 from cvaudit.render import concise, render, text
 from cvaudit.render.terminal import harmless, screen_of
 
 _FOR_PEOPLE = {"text": text.render, "concise": concise.render}
 
 
-def show(output: str) -> None:
-    """Write to standard output. What its encoding lacks is escaped, as in a Python string."""
-    encoding = sys.stdout.encoding or "utf-8"
-    click.echo(output.encode(encoding, "backslashreplace").decode(encoding), nl=False)
+def show(output: str, err: bool = False) -> None:
+    """Write to standard output or error. What its encoding lacks is escaped, as in a Python string."""
+    stream = sys.stderr if err else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    with pipe_may_close(stream):
+        click.echo(output.encode(encoding, "backslashreplace").decode(encoding), nl=False, err=err)
 
 
 def complain(message: str) -> None:
-    click.echo(f"{screen_of(sys.stderr).paint('error:', 'error')} {harmless(message)}", err=True)
+    show(f"{screen_of(sys.stderr).paint('error:', 'error')} {harmless(message)}\n", err=True)
 
 
 def deliver(report: Report, output_format: str, html: str | None, fail_on: FailOn) -> int:
@@ -33,5 +36,5 @@ def deliver(report: Report, output_format: str, html: str | None, fail_on: FailO
         show(render(report, output_format))
     if html:
         render(report, "html", html)
-        click.echo(f"Wrote {harmless(html)}", err=True)
+        show(f"Wrote {harmless(html)}\n", err=True)
     return report.exit_status(fail_on)

@@ -1,6 +1,5 @@
 """`cvaudit run`."""
 
-import os
 from typing import Any
 
 import click
@@ -11,7 +10,7 @@ from cvaudit.config import load_config
 from cvaudit.engine import select_rules
 from cvaudit.errors import InputError
 from cvaudit.model import FailOn
-from cvaudit.output import refuse_to_overwrite
+from cvaudit.output import check_output
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -50,7 +49,7 @@ def run(
     rules = select_rules(select or config.select, ignore if select else (*config.ignore, *ignore))
     output_format = output_format or config.output_format
     if html := html or config.html:
-        refuse_to_overwrite(html, [script, *arguments, os.path.join(config.folder, "pyproject.toml")])
+        check_output(html, "html")
     measuring = Measuring(budget, jobs) if measure else None
     for_people = output_format in ("text", "concise")
     report = audit_script(script, arguments, rules, _structure(**declared), measuring, for_people)

@@ -4,13 +4,12 @@ from importlib import import_module
 from os import PathLike
 
 from cvaudit.model import Report
-from cvaudit.output import refuse_to_overwrite, write_whole
+from cvaudit.output import write_whole
 
 
 def render(report: Report, output_format: str, path: str | PathLike[str] | None = None) -> str:
     """Return the report in a format, and write it to `path` if one is given."""
     text: str = import_module(f"cvaudit.render.{output_format}").render(report)
     if path is not None:
-        refuse_to_overwrite(path, (outcome.path for outcome in report.outcomes))
-        write_whole(path, text)
+        write_whole(path, output_format, text)
     return text

@@ -2,12 +2,12 @@
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from cvaudit import __version__, catalog
 from cvaudit.model import Finding, Location, Report
+from cvaudit.render.github import repository_path
 from cvaudit.render.terminal import harmless
 
 
@@ -50,9 +50,8 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _place(location: Location) -> dict[str, Any]:
-    path = Path(os.path.abspath(location.path))
-    inside = path.is_relative_to(Path.cwd())
-    uri = quote(os.fsencode(path.relative_to(Path.cwd()).as_posix())) if inside else path.as_uri()
+    path = repository_path(location.path)
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
     # A region is required. A table has no line, and a notebook's lines count within a cell.
     line = location.line if location.cell is None else 1
     return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}

@@ -1,8 +1,10 @@
 """SARIF and GitHub annotations, for code and for tables."""
 
+import re
 from pathlib import Path
 from urllib.parse import unquote
 
+import pytest
 from lint_support import IMPORTS, LEAK, SCRIPT, SPLIT, notebook
 
 from cvaudit.demo import patients
@@ -55,3 +57,35 @@ def test_github_annotations(cli):
         "error file=broken.py",
     ]
     assert "%250A" in commands[0] and "b.ipynb:cell 2:2" in commands[2] and "incomplete" in verdict
+
+
+@pytest.mark.parametrize(
+    ("folder", "path"),
+    [
+        ("repo/src", "a.py"),
+        ("repo/docs", "../src"),
+        ("repo/docs", "{}/repo/src/a.py"),
+        ("repo", "{}/link/src/a.py"),
+        (".", "repo/src"),
+    ],
+)
+def test_paths_start_at_the_root_of_the_repository(cli, tmp_path, monkeypatch, folder, path):
+    for name in (".git", "src", "docs"):
+        Path("repo", name).mkdir(parents=True)
+    Path("link").symlink_to("repo")
+    Path("repo/src/a.py").write_text(SCRIPT)
+    monkeypatch.chdir(folder)
+    command = "check", path.format(tmp_path), "--output-format"
+    assert cli(*command, "github").out.startswith("::warning file=src/a.py,line=5,")
+    assert set(re.findall('"uri": "(.*)"', cli(*command, "sarif").out)) == {"src/a.py"}
+
+
+@pytest.mark.parametrize(
+    ("leaky", "broken", "more"), [(10, 10, ""), (13, 11, "1 more error and 3 more warnings")]
+)
+def test_annotations_that_github_hides_are_counted(cli, leaky, broken, more):
+    for number, code in enumerate([SCRIPT] * leaky + ["("] * broken):
+        Path(f"{number}.py").write_text(code)
+    out = cli("check", "--output-format", "github").out
+    assert re.findall(r"\A::notice .* log has (.*)\.", out) == [more] * bool(more)
+    assert out.count("::warning ") == leaky

@@ -58,3 +58,8 @@ def test_a_leaky_commit_is_stopped_and_a_sound_one_passes(commit):
         {"a.py": SOUND, "b.ipynb": notebook(SOUND), "pyproject.toml": audit.format("GroupKFold(5)")}
     )
     assert passed.returncode == 0 and passed.stderr.count("Passed") == 2, passed.stderr
+
+
+def test_a_clean_commit_passes_before_any_audit_is_configured(commit):
+    done = commit({"a.py": SOUND, "new.ipynb": "", "rows.csv": "a,b\n1,2\n"})
+    assert done.returncode == 0 and done.stderr.count("Passed") == 2, done.stderr

@@ -162,7 +162,7 @@ def test_a_folder_of_parquet_parts_is_a_table_when_table_options_are_given(cli):
         (["src", "--target", "label"], "--target is an option for a table"),
         (["absent.py"], "No such file"),
         (["src", "--audits-only"], "takes no path"),
-        (["src", "--html", "src/a.py"], "one of the inputs"),
+        (["src", "--html", "src/a.py"], "not an HTML report"),
     ],
 )
 def test_usage_errors(cli, project, arguments, message):

@@ -272,9 +272,12 @@ class Observer:
 
         def passing(pairs: Iterable[Any]) -> Iterator[Any]:
             # joblib may pull these on another thread.
-            for pair in pairs:
-                keep(pair)
-                yield pair
+            try:
+                for pair in pairs:
+                    keep(pair)
+                    yield pair
+            finally:
+                split.finished |= own  # also when the script takes only the first folds
             split.exhausted = True
             if own and self._process:
                 self._tell(split.location, lambda recorder: recorder.finish(split, None))

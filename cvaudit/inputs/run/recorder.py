@@ -5,7 +5,7 @@ import itertools
 import math
 import weakref
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
@@ -24,7 +24,8 @@ from cvaudit.model import Location
 MEGABYTE = 1_000_000
 SPLIT_BYTES, STEP_BYTES = 500 * MEGABYTE, 250 * MEGABYTE
 _MOST_STEPS, _MOST_WAITING, _MOST_TRAININGS, _MOST_LABELS = 200, 200, 6, 200
-# A line that runs again and again with the same kind of input is followed this far.
+MOST_TURNS, _MOST_SPLITS = 50, 1000  # at one line: unlike turns that are audited, and calls that are compared
+# A step that runs again and again with the same kind of input is followed this far.
 _MOST_CALLS, _MOST_CELLS = 30, 20_000_000
 
 
@@ -48,7 +49,9 @@ class Recorder:
             yield
 
     def take_splits(self, unfinished: bool) -> list[Split]:
-        taken = [split for split in self.splits if unfinished or split.finished]
+        # A long loop fills the queue, while the latest splits by hand may still await their model.
+        held = self._recent_by_hand() if len(self.splits) > _MOST_WAITING else []
+        taken = [split for split in self.splits if unfinished or (split.finished and split not in held)]
         self.splits = [split for split in self.splits if split not in taken]
         return taken
 
@@ -79,14 +82,10 @@ class Recorder:
         fits = method != "transform"
         if fits:
             self._fits.pop(id(estimator), None)
+        if method == "fit" and hasattr(estimator, "predict"):
+            self._train(caller, estimator, X, y)
         is_step = method != "fit" or hasattr(estimator, "transform")
-        waiting = self._awaiting_model(caller) if method == "fit" and hasattr(estimator, "predict") else []
-        if not (is_step or waiting) or not self._affordable(caller, X, method, type(estimator)):
-            return None
-        if (source := sketch(X)) is None:
-            return None
-        self._train(caller, waiting, estimator, source, y)
-        if not is_step:
+        if not (is_step and self._affordable(caller, X, method, type(estimator)) and (source := sketch(X))):
             return None
         given = (snapshot(X), snapshot(y)) if self._for_replay and size_of(X) < STEP_BYTES else None
 
@@ -134,20 +133,26 @@ class Recorder:
             for each in self.applications
         )
 
-    def _awaiting_model(self, caller: Caller) -> list[Split]:
-        return [
-            split
-            for split in self._recent_by_hand()
-            if len(split.trainings) < _MOST_TRAININGS
-            and all(training.location != caller.location for training in split.trainings)
-        ]
-
-    def _train(self, caller: Caller, splits: list[Split], estimator: Any, source: Sketch, y: Any) -> None:
-        if not splits or tabular(y) is None:
+    def _train(self, caller: Caller, estimator: Any, X: Any, y: Any) -> None:
+        """Give the latest splits a line's first model, and the very last one each model of other columns."""
+        columns, recent = _column_names(X, y), self._recent_by_hand()
+        waiting = []
+        for split in recent:
+            here = [t.columns for t in split.trainings + split.turns if t.location == caller.location]
+            if not here and len(split.trainings) < _MOST_TRAININGS:
+                waiting.append((split, split.trainings))
+            elif here and columns not in here and split is recent[-1]:
+                if len(split.turns) < MOST_TURNS:
+                    waiting.append((split, split.turns))
+                else:
+                    self.repeats[split.location].missed += 1
+        if not waiting or tabular(y) is None or (source := sketch(X)) is None:
             return
-        training = Training(next(self._order), caller.location, blank(estimator), source, snapshot(y))
-        for split in splits:
-            split.trainings.append(training)
+        training = Training(
+            next(self._order), caller.location, blank(estimator), source, snapshot(y), columns
+        )
+        for split, trainings in waiting:
+            trainings.append(training)
             if split.y is None and split.pairs:
                 split.y = snapshot(_all_labels(caller, split, y))
 
@@ -178,23 +183,21 @@ class Recorder:
         ]
         y = arrays[min(others)[1]] if others and min(others)[0] <= _MOST_LABELS else stratify
         y = stratify if any(stratify is each for each in arrays[1:]) else y
-        kind = stratify is None, bool(options.get("shuffle", True)), repr(options.get("test_size"))
-        if split := self._begin(caller, "hold-out", "train_test_split", arrays[0], y, None, kind):
+        if split := self._begin(caller, "hold-out", "train_test_split", arrays[0], y, None):
             split.params = options | {"stratify": snapshot(stratify)}
         return split
 
     def loop(self, caller: Caller, splitter: Any, given: dict[str, Any]) -> Split | None:
         X, y, groups = (given.get(name) for name in ("X", "y", "groups"))
         call = f"{type(splitter).__name__}.split"
-        if X is not None and (split := self._begin(caller, "loop", call, X, y, groups, _kind_of(splitter))):
+        if X is not None and (split := self._begin(caller, "loop", call, X, y, groups)):
             split.cv = splitter
             split.resolve(splitter)
             return split
         return None
 
     def search(self, caller: Caller, search: Any, X: Any, y: Any, params: dict[str, Any]) -> Split | None:
-        if (waiting := self._awaiting_model(caller)) and (source := sketch(X)):
-            self._train(caller, waiting, search, source, y)
+        self._train(caller, search, X, y)
         given = {name: getattr(search, name, None) for name in ("estimator", "cv", "scoring", "refit")}
         given |= {"X": X, "y": y, "params": params}
         if split := self.validation(caller, f"{type(search).__name__}.fit", given):
@@ -205,25 +208,23 @@ class Recorder:
     def validation(self, caller: Caller, call: str, given: dict[str, Any]) -> Split | None:
         params, cv, estimator = dict(given.get("params") or {}), given.get("cv"), given["estimator"]
         groups = params.get("groups") if given.get("groups") is None else given["groups"]
-        kind = _kind_of(cv), type(estimator)
-        if split := self._begin(caller, "validation", call, given["X"], given.get("y"), groups, kind):
+        if split := self._begin(caller, "validation", call, given["X"], given.get("y"), groups):
             split.cv, split.estimator, split.params = cv, blank(estimator), params
             split.given_as = f"cv={cv}" if cv is None or isinstance(cv, Integral) else ""
             split.scoring = _main_scorer(given.get("scoring"), given.get("refit"))
             split.groups_argument = given.get("groups") is not None
         return split
 
-    def _begin(
-        self, caller: Caller, kind: Any, call: str, X: Any, y: Any, groups: Any, how: object
-    ) -> Split | None:
+    def _begin(self, caller: Caller, kind: Any, call: str, X: Any, y: Any, groups: Any) -> Split | None:
         repeats = self.repeats[caller.location]
         repeats.calls += 1
-        if not self._affordable(caller, X, how, groups is None):
+        if repeats.calls > _MOST_SPLITS:
+            repeats.missed += 1
             return None
         if (found := sketch(X)) is None:
             self.unreadable[caller.location] = f"Its rows are in a {type(X).__name__}, which cannot be read."
             return None
-        repeats.recorded += 1
+        self._keep_in_bounds()  # for the loops that the script left early
         if (twin := next((s for s in self.splits if s.sketch.digest == found.digest), None)) is not None:
             found, kept = twin.sketch, twin.X
         else:
@@ -244,6 +245,9 @@ class Recorder:
             self._inherit(split)
         split.finished = True
         split.cv = None
+        self._keep_in_bounds()
+
+    def _keep_in_bounds(self) -> None:
         if len(self.splits) > _MOST_WAITING or self._split_bytes() >= SPLIT_BYTES:
             self._make_room()
 
@@ -267,10 +271,8 @@ class Recorder:
         return sum(size_of(s.X) + s.sketch.nbytes for s in tables) + sum(s.nbytes for s in self.splits)
 
 
-def _kind_of(cv: Any) -> object:
-    if cv is None or isinstance(cv, Integral):
-        return cv
-    return type(cv), repr(getattr(cv, "n_splits", None)), getattr(cv, "shuffle", None) is True
+def _column_names(X: Any, y: Any) -> Hashable:
+    return tuple(tuple(getattr(each, "columns", [getattr(each, "name", None)])) for each in (X, y))
 
 
 def _main_scorer(scoring: Any, refit: Any) -> Any:

@@ -1,7 +1,7 @@
 """What is kept of a run until it is audited."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -52,14 +52,15 @@ class Training:
     estimator: Any
     source: Sketch
     y: Any
+    columns: Hashable  # the names of its features and its target, where they have any
 
 
 @dataclass(eq=False)
 class Repeats:
-    """How often one line made a split, and how many of those calls were recorded."""
+    """How often one line split, and how many of its turns were neither audited nor like one that was."""
 
     calls: int = 0
-    recorded: int = 0
+    missed: int = 0
 
 
 @dataclass(eq=False)
@@ -85,6 +86,7 @@ class Split:
     finished: bool = False
     predicted: bool = False  # some model was asked about as many rows as a fold validates
     trainings: list[Training] = field(default_factory=list)
+    turns: list[Training] = field(default_factory=list)  # by the same lines again, on other columns
     metrics: dict[str, None] = field(default_factory=dict)  # those that the script computed on a fold
 
     @property
@@ -99,8 +101,9 @@ class Split:
 
     @property
     def nbytes(self) -> int:
-        folds = sum(getattr(side, "nbytes", 0) for pair in self.pairs for side in pair)
-        return folds + sum(training.source.nbytes for training in self.trainings)
+        sides = (side for pair in self.pairs for side in pair)
+        sources = (training.source for training in self.trainings + self.turns)
+        return sum(getattr(each, "nbytes", 0) for each in (self.y, self.groups, *sides, *sources))
 
     def expects(self, splitter: Any) -> bool:
         """Whether this is the splitter whose folds the call will use."""

@@ -2,9 +2,12 @@
 
 import atexit
 import builtins
+import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
@@ -51,6 +54,40 @@ def run_script(path: str, main: ModuleType) -> str:
     if os.getpid() != process:  # a forked child has nothing to report
         sys.exit(int(bool(failure)))
     return failure
+
+
+def with_threads(run: Callable[[], str]) -> str:
+    """Run the user's code, then wait for its threads as Python does at exit. Return how it failed.
+
+    Python's own way, `threading._shutdown`, would leave the audit unable to start a pool.
+    """
+    earlier, main, ended = threading.enumerate(), threading.current_thread(), threading.Event()
+    vars(main).update(is_alive=lambda: not ended.is_set(), join=ended.wait)  # a thread may wait for this one
+    try:
+        failure = run()
+        ended.set()
+        while left := {
+            t for t in threading.enumerate() if t.is_alive() and not t.daemon and t not in earlier
+        }:
+            # The threads of a pool end only when told to, and the other threads may still give it work.
+            pools = {
+                thread: pool
+                for pool in gc.get_objects()
+                if issubclass(type(pool), Executor)
+                for thread in (
+                    *getattr(pool, "_threads", ()),
+                    getattr(pool, "_executor_manager_thread", None),
+                )
+            }
+            thread = min(left, key=pools.__contains__)
+            if thread in pools:
+                pools[thread].shutdown()
+            thread.join()
+        return failure
+    except KeyboardInterrupt as error:
+        return stopped_by(error)
+    finally:
+        del main.is_alive, main.join
 
 
 def stopped_by(error: BaseException) -> str:

@@ -91,3 +91,10 @@ def work(**more): cross_val_score(GaussianNB(), *datasets.load_iris(return_X_y=T
     command = [sys.executable, "-m", "cvaudit", "run", scripts.write(code)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 1 and "[sorted-folds]" in done.stdout, done.stderr
+
+
+def test_a_step_in_a_long_loop_is_one_finding_in_one_audit(cli):
+    scaled = "StandardScaler().fit_transform(df[['f0', name]])"
+    loop = f"for name in names[:45]: cross_val_score(model, {scaled}, df.y, cv=stratified)"
+    report = run(cli, TABLE + loop, "--select", "fit-outside-folds")
+    assert finding(report, "fit-outside-folds") and len(report["audits"]) == 1

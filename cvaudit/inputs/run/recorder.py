@@ -25,8 +25,8 @@ MEGABYTE = 1_000_000
 SPLIT_BYTES, STEP_BYTES = 500 * MEGABYTE, 250 * MEGABYTE
 _MOST_STEPS, _MOST_WAITING, _MOST_TRAININGS, _MOST_LABELS = 200, 200, 6, 200
 MOST_TURNS, _MOST_SPLITS = 50, 1000  # at one line: unlike turns that are audited, and calls that are compared
-# A step that runs again and again with the same kind of input is followed this far.
-_MOST_CALLS, _MOST_CELLS = 30, 20_000_000
+# A step that runs again and again with the same kind of input is followed for as many turns, or this far.
+_MOST_CELLS = 20_000_000
 
 
 class Recorder:
@@ -67,7 +67,7 @@ class Recorder:
         if self._spent[key] >= _MOST_CELLS:
             return False
         cells = X.nnz if hasattr(X, "tocsr") else math.prod(shape)
-        self._spent[key] += max(cells, _MOST_CELLS // _MOST_CALLS + 1)
+        self._spent[key] += max(cells, _MOST_CELLS // MOST_TURNS + 1)
         return True
 
     def frame(self, caller: Caller, frame: Any) -> None:

@@ -80,6 +80,8 @@ FILES = {
     "plain.csv": csv(),
     "tabs.TSV": csv(sep="\t"),
     "bars.txt": csv(sep="|"),
+    "spaces.txt": csv(sep=" ", index=True, index_label=False, quoting=2),
+    "aligned.dat": CLEAN.to_string(index=False),
     "crlf.csv": csv(lineterminator="\r\n"),
     "cr.csv": csv(lineterminator="\r"),
     "quoted.csv": csv(quoting=1),
@@ -294,11 +296,7 @@ def test_column_names_stay_text_in_the_snippet(cli):
 def stray_cell(path):
     with pd.ExcelWriter(path) as book:
         CLEAN.to_excel(book, sheet_name="Visits")
-    with zipfile.ZipFile(path) as archive:
-        entries = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in entries.items():
-            archive.writestr(name, content.replace(b'ref="A1:F401"', b'ref="A1:XFD1048576"'))
+        book.sheets["Visits"]["BZ1048576"] = " "
 
 
 REFUSED = {
@@ -310,7 +308,6 @@ REFUSED = {
     "cut.csv": (csv()[:-16], f"Line {ROWS + 1} has"),
     "ragged.csv": (lines(lambda rows: [*rows[:7], rows[7] + ",9", *rows[8:]]), "Line 8 has 6 fields"),
     "open-quote.csv": (csv().replace(",mild\n", ',"mild\n', 1), "is not closed"),
-    "twice.csv": (csv().replace("cost", "age"), "More than one column is named 'age'"),
     "binary.csv": (generator.bytes(5000), "not text"),
     "cut.csv.gz": (gzip.compress(csv().encode())[:-200], "cut short"),
     "cut.parquet": (CLEAN.to_parquet()[:-200], "cut short"),
@@ -320,7 +317,9 @@ REFUSED = {
     "rounded.parquet": (CLEAN.assign(patient=1e18).to_parquet(), "Save them as text"),
     "wide.csv": (",".join(["label", *map(str, range(100_001))]) + "\n", "limit of 100,000"),
     "bomb.csv.gz": (gzip.compress(b"0," * 2**22) * 40, "limit of 200 times"),
-    "stray.xlsx": (stray_cell, "past the limit"),
+    "stray.xlsx": (stray_cell, "stray cells in row 1048576 or column BZ"),
+    "new-keys.jsonl": ("".join(f'{{"label": 1, "k{row}": 1}}\n' for row in range(6000)), "the same keys"),
+    "no-header.csv": (csv(header=False), "no header row"),
 }
 
 

@@ -1,7 +1,8 @@
 """Columns as integer codes, each encoded at most once."""
 
 import json
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -22,7 +23,43 @@ def literal(value: object) -> str:
         return f"{{{', '.join(f'{literal(key)}: {literal(item)}' for key, item in value.items())}}}"
     if isinstance(value, str) and value.isprintable():
         return json.dumps(value, ensure_ascii=False)
-    return ascii(value) if isinstance(value, int | range) else ascii(str(value))
+    return ascii(value) if isinstance(value, int | range | None) else ascii(str(value))
+
+
+def distinct_names(names: Iterable[object]) -> list[str]:
+    """Number the repeats of a name as pandas' readers do: x, x.1, x.2."""
+    texts, seen = [str(name) for name in names], Counter[str]()
+    taken = set(texts)
+    for position, name in enumerate(texts):
+        while seen[name] and texts[position] in taken:
+            texts[position] = f"{name}.{seen[name]}"
+            seen[name] += 1
+        seen[name] = seen[name] or 1
+        taken.add(texts[position])
+    return texts
+
+
+def column_names(X: Any) -> list[Any]:
+    """Return the names in a frame, an Arrow table or a record array."""
+    fields = getattr(getattr(X, "dtype", None), "names", None) if isinstance(X, np.ndarray) else None
+    return list(fields or getattr(X, "column_names" if is_arrow(X) else "columns", ()))
+
+
+def is_arrow(X: object) -> bool:
+    return type(X).__module__.startswith("pyarrow")
+
+
+def holds_bytes(column: pd.Series) -> bool:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    return bool(pd.api.types.infer_dtype(values) == "bytes")
+
+
+# Latin-1 has one character for each byte, and keeps their order.
+DECODED = '.astype(object).str.decode("latin-1")'
+
+
+def decoded(column: pd.Series) -> pd.Series:
+    return column.astype(object).str.decode("latin-1")
 
 
 def spread_rows(rows: int, most: int) -> Array:
@@ -115,6 +152,10 @@ class Table:
         self.frame = _numpy_backed(frame)
         self.codes = codes or {}  # expressions for the columns that `df[name]` does not give
         self._columns: dict[str, Column] = {}
+        objects = [name for name, dtype in self.frame.dtypes.items() if dtype.kind in "OS"]
+        if binary := [name for name in objects if holds_bytes(self.frame[name])]:
+            self.codes = self.codes | {n: self.codes.get(n, f"df[{literal(n)}]") + DECODED for n in binary}
+            self.frame = self.frame.assign(**{name: decoded(self.frame[name]) for name in binary})
 
     def __len__(self) -> int:
         return len(self.frame)

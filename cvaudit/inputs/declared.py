@@ -11,7 +11,7 @@ from cvaudit.facts import Column, Dataset
 from cvaudit.model import Statement
 from cvaudit.splitters.spans import parse_span
 from cvaudit.structure.keys import build_entity
-from cvaudit.structure.spelling import respell
+from cvaudit.structure.spelling import DIFFERENCES, respell
 from cvaudit.structure.target import build_target
 from cvaudit.structure.timeline import build_time_axis
 from cvaudit.words import count, listing
@@ -74,7 +74,7 @@ def _declare_target(data: Dataset, labels: list[Column], task: str | None, estim
     data.target = target = build_target(labels, task)
     for column in labels if target.is_classes else ():
         if respell(column):
-            text = f"Some labels in {column.name} differ only in letter case or surrounding spaces."
+            text = f"Some labels in {column.name} differ only in letter case, {DIFFERENCES}."
             data.statements.append(Statement("read", f"{text} They count as different classes."))
     text = f"The task is {target.task}, with {listing(target.columns)} as a {target.kind} target"
     if source:
@@ -92,7 +92,7 @@ def _declare_entity(data: Dataset, columns: list[Column]) -> None:
         entity = build_entity([new or old for new, old in zip(respellings, columns, strict=True)])
         text = (
             f"In {entity.name}, {count(as_spelled.count - entity.count, 'id')} differed from another only in"
-            " letter case, surrounding spaces or how an accent is stored. They count as the same."
+            f" letter case, {DIFFERENCES}. They count as the same."
         )
         data.statements.append(Statement("read", text))
     data.entities.append(entity)

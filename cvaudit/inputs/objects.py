@@ -9,7 +9,8 @@ from scipy import sparse
 
 from cvaudit.errors import InputError
 from cvaudit.facts import Column, Dataset, Table
-from cvaudit.facts.table import literal
+from cvaudit.facts.table import column_names, distinct_names, is_arrow, literal
+from cvaudit.inputs.alignment import check_alignment
 from cvaudit.inputs.declared import Declared, declare
 from cvaudit.inputs.pipeline import selects_by_name
 
@@ -58,7 +59,10 @@ def dataset_from_objects(
     data = Dataset(path, origin, Table(frame, codes), features, X, y, None)
     if origin == "python":
         _withhold(data, named, estimator)
-    declare(data, _labels(y, data.rows), declared, estimator)
+    labels = _labels(y, data.rows)
+    if origin == "python":
+        data.statements += check_alignment(table, X, y=y, groups=groups, time=time)
+    declare(data, labels, declared, estimator)
     if "groups" in passed:
         data.given_groups = groups
     data.test, data.test_X = None if test is None else as_table(test), test
@@ -71,12 +75,14 @@ def as_table(X: Any) -> Table:
         raise InputError(f"X must be a frame, an array, a sparse matrix or a list; got {type(X).__name__}.")
     if sparse.issparse(X):
         return Table(pd.DataFrame(index=pd.RangeIndex(X.shape[0])))
+    if is_arrow(X) and column_names(X):
+        return _converted(X.to_pandas(ignore_metadata=True), "X.to_pandas(ignore_metadata=True)")
+    if isinstance(X, np.ndarray) and column_names(X):
+        return _converted(pd.DataFrame(X), "pd.DataFrame(X)")
     X = _from_polars(X)
     if isinstance(X, pd.DataFrame):
-        names = [str(name) for name in X.columns]
-        if len(set(names)) < len(names):
-            repeated = pd.Index(names)[pd.Index(names).duplicated()][0]
-            raise InputError(f"X has more than one column named {repeated!r}. Rename or drop one.")
+        if (names := distinct_names(X.columns)) != list(map(str, X.columns)):
+            return _converted(X, "X")
         frame = X.set_axis(names, axis=1).set_axis(pd.RangeIndex(len(X)), axis=0)
         return Table(
             frame, {str(name): f"df[{name!r}]" for name in X.columns if isinstance(name, int | tuple)}
@@ -93,6 +99,13 @@ def as_table(X: Any) -> Table:
     codes = {name: f"pd.Series(np.reshape(X, (len(X), -1))[:, {name[1:]}])" for name in names}
     frame = pd.DataFrame(matrix, columns=names, copy=False)
     return Table(frame.infer_objects() if matrix.dtype == object else frame, codes)
+
+
+def _converted(frame: pd.DataFrame, code: str) -> Table:
+    """Return a table whose columns `df[name]` does not give as a Series. `code` gives the frame."""
+    names = distinct_names(frame.columns)
+    codes = {name: f"{code}.iloc[:, {position}]" for position, name in enumerate(names)}
+    return Table(frame.set_axis(names, axis=1).reset_index(drop=True), codes)
 
 
 def _from_polars(values: Any) -> Any:
@@ -149,11 +162,13 @@ def _same_length(name: str, length: int, rows: int) -> None:
 
 def _withhold(data: Dataset, named: dict[str, list[list[str]]], estimator: Any) -> None:
     """Keep the columns that were named as groups or time from the estimator."""
-    originals = {str(name): name for name in getattr(data.X, "columns", ())}
+    originals = dict(zip(distinct_names(columns := column_names(data.X)), columns, strict=True))
     groups, time = ({name for key in named.get(role, ()) for name in key} for role in ("groups", "time"))
     withheld = groups | {name for name in time if not selects_by_name(estimator, originals.get(name))}
     data.withheld = [original for name, original in originals.items() if name in withheld]
     data.features = [name for name in data.features if name not in withheld or name not in originals]
+    if data.withheld and isinstance(data.X, np.ndarray):  # a record array has no `drop`
+        data.X, data.withheld = data.X[data.features], []
 
 
 def _labels(y: Any, rows: int) -> list[Column]:

@@ -34,6 +34,7 @@ class Times(NamedTuple):
     code: str  # the expression that gives them in a snippet, from text or from parsed values
     remark: str = ""  # a choice that the reader should know of
     exact: bool = True  # False when another reading gives the same order but other durations
+    doubt: str = ""  # why these values cannot be trusted to order the rows
 
     @property
     def are_dates(self) -> bool:
@@ -44,7 +45,7 @@ def read_times(column: Column, date_order: str | None = None) -> Times | None:
     """Return the column as dates or ordered numbers, or None when its values have no order in time."""
     values = column.values
     if column.is_number:
-        return _year_last(column, date_order) or Times(values, column.code)
+        return _year_last(column, date_order) or Times(values, column.code, doubt=_lost_periods(column))
     if values.dtype.kind == "m":
         return Times(values.dt.total_seconds(), f"pd.to_timedelta({column.code}).dt.total_seconds()")
     if isinstance(values.dtype, pd.PeriodDtype):
@@ -75,17 +76,65 @@ def _without_placeholders(column: Column, sample: pd.Series, date_order: str | N
     return read_times(Column(column.name, column.values.where(is_date), code), date_order)
 
 
+def _lost_periods(column: Column) -> str:
+    """Tell year.month and year.week from decimal years: above .53 lie only tenths, below .1 nothing."""
+    if column.values.dtype.kind != "f" or not column.values.dropna().between(1800, 2100).all():
+        return ""
+    hundredths = column.values.dropna().unique().astype(float) % 1 * 100
+    periods = hundredths.round()
+    late = periods[periods % 10 > 0]
+    if not np.allclose(hundredths, periods, rtol=0, atol=0.02) or not len(late) or periods.max() < 60:
+        return ""
+    if late.min() < 10 or late.max() > 53:
+        return ""
+    return (
+        f"The times in {column.name!r} look like year.month or year.week, but were saved as decimal numbers,"
+        " in which periods 1 and 10 are the same. Write them like 2024-01 or 2024-W01."
+    )
+
+
+def _in_one_century(times: Times, name: str) -> Times:
+    """Place two-digit years: they run on from the longest stretch without any, or in the rows' order."""
+    dates = times.values
+
+    def up_to(end: int) -> Times:
+        last = end + (2000 if end < 50 else 1900)
+        if not (late := dates.dt.year > last).any():
+            return times
+        code = f"{times.code}.pipe(lambda t: t.mask(t.dt.year > {last}, t - pd.DateOffset(years=100)))"
+        remark = f"The two-digit years in {name!r} were read as the hundred years up to {last}."
+        return Times(dates.mask(late, dates - pd.DateOffset(years=100)), code, remark)
+
+    in_rows = dates.dropna().dt.year.to_numpy(dtype=int) % 100
+    years = np.unique(in_rows)
+    gaps = np.diff(years, append=years[:1] + 100)
+    if len(years) and (gaps > gaps.max() / 2).sum() == 1:
+        return up_to(int(years[gaps.argmax()]))
+    if not (dates.dt.year > pd.Timestamp.now().year).any():
+        return times
+    for step in (1, -1):
+        if (placed := up_to(int(in_rows[::step][-1]))).values.dropna()[::step].is_monotonic_increasing:
+            return placed
+    return times._replace(
+        doubt=f"The years in {name!r} have two digits, and the rows' order depends on their century."
+        " Write them with four."
+    )
+
+
 def _year_last(column: Column, date_order: str | None) -> Times | None:
-    """Read 3.2024 and 31012024, which a parser takes for numbers but which do not sort as numbers."""
+    """Read 3.2024, 37.2024 and 31012024, which pass for numbers but do not sort as numbers."""
     top = column.values.iloc[:50].dropna().to_numpy(dtype=float)
-    if not len(top) or not (((top > 1) & (top < 13)).all() or ((top > 1e6) & (top < 32e6)).all()):
+    if not len(top) or not (((top > 1) & (top < 54)).all() or ((top > 1e6) & (top < 32e6)).all()):
         return None
     numbers = column.values.dropna().to_numpy(dtype=float)
-    months_only = top[0] < 13
+    months_only = top[0] < 54
     digits = numbers * 10_000 if months_only else numbers
     years = digits.round() % 10_000
     if not np.allclose(digits, digits.round(), rtol=0, atol=1e-6) or years.min() < 1900 or years.max() > 2100:
         return None
+    if months_only and numbers.max() >= 13:
+        code = f"({column.code} % 1 * 10_000).round() * 1000 + {column.code} // 1"
+        return Times((column.values % 1 * 10_000).round() * 1000 + column.values // 1, f"({code})")
     scale, pattern = (10_000, r"^(.+)(....)$") if months_only else (1, r"^(.+)(..)(....)$")
     dotted = r"\1.\2" if months_only else r"\1.\2.\3"
     text = (
@@ -157,8 +206,10 @@ class _Parser:
         return Times(parsed, f"pd.to_datetime({self.code}{spelled})") if parsed.dtype.kind == "M" else None
 
     def first(self, formats: Sequence[str | None], **arguments: Any) -> Times | None:
-        attempts = (self.parse(format=form, **arguments) for form in formats if form)
-        return next((times for times in attempts if times), None)
+        for form in filter(None, formats):
+            if times := self.parse(format=form, **arguments):
+                return _in_one_century(times, self.column.name) if "%y" in form else times
+        return None
 
 
 def _from_text(parser: _Parser, date_order: str | None) -> Times | None:
@@ -216,13 +267,13 @@ def _numeric_dates(parser: _Parser, date_order: str | None, utc: bool) -> Times 
     if any(not other.rank().equals(chosen.values.rank()) for other in others):
         row = int((chosen.values.rank().fillna(0) != others[0].rank().fillna(0)).argmax())
         raise AmbiguousDates(
-            f"The dates in {parser.column.name!r}, such as {parser.column.values.iloc[row]!r} in row {row},"
-            f" can be read {' or '.join(sorted([order, *readings]))}, and the rows' order depends on it."
-            " Say which with --date-order (date_order= in Python)."
+            f"The dates in {parser.column.name!r} can be read {' or '.join(sorted([order, *readings]))}, and"
+            " the rows' order depends on it. Say which with --date-order (date_order= in Python).",
+            f"Row {row} has {parser.column.values.iloc[row]!r}.",
         )
     doubt = "; the other reading gives the same order" if others else ""
-    remark = f"The dates in {parser.column.name!r} were read {order}{doubt}."
-    return chosen._replace(remark=remark, exact=not others)
+    remark = f"The dates in {parser.column.name!r} were read {order}{doubt}. {chosen.remark}"
+    return chosen._replace(remark=remark.strip(), exact=not others)
 
 
 def _in_order(parser: _Parser, date: str, order: str, utc: bool) -> Times | None:
@@ -235,9 +286,10 @@ def _in_order(parser: _Parser, date: str, order: str, utc: bool) -> Times | None
     dates = parser.values.dropna().astype(str).str.extract(f"^{_NUMERIC_DATE.pattern}")["date"]
     if pd.to_datetime(dates, format=date, errors="coerce").hasnans:
         return None
-    return parser.parse(
+    times = parser.parse(
         format="mixed", dayfirst=order == "day-first", yearfirst=order == "year-first", utc=utc
     )
+    return _in_one_century(times, parser.column.name) if times and "%y" in date else times
 
 
 def _counters(parser: _Parser) -> Times | None:

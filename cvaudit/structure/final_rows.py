@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cvaudit.errors import InputError
+from cvaudit.errors import InputError, describe
 from cvaudit.facts import Array, Dataset, Entity, TimeAxis
 from cvaudit.facts.dataset import Lesson
 from cvaudit.facts.table import join_codes
@@ -164,7 +164,8 @@ def _joint_time(data: Dataset, names: list[str]) -> TimeAxis | None:
     try:
         return build_time_axis([joint_column(data, name) for name in names], None, data.date_order)[0]
     except InputError as error:
-        data.statements.append(Statement("left out", f"The test rows' times were not compared. {error}"))
+        text = f"The test rows' times were not compared. {describe(error)}"
+        data.statements.append(Statement("left out", text))
         return None
 
 

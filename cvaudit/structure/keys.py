@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.facts import Array, Column, Dataset, Entity
-from cvaudit.facts.table import join_codes, literal
+from cvaudit.facts.table import column_names, distinct_names, is_arrow, join_codes, literal
+from cvaudit.structure.spelling import unpadded
 
 
 def all_known(masks: list[Array | None]) -> Array | None:
@@ -45,13 +46,18 @@ def frame_code(data: Dataset, names: list[str]) -> str:
     frame = (
         "pd.DataFrame(np.reshape(X, (len(X), -1)))" if getattr(data.X, "ndim", 2) > 2 else "pd.DataFrame(X)"
     )
-    if type(data.X).__module__.startswith("polars"):
+    columns = column_names(data.X)
+    if is_arrow(data.X):
+        frame = "X.to_pandas(ignore_metadata=True)"
+    elif type(data.X).__module__.startswith("polars"):
         frame = "pd.DataFrame(X.to_pandas())"
-    own = [str(name) for name in data.X.columns] if hasattr(data.X, "columns") else data.features
+    elif columns and isinstance(data.X, np.ndarray):
+        return f"{frame}[{literal(names)}]"
+    own = distinct_names(columns) or data.features
     if names == own:
         return frame
     position = {name: number for number, name in enumerate(own)}
-    if not isinstance(data.X, pd.DataFrame) or not all(isinstance(name, str) for name in data.X.columns):
+    if not isinstance(data.X, pd.DataFrame) or own != columns:
         return f"{frame}.iloc[:, {[position[name] for name in names]}]"
     rest = sorted(position.keys() - set(names), key=position.__getitem__)
     return f"X.drop(columns={literal(rest)})" if len(rest) < len(names) else f"X[{literal(names)}]"
@@ -91,4 +97,6 @@ def joint_column(data: Dataset, name: str) -> Column:
     kinds = {"f" if part.dtype.kind in "iub" else part.dtype.kind for part in parts if part.count()}
     if kinds in ({"f", "O"}, {"M", "O"}):  # one file was read as text
         parts = [part.convert_dtypes().astype("string") for part in parts]
-    return Column(name, pd.concat(parts, ignore_index=True).infer_objects(), data.table[name].code)
+    return Column(
+        name, pd.concat(unpadded(parts) or parts, ignore_index=True).infer_objects(), data.table[name].code
+    )

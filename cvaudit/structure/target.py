@@ -37,7 +37,7 @@ def _looks_like_classes(column: Column) -> bool:
     sizes = np.bincount(column.codes)
     if len(sizes) <= 2:
         return True
-    if sizes.mean() < 2:
+    if sizes.mean() < 2 or (len(sizes) > _MOST_PLAIN_CLASSES // 2 and _are_grades(sizes)):
         return False
     # Class numbers are mostly consecutive. Past a few, only even sizes tell them from counts or ages.
     span = float(column.labels[-1]) - float(column.labels[0]) + 1
@@ -47,6 +47,16 @@ def _looks_like_classes(column: Column) -> bool:
         return len(sizes) <= _MOST_PLAIN_CLASSES // 2 or span <= 1.25 * len(sizes)
     numbered = span == len(sizes) and column.labels[0] in (0, 1)
     return bool(numbered and np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 2))
+
+
+def _are_grades(sizes: np.ndarray) -> bool:
+    """Whether the values are too thin to be classes, or neighbours are about as common, as on a scale."""
+    if sizes.min() < 3 and sizes.mean() < 10:
+        return True
+    scale = sizes[1:]  # the lowest grade often stands for "absent"
+    swing = scale - scale.mean()
+    is_smooth = swing[1:] @ swing[:-1] > 0.5 * swing @ swing
+    return bool(is_smooth and scale.argmax() > 0 and scale.max() > 4 * scale.min())
 
 
 def _tails_off(sizes: np.ndarray) -> bool:

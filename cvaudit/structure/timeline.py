@@ -48,11 +48,14 @@ def _times(column: Column, date_order: str | None) -> Times:
     if column.known is not None and not column.known.any():
         raise InputError(f"The time column {column.name!r} is empty.")
     if times := read_times(column, date_order):
+        if times.doubt:
+            raise InputError(times.doubt)
         return times
     order = f" {date_order}" if date_order else ""
     raise InputError(
-        f"The time column {column.name!r} holds neither numbers nor dates in one{order} format"
-        f"{_odd_value(column)}. Write its times like 2024-01-31, and leave unknown ones empty."
+        f"The time column {column.name!r} holds neither numbers nor dates in one{order} format."
+        " Write its times like 2024-01-31, and leave unknown ones empty.",
+        _odd_value(column),
     )
 
 
@@ -60,7 +63,7 @@ def _odd_value(column: Column) -> str:
     texts = column.values.dropna().astype(str)
     shapes = texts.str.replace(r"\d+", "0", regex=True).str.replace(r"[^\W\d]+", "a", regex=True)
     row = (shapes != shapes.mode().iloc[0]).idxmax()
-    return f" (row {row} has {texts[row][:40]!r})"
+    return f"Row {row} has {texts[row][:40]!r}."
 
 
 def _numbers(times: Times) -> Array:

@@ -1,7 +1,6 @@
 """Reads CSV and its relatives with pyarrow, and works out the pandas arguments that agree with it."""
 
 import re
-from collections import Counter
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -9,14 +8,22 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cvaudit.errors import InputError
-from cvaudit.facts.table import folded
+from cvaudit.facts.table import distinct_names, folded
 from cvaudit.inputs.table.content import Content, decode, is_binary, read_content
-from cvaudit.inputs.table.layout import SEPARATORS, Layout, find_layout
+from cvaudit.inputs.table.layout import SEPARATORS, Layout, find_layout, is_spaced, with_tabs
 from cvaudit.inputs.table.limits import LONGEST_LINE, check_shape
 from cvaudit.inputs.table.numbers import decimal_mark
 from cvaudit.inputs.table.sheet import Sheet, Wanted, pandas_call, to_frame
-from cvaudit.inputs.table.text_columns import MISSING, are_numbers, restore_missing, settle_text, text_columns
-from cvaudit.words import count, listing
+from cvaudit.inputs.table.text_columns import (
+    MISSING,
+    are_numbers,
+    may_be_codes,
+    restore_missing,
+    settle_codes,
+    settle_text,
+    text_columns,
+)
+from cvaudit.words import count
 
 _HEAD = 1 << 16
 _WIDE = 500
@@ -34,11 +41,19 @@ def read_delimited(path: str, wanted: Wanted) -> Sheet:
     parsed = _parse_clean(content, wanted)
     if parsed is None:
         text, encoding = decode(content)
-        parsed = _parse_quoted_or_not(text, wanted)
+        if is_spaced(text[: _head_size(text)]):
+            parsed = parse_text(with_tabs(text), wanted, separators="\t")
+            parsed.arguments["sep"] = r"\s+"
+        else:
+            parsed = _parse_quoted_or_not(text, wanted)
         if encoding != "utf-8":
             parsed.arguments["encoding"] = encoding
     parsed.sheet.load = pandas_call("read_csv", path, parsed.arguments) + parsed.sheet.load
     return parsed.sheet
+
+
+def _head_size(text: str) -> int:
+    return LONGEST_LINE if text.count("\n", 0, _HEAD) < 6 else _HEAD
 
 
 def _parse_quoted_or_not(text: str, wanted: Wanted) -> Parsed:
@@ -63,9 +78,9 @@ def _parse_clean(content: Content, wanted: Wanted) -> Parsed | None:
     while size < min(len(content), LONGEST_LINE) and max(map(content[:size].count, (b"\n", b"\r"))) < 6:
         size *= 16
     head = bytes(content[:size])
-    if is_binary(head):
-        return None
     text = head.decode(errors="replace").removeprefix("\ufeff")
+    if is_binary(head) or is_spaced(text):
+        return None
     layout = find_layout(text, size >= len(content), wanted.named)
     if layout.padded or "\ufffd" in text[: layout.data_at]:
         return None
@@ -78,7 +93,7 @@ def _parse_clean(content: Content, wanted: Wanted) -> Parsed | None:
 
 def parse_text(text: str, wanted: Wanted, separators: str = SEPARATORS) -> Parsed:
     """Read decoded text, one line after another, so that a fault can be given its line."""
-    size = LONGEST_LINE if text.count("\n", 0, _HEAD) < 6 else _HEAD
+    size = _head_size(text)
     layout = find_layout(text[:size], size >= len(text), wanted.named, separators)
     body = text[layout.data_at :]
     if layout.padded:
@@ -101,7 +116,8 @@ def parse_text(text: str, wanted: Wanted, separators: str = SEPARATORS) -> Parse
     if layout.padded:
         parsed.arguments["skipinitialspace"] = True
     if re.search(rf"[\r\n][ {re.escape(layout.separator)}]+(?![^\r\n])", f"\n{body}"):
-        parsed.sheet.apply('.dropna(how="all").reset_index(drop=True)')
+        frame = parsed.sheet.frame.dropna(how="all").reset_index(drop=True)
+        parsed.sheet.apply(frame, '.dropna(how="all").reset_index(drop=True)')
     return parsed
 
 
@@ -123,38 +139,47 @@ def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_rag
     if not layout.sample:
         raise InputError("It has a header, but no rows.")
     names, arguments = _names(layout)
+    numbered = f"It has no header row, so its columns are numbered from 0 to {len(names) - 1}."
+    if not layout.has_header and any(re.search(r"[^\d+]", name) for name in wanted.named):
+        raise InputError(f"{numbered} Give those numbers for names, or add a header.")
     sampled = zip(*(row for row in layout.sample if len(row) == len(names)), strict=True)
     cells = {n: [c for c in column if c not in MISSING] for n, column in zip(names, sampled, strict=False)}
     texts = {name: "\n".join(column) for name, column in cells.items() if folded(name) not in wanted.keys}
     decimal = wanted.decimal or decimal_mark(texts.values()) or ("point" if layout.separator != ";" else None)
     by_comma = decimal == "comma" and not wanted.typed_cells
     as_text = set(text_columns(names, cells, wanted, decimal))
+    undecided = {n for n in cells if not by_comma and may_be_codes(n, cells[n], wanted)} - as_text
+    as_text |= undecided
     types = dict.fromkeys(as_text, pa.large_string())
     if layout.width > _WIDE and on_ragged is None:
         # Guessing each column's type is most of a wide file's cost. A wrong hint means a careful second read.
         types = {name: pa.float64() for name, text in texts.items() if _DECIMALS.fullmatch(text)} | types
     table = _read(body, layout, names, types, by_comma, quoted, on_ragged)
-    table, words = _settle(table, layout, wanted, quoted)
+    table, words = _settle(table, layout, wanted, quoted, undecided)
     sheet = Sheet(to_frame(table), "", decimal=decimal)
 
     if layout.header_at:
-        sheet.say(f"The header is line {layout.header_at + 1}; what is above it was skipped.")
+        first = "header" if layout.has_header else "first row"
+        sheet.say(f"The {first} is line {layout.header_at + 1}; what is above it was skipped.")
+    if not layout.has_header:
+        sheet.load = ".rename(columns=str)"
+        sheet.say(numbered)
+    elif len(set(headings := list(filter(None, layout.header)))) < len(headings):
+        sheet.say("Columns that share a name were numbered as pandas does it: x, x.1, x.2.")
     if by_comma:
         arguments["decimal"] = ","
         sheet.say("Commas in numbers were read as decimal marks.")
     if forced := [n for n in words if n in as_text or (by_comma and are_numbers(table[n]))]:
-        arguments["dtype"] = dict.fromkeys(forced, "string")
+        arguments["dtype"] = dict.fromkeys(forced if layout.has_header else map(int, forced), "string")
     if "index_col" in arguments:
         sheet.frame = sheet.frame.iloc[:, :-1]
     elif len(names) > len(layout.header):
         sheet.load += f".reset_index(names={names[0]!r})"
     if kept := {word for found in words.values() for word in found}:
         arguments |= {"keep_default_na": False, "na_values": [word for word in MISSING if word not in kept]}
-        restore_missing(sheet, kept, wanted)
+        restore_missing(sheet, kept, words)
         for name in filter(words.get, words):
-            sheet.say(
-                f"In {name!r}, {listing(map(repr, words[name]))} is a value; only empty cells are missing."
-            )
+            sheet.say(f"In {name!r}, a word that pandas reads as missing, such as NA or None, is a value.")
     return Parsed(sheet, arguments)
 
 
@@ -191,7 +216,7 @@ def _read(
 
 
 def _settle(
-    table: pa.Table, layout: Layout, wanted: Wanted, quoted: bool
+    table: pa.Table, layout: Layout, wanted: Wanted, quoted: bool, undecided: set[str]
 ) -> tuple[pa.Table, dict[str, list[str]]]:
     """Return the table with its text settled, and each text column's words that are not "missing" there."""
     columns, words = dict(zip(table.column_names, table.columns, strict=True)), {}
@@ -202,6 +227,8 @@ def _settle(
             if quoted:
                 _refuse_swallowed_rows(name, column, layout)
             columns[name], found = settle_text(name, column, wanted)
+            if name in undecided and columns[name].type == kind:
+                columns[name] = settle_codes(name, columns[name], wanted)
             if columns[name].type == kind:
                 words[name] = found
     return pa.table(columns), words
@@ -212,11 +239,9 @@ def _names(layout: Layout) -> tuple[list[str], dict[str, Any]]:
     arguments: dict[str, Any] = {} if layout.separator == "," else {"sep": layout.separator}
     if layout.header_at:
         arguments["skiprows"] = layout.header_at
-    names = [name or f"Unnamed: {position}" for position, name in enumerate(layout.header)]
-    if repeated := [
-        name for name, times in Counter(filter(None, map(str.strip, names))).items() if times > 1
-    ]:
-        raise InputError(f"More than one column is named {repeated[0]!r}. Rename or remove one.")
+    if not layout.has_header:
+        return layout.header, arguments | {"header": None}
+    names = distinct_names(name or f"Unnamed: {position}" for position, name in enumerate(layout.header))
     if layout.width == len(names) - 1 and not layout.header[-1]:
         return names[:-1], arguments | {"usecols": range(layout.width)}  # the header ends in a separator
     if layout.width == len(names) + 1 and all(len(row) == layout.width for row in layout.sample):

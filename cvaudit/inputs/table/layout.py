@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from cvaudit.errors import InputError
@@ -14,6 +14,9 @@ from cvaudit.inputs.table.limits import LONGEST_LINE, check_shape
 
 SEPARATORS = "\t;|,"  # in a tie the rarer character wins, since commas also stand in numbers
 _SNIFFED_ROWS, _SAMPLED_CELLS = 60, 20_000
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
+_NO_VALUE = re.compile(r"\W*|NA|N/A|NaN|null|None", re.IGNORECASE)
+_SPACED_FIELD = re.compile(r'("(?:[^"]|"")*+"|\S+)[ \t]*([\r\n]?)|[ \t]+')
 
 
 class Layout(NamedTuple):
@@ -21,6 +24,7 @@ class Layout(NamedTuple):
     header_at: int  # rows above the header
     data_at: int  # characters before the first data row
     header: list[str]
+    has_header: bool  # else `header` holds the columns' positions
     sample: list[list[str]]  # the first data rows, as text
     padded: bool  # a space follows each separator
     width: int  # fields in a data row
@@ -40,18 +44,86 @@ def find_layout(head: str, is_whole: bool, named: frozenset[str], separators: st
     stream = io.StringIO(head, newline="")
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
     rows = [(row, stream.tell()) for row in islice(reader, _SNIFFED_ROWS)]
-    header_at = find_header([row for row, _ in rows], named)
+    cells = [[cell.strip() for cell in row] for row, _ in rows]
+    # A position that stands for a column may well be among the values.
+    header_at = find_header(cells, frozenset(name for name in named if not name.isdecimal()))
+    has_header = not _is_data(cells[header_at], cells[header_at + 1 :], named)
+    while not has_header and header_at and _is_data(cells[header_at - 1], cells[header_at:], named):
+        header_at -= 1  # a row with many gaps is no title
     start, data_at = rows[header_at - 1][1] if header_at else 0, rows[header_at][1]
     bare = re.sub(r'"[^"]*("|$)', "x", head[start : data_at + 2000])
     padded = bare.count(f"{separator} ") > bare.count(separator) / 2
     stream.seek(start)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=padded)
     check_shape(0, len(header := next(reader)))
+    if not has_header:
+        header, data_at = [str(position) for position in range(len(header))], stream.seek(start)
     sample = [
         row for row in islice(reader, max(_SAMPLED_CELLS // len(header), 5)) if any(map(str.strip, row))
     ]
     width = Counter(map(len, sample)).most_common(1)[0][0] if sample else len(header)
-    return Layout(separator, header_at, data_at, header, sample, padded, width)
+    return Layout(separator, header_at, data_at, header, has_header, sample, padded, width)
+
+
+def _is_data(row: list[str], below: list[list[str]], named: frozenset[str]) -> bool:
+    """Whether a row is like those below it in most of the columns that can tell."""
+    below = [other for other in below if len(other) == len(row) and other != row]
+    if len(below) < 2 or (_counts_up(row) and not _counts_up(below[0])):
+        return False
+    votes = 0
+    for cell, *column in islice(zip(row, *below, strict=True), 1000):
+        values = [value for value in column if not _NO_VALUE.fullmatch(value)]
+        numbers, own = _numbers(values), _numbers([cell])
+        if _NO_VALUE.fullmatch(cell) or not values:
+            continue
+        if cell in values:
+            votes += 1
+        elif not own and folded(cell) in named:
+            return False
+        elif len(numbers) > 0.9 * len(values):
+            reach = 3 * (max(numbers) - min(numbers)) or abs(numbers[0])
+            fits = own and min(numbers) - reach <= own[0] <= max(numbers) + reach
+            votes += 1 if fits else -1 if own else -3
+        elif re.search(r"\d", cell) and _shape(cell) in map(_shape, values):
+            votes += 1
+        elif all(re.search(r"\d", value) for value in values) and not re.search(r"\d", cell):
+            votes -= 1
+    return votes > 0
+
+
+def _numbers(cells: list[str]) -> list[float]:
+    return [float(cell.replace(",", ".")) for cell in cells if _NUMBER.fullmatch(cell)]
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
+
+
+def _counts_up(row: list[str]) -> bool:
+    """Whether a row's numbers are headings: positions, years or wavelengths."""
+    steps = [after - before for before, after in pairwise(_numbers(row))]
+    if len(steps) >= 7:
+        return min(steps) > 0 or max(steps) < 0
+    return set(steps) == {1} and (len(steps) >= 3 or "0" in row[:2]) and len(steps) >= min(len(row) - 1, 2)
+
+
+def is_spaced(head: str) -> bool:
+    """Whether runs of spaces separate the columns."""
+    head = "\n".join(lines := head.splitlines()[:_SNIFFED_ROWS])
+    if " " not in head:
+        return False
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    rows, others = (
+        _regularity(with_tabs(head), "\t")[0],
+        max(_regularity(head, mark)[0] for mark in SEPARATORS),
+    )
+    aligned = sum(bool(re.search(r"[^\s,;|]  +[^\s,;|]", line)) for line in lines) > len(lines) / 2
+    return rows > len(lines) / 2 and (rows > 2 * others or (aligned and rows >= others))
+
+
+def with_tabs(text: str) -> str:
+    """Put one tab in place of each run of spaces between fields."""
+    return _SPACED_FIELD.sub(lambda found: found[1] + (found[2] or "\t") if found[1] else "", f"{text}\n")
 
 
 def _regularity(head: str, separator: str) -> tuple[int, int]:

@@ -10,6 +10,7 @@ MOST_TEXT_BYTES = 8 << 30
 LONGEST_LINE = 16 << 20
 # Real tables shrink up to about fifty times. The ratio only counts once they are large.
 MOST_EXPANSION, ALWAYS_UNPACKED_BYTES = 200, 256 << 20
+MOST_CELLS_PER_VALUE, ALWAYS_READ_WORKBOOK_CELLS, ALWAYS_READ_JSON_CELLS = 50, 5_000_000, 20_000_000
 
 
 def check_shape(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
@@ -21,6 +22,15 @@ def check_shape(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
     for what, size, most in sizes:
         if size > most:
             raise InputError(f"It has {size:,} {what}, past the limit of {most:,}. Audit a part of it.")
+
+
+def check_filled(rows: int, columns: int, filled: int, always_read: int, advice: str) -> None:
+    """A reader holds the empty cells too, so a small file can fill the memory."""
+    if rows * columns > max(always_read, filled * MOST_CELLS_PER_VALUE):
+        raise InputError(
+            f"It spans {rows:,} rows and {columns:,} columns, past the limit of {MOST_CELLS_PER_VALUE} cells"
+            f" for each value. {advice}"
+        )
 
 
 def check_text_size(size: int, packed: int | None = None) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from cvaudit import options
-from cvaudit.errors import InputError, describe
+from cvaudit.errors import InputError, describe, details
 from cvaudit.inputs.table import typed
 from cvaudit.inputs.table.sheet import Sheet, Wanted
 from cvaudit.inputs.table.tidy import tidy
@@ -17,8 +17,9 @@ def read_table(path: str, wanted: Wanted) -> Sheet:
         raise InputError(f"Cannot read {path}. The file is empty.")
     try:
         sheet = _reader(path)(path, wanted)
+        tidy(sheet, wanted)
     except InputError as error:
-        raise InputError(f"Cannot read {path}. {error}") from None
+        raise InputError(f"Cannot read {path}. {error}", details(error)) from None
     except MemoryError:
         raise
     except PermissionError as error:
@@ -27,10 +28,6 @@ def read_table(path: str, wanted: Wanted) -> Sheet:
         raise InputError(
             f"Cannot read {path}. It may be damaged or cut short ({describe(error)})."
         ) from error
-    try:
-        tidy(sheet, wanted)
-    except InputError as error:
-        raise InputError(f"Cannot read {path}. {error}") from None
     return sheet
 
 

@@ -6,12 +6,23 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.errors import InputError
-from cvaudit.facts.table import Array, Column, find_column, folded, literal
+from cvaudit.facts.table import (
+    DECODED,
+    Array,
+    Column,
+    Table,
+    decoded,
+    find_column,
+    folded,
+    holds_bytes,
+    literal,
+)
 from cvaudit.inputs.table.read import read_table
 from cvaudit.inputs.table.sheet import Sheet, Wanted
 from cvaudit.model import Statement
 from cvaudit.options import TableOptions
 from cvaudit.structure.dates import read_times
+from cvaudit.structure.spelling import PADDING, unpadded
 from cvaudit.words import count, listing
 
 
@@ -28,8 +39,11 @@ class Rows:
 
 def read_rows(options: TableOptions) -> Rows:
     wanted = _wanted(options)
-    first, holdout, test = _read_together([options.data, options.holdout, options.test], wanted)
+    first, holdout, test = _read_together(
+        [options.data, options.holdout, options.test], wanted, options.date_order
+    )
     assert first is not None
+    _check_names(first.frame, options)
     rows = Rows(first.frame, first.load, first.statements, first.index_columns, len(first.frame))
     if holdout and options.holdout:
         _append_holdout(rows, holdout, options.holdout)
@@ -50,6 +64,21 @@ def read_rows(options: TableOptions) -> Rows:
     return rows
 
 
+def _check_names(frame: pd.DataFrame, options: TableOptions) -> None:
+    """Where all is text, a first row of cells can pass for a header, so a report must not list the names."""
+    if all(dtype.kind in "OT" for dtype in frame.dtypes):
+        table = Table(frame.iloc[:0])
+        for key in filter(
+            None, (*options.target, *options.groups, *options.drop, options.time, options.folds)
+        ):
+            try:
+                table.find_key(key)
+            except InputError as error:
+                raise InputError(
+                    f"Unknown column {key!r}. Check it against the header row.", str(error)
+                ) from None
+
+
 def _wanted(options: TableOptions) -> Wanted:
     def columns(*keys: str | None) -> frozenset[str]:
         return frozenset(folded(name) for key in keys if key for name in (key, *key.split("+")))
@@ -59,13 +88,14 @@ def _wanted(options: TableOptions) -> Wanted:
         keys=columns(*options.groups) - columns(options.time, *options.target),
         labels=frozenset(map(folded, options.target)),
         times=columns(options.time),
+        dropped=frozenset(map(folded, options.drop)),
         dates_as_text=options.pipeline is not None,
         sheet=options.sheet,
         decimal=options.decimal,
     )
 
 
-def _read_together(paths: list[str | None], wanted: Wanted) -> list[Sheet | None]:
+def _read_together(paths: list[str | None], wanted: Wanted, date_order: str | None) -> list[Sheet | None]:
     """Read the files of one audit so that a column has one name and one type in all of them."""
     sheets = [read_table(path, wanted) if path else None for path in paths]
     if not any(sheets[1:]):
@@ -77,7 +107,7 @@ def _read_together(paths: list[str | None], wanted: Wanted) -> list[Sheet | None
                 kinds.setdefault(folded(name), set()).add(
                     "O" if column.dtype.kind == "T" else column.dtype.kind
                 )
-    # The id 7 in one file must meet "7", and not "007", in a file where the ids are text.
+    # The id 7 in one file must meet "7" in a file where the ids are text.
     if as_text := frozenset(name for name, seen in kinds.items() if "O" in seen and seen & set("iuf")):
         sheets = [read_table(path, replace(wanted, as_text=as_text)) if path else None for path in paths]
     present = list(filter(None, sheets))
@@ -86,16 +116,30 @@ def _read_together(paths: list[str | None], wanted: Wanted) -> list[Sheet | None
         if renamed := {
             n: names[folded(n)] for n in sheet.frame if n not in present[0].frame and folded(n) in names
         }:
-            sheet.apply(f".rename(columns={literal(renamed)})")
-        for name, dtype in sheet.frame.dtypes.items():
-            if folded(name) in as_text and dtype.kind in "iuf":
-                sheet.convert([name], 'd[c].convert_dtypes().astype("string")')
-            elif folded(name) in as_text and sheet.frame[name].astype("string").str.endswith(".0").any():
-                sheet.convert([name], r'd[c].replace(r"^(\d+)\.0$", r"\1", regex=True)')
-            elif dtype.kind in "OT" and "M" in kinds.get(folded(name), ()):
-                dates = read_times(Column(name, sheet.frame[name], "d[c]"))
-                if dates and dates.are_dates:
-                    sheet.convert([name], dates.code)
+            sheet.apply(sheet.frame.rename(columns=renamed), f".rename(columns={literal(renamed)})")
+        for name, column in sheet.frame.items():
+            is_text = column.dtype.kind in "OT"
+            if is_text and holds_bytes(column):
+                sheet.convert({name: decoded(column)}, f"d[c]{DECODED}")
+            elif folded(name) in as_text and column.dtype.kind in "iuf":
+                sheet.convert(
+                    {name: column.convert_dtypes().astype("string")}, 'd[c].convert_dtypes().astype("string")'
+                )
+            elif folded(name) in as_text and column.astype("string").str.endswith(".0").any():
+                whole = column.replace(r"^(\d+)\.0$", r"\1", regex=True)
+                sheet.convert({name: whole}, r'd[c].replace(r"^(\d+)\.0$", r"\1", regex=True)')
+            elif is_text and "M" in kinds.get(folded(name), ()):
+                dates = read_times(Column(name, column, "d[c]"), date_order)
+                if dates and dates.are_dates and not dates.doubt:
+                    sheet.convert({name: dates.values}, dates.code)
+    for name in [name for name in names.values() if "O" in kinds.get(folded(name), ())]:
+        sharing = [sheet for sheet in present if name in sheet.frame]
+        if len(sharing) > 1 and (parts := unpadded([sheet.frame[name] for sheet in sharing])):
+            for sheet, part in zip(sharing, parts, strict=True):
+                sheet.convert(
+                    {name: part}, rf'd[c].astype("string").str.replace(r"{PADDING}", r"\1", regex=True)'
+                )
+            present[0].say(f"The files differ in the leading zeros of {name!r}, so those were dropped.")
     return sheets
 
 

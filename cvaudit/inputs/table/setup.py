@@ -63,7 +63,7 @@ def _dataset(options: TableOptions, rows: Rows, estimator: Any) -> Dataset:
     columns = [name for name in table.names if name not in excluded - withheld]
     y = table.frame[targets[0] if len(targets) == 1 else targets] if targets else None
     features = [name for name in columns if name not in withheld]
-    data = Dataset(options.data, "table", table, features, table.frame[columns], y, None)
+    data = Dataset(options.data, "table", table, features, rows.frame[columns], y, None)
     data.withheld = [name for name in columns if name in withheld]
     data.load, data.row_numbers, data.statements = rows.load, rows.numbers, rows.statements
     data.fold_column = table.find(options.folds) if options.folds else None

@@ -1,5 +1,6 @@
 """A table as it was read, with the pandas call that gives the same rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,7 @@ class Wanted:
     keys: frozenset[str] = frozenset()  # ids, which stay what they are
     labels: frozenset[str] = frozenset()
     times: frozenset[str] = frozenset()
+    dropped: frozenset[str] = frozenset()
     as_text: frozenset[str] = frozenset()  # text in another file of this audit, so text here too
     dates_as_text: bool = False  # the user's own pipeline will get the columns, as pandas gives them
     typed_cells: bool = False  # a workbook, whose real numbers have no decimal mark to choose
@@ -38,22 +40,26 @@ class Sheet:
 
     typed: bool = False  # the format stores each column's type
 
-    def apply(self, call: str, remark: str = "") -> None:
-        """Tidy the frame by a method call that joins `load`, so that the two cannot differ.
-
-        Users' text enters `call` through `literal` only.
-        """
-        self.frame = eval(f"df{call}", {"df": self.frame, "pd": pd})
+    def apply(self, frame: pd.DataFrame, call: str, remark: str = "") -> None:
+        """Take a tidied frame, and add to `load` the method call that gives it."""
+        self.frame = frame
         self.load += call
         if remark:
             self.say(remark)
 
-    def convert(self, names: list[str], expression: str, remark: str = "") -> None:
-        """Replace columns by an expression of `d[c]`."""
-        self.apply(f".pipe(lambda d: d.assign(**{{c: {expression} for c in {literal(names)}}}))", remark)
+    def convert(self, columns: Mapping[str, Any], expression: str, remark: str = "") -> None:
+        """Replace columns by what an expression of `d[c]` gives."""
+        # Assigning them one by one is quadratic.
+        frame, new = self.frame, pd.DataFrame(columns, index=self.frame.index)
+        frame = pd.concat([frame.drop(columns=new.columns), new], axis=1)[frame.columns]
+        self.apply(frame, conversion_call(list(columns), expression), remark)
 
     def say(self, remark: str) -> None:
         self.statements.append(Statement("read", remark))
+
+
+def conversion_call(names: list[str], expression: str) -> str:
+    return f".pipe(lambda d: d.assign(**{{c: {expression} for c in {literal(names)}}}))"
 
 
 def pandas_call(reader: str, path: str, arguments: dict[str, Any]) -> str:

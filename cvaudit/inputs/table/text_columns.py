@@ -2,22 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvaudit.facts.table import folded
-from cvaudit.inputs.table.numbers import DOTTED_THOUSANDS, YEAR_AND_MONTH
-from cvaudit.inputs.table.sheet import Sheet, Wanted
+from cvaudit.inputs.table.numbers import DOTTED_THOUSANDS, TWO_COUNTS, YEAR_AND_PERIOD, are_codes
+from cvaudit.inputs.table.sheet import Sheet, Wanted, conversion_call
+from cvaudit.structure.names import names_entity
 
 # What pandas reads as missing.
 MISSING = (
     *("", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None"),
     *("NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
 )
+_MISSING = pa.array(MISSING)
 _PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})(\.0)?$"
 _LONG_INTEGER = re.compile(r"^[+-]?\d{16,}$", re.MULTILINE)
 _PADDED_OR_HEX = re.compile(r"^(0\d+|0[xX]\w+)$", re.MULTILINE)
+_DECIMAL = re.compile(r"^\d+\.\d+$", re.MULTILINE)
 _CLOCK, _DATE = re.compile(r"\d\d:\d\d"), re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -32,7 +36,6 @@ def text_columns(
             folded(name) in wanted.keys | wanted.as_text
             or _LONG_INTEGER.search(text)
             or (_PADDED_OR_HEX.search(text) and all(cell.isalnum() for cell in column))
-            or (folded(name) in wanted.times and all(map(YEAR_AND_MONTH.fullmatch, column)))
             or _CLOCK.match(column[0])
             or (wanted.dates_as_text and _DATE.match(column[0]))
             or (decimal != "point" and "." in text and all(map(DOTTED_THOUSANDS.fullmatch, column)))
@@ -40,16 +43,33 @@ def text_columns(
             yield name
 
 
+def may_be_codes(name: str, sample: list[str], wanted: Wanted) -> bool:
+    """Whether only the whole column can tell these decimal numbers from ids or times."""
+    if folded(name) in wanted.times and all(map(YEAR_AND_PERIOD.fullmatch, sample)):
+        return True
+    # The few sampled rows of a wide table would leave most columns open.
+    if len(sample) >= 20 and all(map(TWO_COUNTS.fullmatch, sample)):
+        return True
+    return bool(_DECIMAL.search("\n".join(sample))) and names_entity(name)
+
+
+def settle_codes(name: str, column: pa.ChunkedArray, wanted: Wanted) -> pa.ChunkedArray:
+    if not are_codes(name, pc.unique(column).drop_null().to_pylist(), wanted):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.float64())
+    return column
+
+
 def settle_text(name: str, column: pa.ChunkedArray, wanted: Wanted) -> tuple[pa.ChunkedArray, list[str]]:
     """Mark the missing values, and return the words for "missing" that are ids or labels here."""
     key, words = folded(name), []
-    missing = pc.is_in(column, pa.array(MISSING, column.type))
+    missing = pc.is_in(column, _MISSING)
     if pc.any(missing).as_py():
-        if key in wanted.keys or (
-            key in wanted.labels and not are_numbers(column.filter(pc.invert(missing)))
-        ):
+        if key in wanted.keys | wanted.labels:
             words = sorted(filter(None, pc.unique(column.filter(missing)).to_pylist()))
-            missing = pc.equal(column, "")
+            if key not in wanted.keys:
+                words = _label_words(words, column.filter(pc.invert(missing)))
+            missing = pc.and_not(missing, pc.is_in(column, pa.array(words, pa.string())))
         column = pc.if_else(missing, None, column)
     if (
         column.type == pa.large_string()
@@ -58,6 +78,14 @@ def settle_text(name: str, column: pa.ChunkedArray, wanted: Wanted) -> tuple[pa.
     ):
         column = _without_point(column).cast(pa.int64())
     return column, words
+
+
+def _label_words(words: list[str], others: pa.ChunkedArray) -> list[str]:
+    """None may stand beside mild. NA is R's missing value, except among codes such as EU and AS."""
+    if are_numbers(others):
+        return []
+    among_codes = pc.all(pc.match_substring_regex(others, "^[A-Z]{2}$")).as_py()
+    return [word for word in words if word == "None" or (word == "NA" and among_codes)]
 
 
 def _without_point(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -83,19 +111,14 @@ def _loses_nothing(column: pa.ChunkedArray, is_key: bool) -> bool:
     return is_key or len(pc.unique(distinct.cast(pa.int64()))) == len(distinct)
 
 
-def restore_missing(sheet: Sheet, kept: set[str], wanted: Wanted) -> None:
+def restore_missing(sheet: Sheet, kept: set[str], words: dict[str, list[str]]) -> None:
     """pandas has one list of missing words for all columns, so `load` marks them again in the others."""
-    special = wanted.keys | wanted.labels
-    frame = sheet.frame
-    gaps = [
-        n
-        for n in frame.columns[frame.isna().any()]
-        if folded(n) not in special or frame[n].dtype.kind in "if"
-    ]
-    numbers = [name for name in gaps if frame[name].dtype.kind in "if"]
-    masked = f"d[c].mask(d[c].isin({sorted(kept)}))"
-    if numbers:
-        plain = f"{masked}.replace(',', '.', regex=True)" if sheet.decimal == "comma" else masked
-        sheet.convert(numbers, f"pd.to_numeric({plain})")
-    if others := [name for name in gaps if name not in numbers]:
-        sheet.convert(others, masked)
+    frame, found = sheet.frame, dict[str, list[str]]()
+    for name in frame.columns[frame.isna().any()]:
+        if missing := sorted(kept.difference(words.get(name, ()))):
+            masked = f"d[c].mask(d[c].isin({missing}))"
+            if frame[name].dtype.kind in "if":
+                masked += ".replace(',', '.', regex=True)" * (sheet.decimal == "comma")
+                masked = f"pd.to_numeric({masked})"
+            found.setdefault(masked, []).append(name)
+    sheet.load += "".join(conversion_call(names, masked) for masked, names in found.items())

@@ -1,21 +1,18 @@
 """Takes out what is no part of the table: empty rows and columns, a row of units, a total."""
 
 import re
-from collections import Counter
 
-import numpy as np
 import pandas as pd
 
 from cvaudit.errors import InputError
-from cvaudit.facts.table import folded, literal
+from cvaudit.facts.table import Column, distinct_names, folded, literal
 from cvaudit.inputs.table.numbers import read_numbers
 from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted
-from cvaudit.structure.spelling import respelled
+from cvaudit.structure.spelling import DIFFERENCES, is_text, respelled
 from cvaudit.words import count
 
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
-_RENUMBER = ".reset_index(drop=True)"
 
 
 def tidy(sheet: Sheet, wanted: Wanted) -> None:
@@ -29,11 +26,14 @@ def tidy(sheet: Sheet, wanted: Wanted) -> None:
     if trimmed and (
         whole := [n for n in texts if _plain_integers(sheet.frame[n]) and folded(n) not in wanted.as_text]
     ):
-        sheet.convert(whole, "pd.to_numeric(d[c].astype(object))")
+        sheet.convert(
+            {n: pd.to_numeric(sheet.frame[n].astype(object)) for n in whole},
+            "pd.to_numeric(d[c].astype(object))",
+        )
     read_numbers(sheet, wanted)
     for name in (name for name in sheet.frame if folded(name) in wanted.named):
         if name in texts and folded(name) in wanted.labels | wanted.keys and (sheet.frame[name] == "").any():
-            sheet.convert([name], 'd[c].mask(d[c] == "")')
+            sheet.convert({name: sheet.frame[name].mask(sheet.frame[name] == "")}, 'd[c].mask(d[c] == "")')
         if folded(name) in wanted.labels:
             _labels(sheet, name)
         if folded(name) in wanted.keys:
@@ -42,13 +42,15 @@ def tidy(sheet: Sheet, wanted: Wanted) -> None:
 
 def _names(sheet: Sheet) -> None:
     names = [str(name).strip() or f"Unnamed: {at}" for at, name in enumerate(sheet.frame.columns)]
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise InputError(f"More than one column is named {repeated[0]!r}. Rename or remove one.")
-    if names != list(sheet.frame.columns):
-        sheet.apply(
-            ".pipe(lambda d: d.set_axis("
-            '[str(c).strip() or f"Unnamed: {i}" for i, c in enumerate(d)], axis=1))'
-        )
+    if (distinct := distinct_names(names)) != names:
+        sheet.apply(sheet.frame.set_axis(distinct, axis=1), f".set_axis({literal(distinct)}, axis=1)")
+    elif names != list(sheet.frame.columns):
+        spelled = '[str(c).strip() or f"Unnamed: {i}" for i, c in enumerate(d)]'
+        sheet.apply(sheet.frame.set_axis(names, axis=1), f".pipe(lambda d: d.set_axis({spelled}, axis=1))")
+
+
+def _keep_rows(sheet: Sheet, frame: pd.DataFrame, call: str, remark: str) -> None:
+    sheet.apply(frame.reset_index(drop=True), f"{call}.reset_index(drop=True)", remark)
 
 
 def _empty_rows(sheet: Sheet) -> None:
@@ -57,14 +59,18 @@ def _empty_rows(sheet: Sheet) -> None:
     if all(column.hasnans for _, column in frame.iloc[:, :5].items()) and (
         empty := frame.isna().all(axis=1).sum()
     ):
-        sheet.apply(f'.dropna(how="all"){_RENUMBER}', f"Skipped {count(int(empty), 'empty row')}.")
+        _keep_rows(
+            sheet, frame.dropna(how="all"), '.dropna(how="all")', f"Skipped {count(int(empty), 'empty row')}."
+        )
 
 
 def _unnamed_columns(sheet: Sheet, wanted: Wanted) -> None:
     frame, dropped = sheet.frame, []
     unnamed = [name for name in frame if _UNNAMED.fullmatch(name) and folded(name) not in wanted.named]
     for name in unnamed:
-        if frame[name].isna().all():
+        if folded(name) in wanted.dropped:
+            sheet.index_columns.append(name)
+        elif frame[name].isna().all():
             dropped.append(name)
         elif set(frame.columns[: frame.columns.get_loc(name)]) <= set(unnamed):
             counts_rows = (
@@ -73,7 +79,7 @@ def _unnamed_columns(sheet: Sheet, wanted: Wanted) -> None:
             (dropped if counts_rows else sheet.index_columns).append(name)
             sheet.say("The unnamed first column was taken for row labels, not for a feature.")
     if dropped:
-        sheet.apply(f".drop(columns={literal(dropped)})")
+        sheet.apply(frame.drop(columns=dropped), f".drop(columns={literal(dropped)})")
 
 
 def _repeated_headers(sheet: Sheet, texts: list[str]) -> bool:
@@ -81,10 +87,10 @@ def _repeated_headers(sheet: Sheet, texts: list[str]) -> bool:
     frame = sheet.frame
     if len(texts) < max(frame.shape[1], 2):
         return False
-    if not (repeats := int(frame.iloc[:, :2].eq(list(frame.columns[:2])).all(axis=1).sum())):
+    if not (repeats := frame.iloc[:, :2].eq(list(frame.columns[:2])).all(axis=1)).any():
         return False
-    call = f".loc[lambda d: ~d.iloc[:, :2].eq(list(d.columns[:2])).all(axis=1)]{_RENUMBER}"
-    sheet.apply(call, f"Skipped {count(repeats, 'repeat')} of the header.")
+    call = ".loc[lambda d: ~d.iloc[:, :2].eq(list(d.columns[:2])).all(axis=1)]"
+    _keep_rows(sheet, frame[~repeats], call, f"Skipped {count(int(repeats.sum()), 'repeat')} of the header.")
     return True
 
 
@@ -93,7 +99,7 @@ def _total_row(sheet: Sheet, texts: list[str]) -> bool:
     for name in texts[:3]:
         word = frame[name].iloc[-1]
         if isinstance(word, str) and _TOTAL.fullmatch(word.strip()) and (frame[name] == word).sum() == 1:
-            sheet.apply(".iloc[:-1]", f"The last row was left out: it is a total ({word.strip()!r}).")
+            sheet.apply(frame.iloc[:-1], ".iloc[:-1]", "The last row was left out: it is a total.")
             return True
     return False
 
@@ -113,27 +119,24 @@ def _units_row(sheet: Sheet, texts: list[str]) -> bool:
         len(values) and all(re.fullmatch(r"-?[\d.,]+", str(value)) for value in values) for values in below
     ):
         return False
-    sheet.apply(f".iloc[1:]{_RENUMBER}", "The row below the header was left out: it holds units or notes.")
+    _keep_rows(
+        sheet, frame.iloc[1:], ".iloc[1:]", "The row below the header was left out: it holds units or notes."
+    )
     return True
 
 
 def _plain_integers(column: pd.Series) -> bool:
-    return bool(column.dropna().astype("string").str.fullmatch(r"0|-?[1-9]\d{0,14}").all())
+    return bool(column.dropna().map(str).astype("string").str.fullmatch(r"0|-?[1-9]\d{0,14}").all())
 
 
 def _labels(sheet: Sheet, name: str) -> None:
-    column = sheet.frame[name]
-    if column.dtype.kind not in "OT":
-        return
-    labels = pd.Index(np.asarray(column.dropna().unique(), dtype=object))
-    if labels.inferred_type != "string":
-        return
-    if merged := len(labels) - respelled(labels, fold_case=False).nunique():
+    column = Column(name, sheet.frame[name], "d[c]")
+    if is_text(column) and (merged := respelled(column, fold_case=False)):
         sheet.convert(
-            [name],
-            'd[c].str.strip().str.normalize("NFC")',
-            f"In {name!r}, {count(merged, 'label')} differed from another only in surrounding spaces or in"
-            " how an accent is stored, and was merged with it. Do the same before you train.",
+            {name: merged.values},
+            merged.code,
+            f"In {name!r}, {count(len(column.labels) - len(merged.labels), 'label')} differed from another"
+            f" only in {DIFFERENCES}, and was merged with it. Do the same before you train.",
         )
 
 

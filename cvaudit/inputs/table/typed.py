@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from typing import Any
 
 import pandas as pd
@@ -9,9 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvaudit.errors import InputError
-from cvaudit.inputs.table.content import decode, read_content
-from cvaudit.inputs.table.limits import check_shape
+from cvaudit.inputs.table.content import Content, decode, read_content
+from cvaudit.inputs.table.limits import ALWAYS_READ_JSON_CELLS, check_filled, check_shape
 from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, pandas_call, to_frame
+
+_KEY = re.compile(rb'"([^"\n]*+)(?<!\\)"\s*:')
+_BLOCK, _SAMPLED_BLOCKS = 1 << 16, 32
 
 
 def read_parquet(path: str, wanted: Wanted) -> Sheet:
@@ -43,7 +47,7 @@ def read_feather(path: str, wanted: Wanted) -> Sheet:
 def read_json(path: str, wanted: Wanted) -> Sheet:
     from pyarrow import json
 
-    content = read_content(path)
+    _check_keys(content := read_content(path))
     arguments: dict[str, Any] = {"lines": True, "dtype": False}
     if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
         arguments["convert_dates"] = False  # later versions take that from `dtype`
@@ -63,6 +67,16 @@ def read_json(path: str, wanted: Wanted) -> Sheet:
     elif content[:3] == b"\xef\xbb\xbf":
         arguments["encoding"] = "utf-8-sig"
     return _sheet(table, "read_json", path, arguments)
+
+
+def _check_keys(content: Content) -> None:
+    """Each key becomes a column of all rows. A large file is judged by blocks from all over it."""
+    step = max(_BLOCK, len(content) // _SAMPLED_BLOCKS)
+    sample = b"".join(content[at : at + _BLOCK] for at in range(0, len(content), step))
+    keys, scale = _KEY.findall(sample.replace(b"\0", b"")), len(content) / len(sample)
+    rows, filled = int(sample.count(b"{") * scale), int(len(keys) * scale)
+    advice = "Each key becomes a column, so give the rows the same keys."
+    check_filled(rows, len(set(keys)), filled, ALWAYS_READ_JSON_CELLS, advice)
 
 
 def _parse_json(text: str, arguments: dict[str, Any]) -> pd.DataFrame:
@@ -95,8 +109,8 @@ def _sheet(table: pa.Table, reader: str, path: str, arguments: dict[str, Any]) -
     sheet = Sheet(frame, pandas_call(reader, path, arguments), decimal="point", typed=reader != "read_json")
     index = frame.index
     if any(name is not None and name not in frame for name in index.names) or index.dtype.kind not in "iu":
-        sheet.apply(".reset_index()")
+        sheet.apply(frame.reset_index(), ".reset_index()")
         sheet.index_columns = [str(name) for name in sheet.frame if name not in frame]
     elif not index.equals(pd.RangeIndex(len(frame))):
-        sheet.apply(".reset_index(drop=True)")
+        sheet.apply(frame.reset_index(drop=True), ".reset_index(drop=True)")
     return sheet

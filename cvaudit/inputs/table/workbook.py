@@ -6,18 +6,24 @@ import os
 import re
 import zipfile
 from dataclasses import replace
-from typing import Any
+from typing import IO, Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cvaudit.errors import InputError, unknown
 from cvaudit.facts.table import folded
 from cvaudit.inputs.table.delimited import parse_text
-from cvaudit.inputs.table.limits import MOST_WORKBOOK_CELLS, check_shape, check_text_size
+from cvaudit.inputs.table.limits import (
+    ALWAYS_READ_WORKBOOK_CELLS,
+    MOST_WORKBOOK_CELLS,
+    check_filled,
+    check_shape,
+    check_text_size,
+)
 from cvaudit.inputs.table.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, pandas_call
 from cvaudit.words import listing
 
-_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^<>/]*><[^/]')
 
 
 def read_workbook(path: str, wanted: Wanted) -> Sheet:
@@ -37,7 +43,8 @@ def read_workbook(path: str, wanted: Wanted) -> Sheet:
     ranges, header_at = chosen.merged_cell_ranges or (), arguments.get("skiprows", 0)
     if merged := sorted({left for (top, left), (bottom, _) in ranges if header_at < top < bottom}):
         names = [sheet.frame.columns[position] for position in merged if position < sheet.frame.shape[1]]
-        sheet.convert(names, "d[c].ffill()", f"Merged cells in {listing(map(repr, names))} were filled down.")
+        remark = f"Merged cells in {listing(map(repr, names))} were filled down."
+        sheet.convert({name: sheet.frame[name].ffill() for name in names}, "d[c].ffill()", remark)
     return sheet
 
 
@@ -53,11 +60,21 @@ def _check_size(path: str) -> None:
         for name in archive.namelist():
             if name.startswith("xl/worksheets/") and name.endswith(".xml"):
                 with archive.open(name) as part:
-                    extent = _EXTENT.search(part.read(4096))
-                # One stray cell far away makes the reader hold every cell up to it.
-                if extent:
-                    columns = sum((code - 64) * 26**place for place, code in enumerate(reversed(extent[1])))
-                    check_shape(int(extent[2]), columns, MOST_WORKBOOK_CELLS)
+                    _check_extent(part)
+
+
+def _check_extent(part: IO[bytes]) -> None:
+    """Go by the cells themselves: the extent that a sheet states is optional, and counts bare formatting."""
+    rows, filled, letters = 0, 0, {b"A"}
+    while block := part.read(1 << 22):
+        if cells := _FILLED_CELL.findall(block):
+            rows, filled = max(rows, int(cells[-1][1])), filled + len(cells)
+            letters |= {column for column, _ in cells}
+    last = max(letters, key=lambda column: (len(column), column))
+    columns = sum((code - 64) * 26**place for place, code in enumerate(reversed(last)))
+    advice = f"Delete the stray cells in row {rows} or column {last.decode()}, or save the table as CSV."
+    check_filled(rows, columns, filled, ALWAYS_READ_WORKBOOK_CELLS, advice)
+    check_shape(rows, columns, MOST_WORKBOOK_CELLS)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: Wanted, has_merges: bool) -> CalamineSheet:

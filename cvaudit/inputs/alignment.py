@@ -1,0 +1,69 @@
+"""Notices labels, groups or times that are in another order than the rows of X."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.errors import InputError
+from cvaudit.facts import Array, Column, Table
+from cvaudit.facts.table import spread_rows
+from cvaudit.model import Statement
+
+_MOST_PAIRS, _MOST_COLUMNS = 10_000, 50
+
+
+def check_alignment(table: Table, X: Any, **others: Any) -> list[Statement]:
+    """scikit-learn pairs rows by position. Raise InputError where the indexes show that this is wrong.
+
+    `reset_index` on one side looks just like a shuffle of the other, so then the values decide.
+    """
+    indexed = {n: v for n, v in {"X": X, **others}.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    if not indexed:
+        return []
+    first, statements = next(iter(indexed)), []
+    index = indexed.pop(first).index
+    columns = [table[table.names[at]] for at in spread_rows(len(table.names), _MOST_COLUMNS)]
+    for role, given in indexed.items():
+        if given.index.equals(index) or not given.size:
+            continue
+        values = Column(role, given if given.ndim == 1 else given.iloc[:, 0], "")
+        source = _positions(index, given.index)
+        rows = np.flatnonzero(source >= 0)
+        by_position, by_label = values.codes[rows], values.codes[source[rows]]
+        # An even shift is meant: it makes the next row's value the target.
+        if (by_position == by_label).all() or not np.ptp(source[rows] - rows):
+            continue
+        own = [table[name] for name in table.names if name == values.values.name]
+        as_passed, realigned = (_likeness(own or columns, rows, codes) for codes in (by_position, by_label))
+        is_reordered = len(rows) == len(index) and as_passed <= 2 * realigned + 1
+        was_reset = any(side.equals(pd.RangeIndex(len(index))) for side in (index, given.index))
+        if realigned > 2 * as_passed + 1 or (is_reordered and not was_reset):
+            raise InputError(
+                f"The index of {role} is in another order than that of {first}, but rows are paired by"
+                f" position. Pass {role}.loc[{first}.index]; if the rows are in step, pass {role}.to_numpy()."
+            )
+        if is_reordered:
+            text = f"The rows of {role} are in step with {first}, although its index is in another order."
+            statements.append(Statement("assumed", text))
+    return statements
+
+
+def _positions(index: pd.Index, other: pd.Index) -> Array:
+    """Return where each label stands in the other index, or -1. Repeats are matched in turn."""
+    labels = np.split(pd.factorize(index.to_flat_index().append(other.to_flat_index()))[0], 2)
+    own, theirs = (pd.MultiIndex.from_arrays([c, pd.Series(c).groupby(c).cumcount()]) for c in labels)
+    return np.asarray(theirs.get_indexer(own))
+
+
+def _likeness(columns: list[Column], rows: Array, codes: Array) -> float:
+    """Return by how many standard errors, past chance, rows with close codes are alike in these columns."""
+    mixed = np.random.default_rng(0).permutation(len(rows))
+    ordered = rows[mixed[np.argsort(codes[mixed], kind="stable")]]
+    pairs, total = spread_rows(len(rows) - 1, _MOST_PAIRS), 0.0
+    for column in columns:
+        ranks = Column("", column.values.iloc[ordered[np.r_[pairs, pairs + 1]]], "").codes
+        if len(pairs) and ranks.std():
+            left, right = np.split((ranks - ranks.mean()) / ranks.std(), 2)
+            total += max(left @ right / np.sqrt(max((left * right) @ (left * right), len(pairs) / 2)) - 3, 0)
+    return total

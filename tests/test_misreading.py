@@ -215,11 +215,11 @@ def test_numbers_can_be_headings(cli, names):
     assert done.json["audits"][0]["rows"] == 720
 
 
+@pytest.mark.filterwarnings("ignore::pandas.errors.PerformanceWarning")  # pandas, in `load`
 def test_a_wide_table_of_percentages(cli):
     shares = pd.DataFrame(random.integers(1000, size=(40, 600)) / 10).add_prefix("g")
     done = check(cli, save(shares.map("{}%".format).assign(label=[0, 1] * 20), "d.csv"))
-    with pytest.warns(pd.errors.PerformanceWarning):
-        np.testing.assert_allclose(loaded(done)[0][shares.columns], shares)
+    np.testing.assert_allclose(loaded(done)[0][shares.columns], shares)
 
 
 def column_of(*values):
@@ -254,7 +254,8 @@ MIXED = VISITS.sample(frac=1, random_state=1)
         (MIXED, MIXED.label, {"groups": VISITS.patient}, "groups"),
         (VISITS, VISITS.label, {"groups": MIXED.patient}, "groups"),
         (VISITS.sort_values("x0"), None, {"groups": VISITS.patient}, "groups"),
-        (MIXED, VISITS.label, {}, "y"),
+        (MIXED, VISITS.label, {"groups": MIXED.patient}, "y"),
+        (MIXED, VISITS.x0 + 2 * noise(720, seed=2).x0 > 0, {}, "y"),
         (MIXED, MIXED.label, {"time": pd.Series(np.arange(720)).iloc[::-1]}, "time"),
     ],
 )

@@ -34,8 +34,10 @@ def check_alignment(table: Table, X: Any, **others: Any) -> list[Statement]:
         # An even shift is meant: it makes the next row's value the target.
         if (by_position == by_label).all() or not np.ptp(source[rows] - rows):
             continue
+        fellows = [Column(n, v, "") for n, v in indexed.items() if v.ndim == 1 and v.index.equals(index)]
         own = [table[name] for name in table.names if name == values.values.name]
-        as_passed, realigned = (_likeness(own or columns, rows, codes) for codes in (by_position, by_label))
+        witnesses = own or columns + fellows
+        as_passed, realigned = (_likeness(witnesses, rows, codes) for codes in (by_position, by_label))
         is_reordered = len(rows) == len(index) and as_passed <= 2 * realigned + 1
         was_reset = any(side.equals(pd.RangeIndex(len(index))) for side in (index, given.index))
         if realigned > 2 * as_passed + 1 or (is_reordered and not was_reset):
@@ -44,7 +46,7 @@ def check_alignment(table: Table, X: Any, **others: Any) -> list[Statement]:
                 f" position. Pass {role}.loc[{first}.index]; if the rows are in step, pass {role}.to_numpy()."
             )
         if is_reordered:
-            text = f"The rows of {role} are in step with {first}, although its index is in another order."
+            text = f"{role} was paired with {first} by position, although its index is in another order."
             statements.append(Statement("assumed", text))
     return statements
 
@@ -65,5 +67,8 @@ def _likeness(columns: list[Column], rows: Array, codes: Array) -> float:
         ranks = Column("", column.values.iloc[ordered[np.r_[pairs, pairs + 1]]], "").codes
         if len(pairs) and ranks.std():
             left, right = np.split((ranks - ranks.mean()) / ranks.std(), 2)
-            total += max(left @ right / np.sqrt(max((left * right) @ (left * right), len(pairs) / 2)) - 3, 0)
+            # Neighbours show any kind of likeness. A trend shows a weak one sooner.
+            products, trend = left * right, np.linspace(-1, 1, len(pairs)) * np.sqrt(3 / len(pairs))
+            near = products.sum() / np.sqrt(max(products @ products, len(pairs) / 2))
+            total += max(near - 3, abs(left @ trend) - 3, 0)
     return total

@@ -35,7 +35,7 @@ _SETTLES = {
 }
 _AFFIXES = r"^([$€£¥]\s*)|(\s*[%$€£¥]|\s[^\W\d]{1,4})$"
 _NEGATIVE = r"^(?:\((.+)\)|(.+)-|[\u2212-](.+))$"  # as accountants and typesetters write it
-_NO_VALUE = r"#[A-Z/0]+[!?]?|[-?.–]*"  # noqa: RUF001
+_NO_VALUE = r"#[A-Z/0]+[!?]?|N/?A|n/a|[-?.–]*"  # noqa: RUF001
 _DIGITS = {"point": str.maketrans("", "", f",{_GAPS}"), "comma": str.maketrans(",", ".", f".{_GAPS}")}
 _DIGITS_CODE = {
     "point": rf'.str.replace("[,{_GAPS}]", "", regex=True)',

@@ -255,7 +255,7 @@ MIXED = VISITS.sample(frac=1, random_state=1)
         (VISITS, VISITS.label, {"groups": MIXED.patient}, "groups"),
         (VISITS.sort_values("x0"), None, {"groups": VISITS.patient}, "groups"),
         (MIXED, VISITS.label, {"groups": MIXED.patient}, "y"),
-        (MIXED, VISITS.x0 + 2 * noise(720, seed=2).x0 > 0, {}, "y"),
+        (MIXED, VISITS.x0 + noise(720, seed=2).x0 > 0, {}, "y"),
         (MIXED, MIXED.label, {"time": pd.Series(np.arange(720)).iloc[::-1]}, "time"),
     ],
 )

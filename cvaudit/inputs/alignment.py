@@ -10,7 +10,7 @@ from cvaudit.facts import Array, Column, Table
 from cvaudit.facts.table import spread_rows
 from cvaudit.model import Statement
 
-_MOST_PAIRS, _MOST_COLUMNS = 10_000, 50
+_MOST_ROWS, _MOST_COLUMNS = 30_000, 50
 
 
 def check_alignment(table: Table, X: Any, **others: Any) -> list[Statement]:
@@ -36,11 +36,11 @@ def check_alignment(table: Table, X: Any, **others: Any) -> list[Statement]:
             continue
         fellows = [Column(n, v, "") for n, v in indexed.items() if v.ndim == 1 and v.index.equals(index)]
         own = [table[name] for name in table.names if name == values.values.name]
-        witnesses = own or columns + fellows
+        witnesses = own or [column for column in columns + fellows if not _is_sorted(column, rows, source)]
         as_passed, realigned = (_likeness(witnesses, rows, codes) for codes in (by_position, by_label))
         is_reordered = len(rows) == len(index) and as_passed <= 2 * realigned + 1
         was_reset = any(side.equals(pd.RangeIndex(len(index))) for side in (index, given.index))
-        if realigned > 2 * as_passed + 1 or (is_reordered and not was_reset):
+        if realigned > 2 * as_passed + 3 or (is_reordered and not was_reset):
             raise InputError(
                 f"The index of {role} is in another order than that of {first}, but rows are paired by"
                 f" position. Pass {role}.loc[{first}.index]; if the rows are in step, pass {role}.to_numpy()."
@@ -58,17 +58,29 @@ def _positions(index: pd.Index, other: pd.Index) -> Array:
     return np.asarray(theirs.get_indexer(own))
 
 
+def _is_sorted(column: Column, rows: Array, source: Array) -> bool:
+    """A column by which either side is sorted agrees with anything else that is sorted."""
+    orders = (np.diff(column.codes[order]) for order in (rows, rows[np.argsort(source[rows])]))
+    return any((steps >= 0).all() or (steps <= 0).all() for steps in orders)
+
+
 def _likeness(columns: list[Column], rows: Array, codes: Array) -> float:
     """Return by how many standard errors, past chance, rows with close codes are alike in these columns."""
-    mixed = np.random.default_rng(0).permutation(len(rows))
-    ordered = rows[mixed[np.argsort(codes[mixed], kind="stable")]]
-    pairs, total = spread_rows(len(rows) - 1, _MOST_PAIRS), 0.0
+    total, some = 0.0, spread_rows(len(rows), _MOST_ROWS)
+    rows, codes = rows[some], codes[some]
     for column in columns:
-        ranks = Column("", column.values.iloc[ordered[np.r_[pairs, pairs + 1]]], "").codes
-        if len(pairs) and ranks.std():
-            left, right = np.split((ranks - ranks.mean()) / ranks.std(), 2)
-            # Neighbours show any kind of likeness. A trend shows a weak one sooner.
-            products, trend = left * right, np.linspace(-1, 1, len(pairs)) * np.sqrt(3 / len(pairs))
-            near = products.sum() / np.sqrt(max(products @ products, len(pairs) / 2))
-            total += max(near - 3, abs(left @ trend) - 3, 0)
+        # Either may tell the other: a group fixes its label, but a label not its group.
+        own = column.codes[rows]
+        total += max(_follows(own, codes) - 3, _follows(codes, own) - 3, 0)
     return total
+
+
+def _follows(values: Array, order: Array) -> float:
+    mixed = np.random.default_rng(0).permutation(len(order))
+    ordered, pairs = values[mixed[np.argsort(order[mixed], kind="stable")]], len(order) - 1
+    if not ordered.std():
+        return 0.0
+    scores = (ordered - ordered.mean()) / ordered.std()
+    # Neighbours show any kind of likeness. A trend shows a weak one sooner.
+    products, trend = scores[1:] * scores[:-1], np.linspace(-1, 1, len(order)) * np.sqrt(3 / len(order))
+    return float(max(products.sum() / np.sqrt(max(products @ products, pairs / 2)), abs(scores @ trend)))

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 
 
 class CvauditError(Exception):
@@ -62,4 +63,5 @@ def confide(text: str) -> None:
     """Show text that may hold cells on standard error, and nowhere else."""
     if text:
         printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-        print(f"cvaudit: {printable}", file=sys.stderr)
+        with suppress(OSError):  # a reader such as `head` has left
+            print(f"cvaudit: {printable}", file=sys.stderr)

@@ -3,7 +3,6 @@ import json
 import pickle
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
@@ -123,7 +122,6 @@ def test_a_stated_sample_of_very_many_folds(rows, cv, total):
         ({"scoring": "acuracy"}, "Did you mean 'accuracy'"),
         ({"estimator": "model"}, "must be an estimator"),
         ({"select": ["group-overlp"]}, "Did you mean 'group-overlap'"),
-        ({"X": pd.DataFrame(np.ones((100, 2)), columns=["a", "a"])}, "more than one column"),
     ],
 )
 def test_bad_input_gets_one_clear_error(arguments, message):

@@ -186,6 +186,6 @@ def key_entity(data: Dataset, key: Key) -> Entity:
     entity = build_entity([respell(column) or column for column in columns], key.evidence)
     entity.related = key.related
     if entity.respelled:
-        text = f"In {key.name}, ids that differ only in letter case, spaces or accents count as the same."
+        text = f"In {key.name}, ids that differ only in case, spaces, dashes or accents count as the same."
         data.statements.append(Statement("read", text))
     return entity

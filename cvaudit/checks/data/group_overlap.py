@@ -57,7 +57,7 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
         " does, so that the score is about new ones."
     )
     if entity.respelled:
-        message += " Some ids differ only in letter case or surrounding spaces,"
+        message += " Some ids differ only in how they are spelled,"
         message += " which hides this from a group splitter."
         fix = f"Clean the ids first. {fix}"
     if inner:

@@ -23,7 +23,7 @@ from scipy import sparse
 from sklearn.model_selection import KFold, RepeatedKFold
 from tables import events
 
-import cvaudit.api  # imported here so that no case pays for it
+import cvaudit.workflows.objects  # imported here so that no case pays for it
 from cvaudit import splitters
 from cvaudit.cli import cli
 

@@ -20,9 +20,9 @@ from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 from cvaudit.checks.data import _traces, target_leak
-from cvaudit.facts import Facts
-from cvaudit.inputs.folds import take_folds
-from cvaudit.inputs.objects import dataset_from_objects
+from cvaudit.data import Facts
+from cvaudit.data.objects import dataset_from_objects
+from cvaudit.estimators.folds import take_folds
 from cvaudit.model import Finding
 
 FOLDS = KFold(5, shuffle=True, random_state=0)

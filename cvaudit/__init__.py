@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cvaudit.api import audit as audit
     from cvaudit.errors import CvauditError as CvauditError
     from cvaudit.errors import FindingsError as FindingsError
     from cvaudit.errors import InputError as InputError
     from cvaudit.model import Finding as Finding
     from cvaudit.model import Report as Report
-    from cvaudit.watching import watch as watch
+    from cvaudit.workflows.objects import audit as audit
+    from cvaudit.workflows.watch import watch as watch
 
 __version__ = "0.1.0"
 
@@ -21,9 +21,9 @@ _HOMES = {
     "FindingsError": "cvaudit.errors",
     "InputError": "cvaudit.errors",
     "Report": "cvaudit.model",
-    "audit": "cvaudit.api",
-    "similar_rows": "cvaudit.structure.similar",
-    "watch": "cvaudit.watching",
+    "audit": "cvaudit.workflows.objects",
+    "similar_rows": "cvaudit.infer.similar",
+    "watch": "cvaudit.workflows.watch",
 }
 __all__ = list(_HOMES)
 

@@ -5,11 +5,11 @@ import tomllib
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
-from cvaudit.engine import select_rules
+from cvaudit.checks.engine import select_rules
 from cvaudit.errors import InputError, unknown
-from cvaudit.inputs.source.text import MEGABYTE, read_text
 from cvaudit.model import FailOn
 from cvaudit.options import TABLE_SUFFIXES, TableOptions
+from cvaudit.static.source.text import MEGABYTE, read_text
 
 _LISTS = ("select", "ignore", "exclude", "target", "groups", "drop")
 _FLAGS = ("no-groups", "no-time", "measure")

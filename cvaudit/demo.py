@@ -5,8 +5,8 @@ import pandas as pd
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 
-from cvaudit.api import audit
 from cvaudit.model import Report
+from cvaudit.workflows.objects import audit
 
 
 def patients(seed: int = 0, count: int = 100, visits: int = 10) -> pd.DataFrame:

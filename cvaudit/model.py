@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from cvaudit.measure.result import Cost, Measurement
-    from cvaudit.pictures.result import Pictures
+    from cvaudit.report.pictures.result import Pictures
 
 Severity = Literal["error", "warning", "note"]
 FailOn = Literal["error", "warning", "never"]
@@ -198,6 +198,6 @@ class Report:
         return self._render("jupyter")
 
     def _render(self, output_format: str, path: str | PathLike[str] | None = None) -> str:
-        from cvaudit.render import render
+        from cvaudit.report import render
 
         return render(self, output_format, path)

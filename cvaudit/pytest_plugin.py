@@ -25,10 +25,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Auditing:
     def __init__(self, config: pytest.Config) -> None:
+        from cvaudit.checks.engine import select_rules
         from cvaudit.config import load_config
-        from cvaudit.engine import select_rules
         from cvaudit.errors import InputError
-        from cvaudit.watching import Watcher
+        from cvaudit.workflows.watch import Watcher
 
         try:
             settings = load_config()
@@ -42,7 +42,7 @@ class _Auditing:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
-        from cvaudit.render import render
+        from cvaudit.report import render
 
         result = (yield).get_result()
         if call.when != "call":  # what a fixture splits counts for the first test that follows
@@ -66,9 +66,9 @@ class _Auditing:
         self._remarks |= dict.fromkeys(remarks)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        from cvaudit.render.terminal import harmless
-        from cvaudit.watching import NO_SPLIT
+        from cvaudit.report.terminal import harmless
         from cvaudit.words import count
+        from cvaudit.workflows.watch import NO_SPLIT
 
         terminalreporter.section("cvaudit")
         audited = f"Audited {count(self._splits, 'split')} in {count(self._tests, 'test')}."

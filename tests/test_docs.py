@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cvaudit import catalog
+from cvaudit.knowledge import rules as catalog
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
+from cvaudit.checks.engine import Rules, select_rules
 from cvaudit.cli.reporting import deliver
 from cvaudit.cli.shared_options import measure_options, report_options, structure_options
 from cvaudit.config import Config, ConfiguredAudit, load_config
-from cvaudit.engine import Rules, select_rules
 from cvaudit.errors import InputError, describe
-from cvaudit.inputs.source.text import CODE_SUFFIXES
 from cvaudit.model import FailOn, NotChecked, Problem, Report
 from cvaudit.options import PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
-from cvaudit.output import check_output
-from cvaudit.startup import lasting_imports, one_blas_thread
+from cvaudit.report.output import check_output
+from cvaudit.static.source.text import CODE_SUFFIXES
+from cvaudit.workflows.startup import lasting_imports, one_blas_thread
 
 # These add to a configured audit; other options replace it.
 _FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_order", "decimal"}
@@ -109,7 +109,7 @@ def check(
     if audits_only and not audits:  # no fault, or the hook would stop every commit until there is one
         report.skipped.append(NotChecked("pyproject.toml has no [[tool.cvaudit.audit]]."))
     if code:
-        from cvaudit.lint import lint_paths
+        from cvaudit.workflows.project import lint_paths
 
         report = lint_paths(code, code_rules, config.exclude, config.folder)
     if audits and not any(audit.options.measure or audit.options.imports_code for audit in audits):
@@ -152,7 +152,7 @@ def _audits(
 
 def _audit_table(options: TableOptions, rules: Rules) -> Report:
     with lasting_imports():
-        from cvaudit.table_audit import audit_table
+        from cvaudit.workflows.tables import audit_table
 
     try:
         return audit_table(options, rules)

@@ -3,7 +3,7 @@
 import click
 
 from cvaudit.cli.reporting import deliver
-from cvaudit.output import check_output
+from cvaudit.report.output import check_output
 
 REPORT_FILE = "cvaudit-demo.html"
 

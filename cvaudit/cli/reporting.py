@@ -6,9 +6,9 @@ import sys
 import click
 
 from cvaudit.model import FailOn, Report
-from cvaudit.output import pipe_may_close
-from cvaudit.render import concise, render, text
-from cvaudit.render.terminal import harmless, screen_of
+from cvaudit.report import concise, render, text
+from cvaudit.report.output import pipe_may_close
+from cvaudit.report.terminal import harmless, screen_of
 
 _FOR_PEOPLE = {"text": text.render, "concise": concise.render}
 

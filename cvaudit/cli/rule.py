@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import click
 
-from cvaudit import catalog
 from cvaudit.cli.reporting import show
-from cvaudit.render.terminal import Screen, screen_of
+from cvaudit.knowledge import rules as catalog
+from cvaudit.report.terminal import Screen, screen_of
 
 
 @click.command()

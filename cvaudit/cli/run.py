@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
+from cvaudit.checks.engine import select_rules
 from cvaudit.cli.reporting import deliver
 from cvaudit.cli.shared_options import measure_options, report_options, structure_options
 from cvaudit.config import load_config
-from cvaudit.engine import select_rules
 from cvaudit.errors import InputError
 from cvaudit.model import FailOn
-from cvaudit.output import check_output
+from cvaudit.report.output import check_output
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -43,7 +43,7 @@ def run(
       cvaudit run --groups patient train.py
     """
     from cvaudit.measure.result import Measuring
-    from cvaudit.script_audit import audit_script
+    from cvaudit.workflows.run import audit_script
 
     config = load_config()
     rules = select_rules(select or config.select, ignore if select else (*config.ignore, *ignore))

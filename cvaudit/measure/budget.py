@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvaudit.facts import Array, Fold
+from cvaudit.data import Array, Fold
 from cvaudit.measure.fitting import Fitter, Scheme
 from cvaudit.measure.units import within
 

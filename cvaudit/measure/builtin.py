@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from cvaudit.facts import Array, Facts
-from cvaudit.facts.table import spread_rows
+from cvaudit.data import Array, Facts
+from cvaudit.data.table import spread_rows
 from cvaudit.measure.scoring import Model
 
 _TREES = 30

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from cvaudit.facts import Array
+from cvaudit.data import Array
 from cvaudit.measure.fitting import Scheme
 
 # The jackknife holds the fitted models fixed, so it misses what other training rows would change.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cvaudit.facts import Array, Facts, Fold
-from cvaudit.inputs.inner import is_search
+from cvaudit.data import Array, Facts, Fold
+from cvaudit.estimators.inner import is_search
 from cvaudit.measure.budget import Plan, make_plan
 from cvaudit.measure.fitting import Fitter, Scheme
 from cvaudit.measure.result import Measuring

@@ -17,9 +17,9 @@ import joblib
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from cvaudit.data import Array, Fold
 from cvaudit.errors import confide
-from cvaudit.facts import Array, Fold
-from cvaudit.inputs.folds import undisturbed
+from cvaudit.estimators.folds import undisturbed
 from cvaudit.measure.result import Measuring
 from cvaudit.measure.scoring import Fit, Model, fit_and_score
 

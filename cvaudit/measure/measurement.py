@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from cvaudit.engine import Rules
+from cvaudit.checks.engine import Rules
+from cvaudit.data import Facts
 from cvaudit.errors import describe
-from cvaudit.facts import Facts
-from cvaudit.inputs.inner import fit_params, is_search
-from cvaudit.inputs.pipeline import default_scoring, final_step
+from cvaudit.estimators.inner import fit_params, is_search
+from cvaudit.estimators.pipeline import default_scoring, final_step
 from cvaudit.measure import sentences
 from cvaudit.measure.builtin import builtin_model
 from cvaudit.measure.estimate import Estimate, effect, estimate, spread, unit

@@ -6,13 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvaudit.facts import Facts
-from cvaudit.inputs.folds import folds_from_pairs, take_folds
-from cvaudit.inputs.objects import dataset_from_objects
-from cvaudit.inputs.run.lineage import Lineage
-from cvaudit.inputs.run.records import Fit
-from cvaudit.inputs.run.redo import Undone, join, undo
-from cvaudit.inputs.run.setup import Setup
+from cvaudit.data import Facts
+from cvaudit.data.objects import dataset_from_objects
+from cvaudit.estimators.folds import folds_from_pairs, take_folds
 from cvaudit.measure.estimate import Estimate, effect, estimate, unit
 from cvaudit.measure.experiment import score_models
 from cvaudit.measure.fitting import Scheme
@@ -21,6 +17,10 @@ from cvaudit.measure.result import Measurement, Measuring
 from cvaudit.measure.scoring import Model
 from cvaudit.measure.sentences import number
 from cvaudit.model import Audit
+from cvaudit.runtime.lineage import Lineage
+from cvaudit.runtime.records import Fit
+from cvaudit.runtime.redo import Undone, join, undo
+from cvaudit.runtime.setup import Setup
 from cvaudit.words import listing
 
 

@@ -11,10 +11,10 @@ from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
+from cvaudit.data import Array, Fold
 from cvaudit.errors import quote
-from cvaudit.facts import Array, Fold
-from cvaudit.inputs.inner import is_search, routing_is_on
-from cvaudit.inputs.pipeline import default_scoring
+from cvaudit.estimators.inner import is_search, routing_is_on
+from cvaudit.estimators.pipeline import default_scoring
 
 _RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 

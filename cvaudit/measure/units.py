@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvaudit.facts import Array, Dataset, Entity, Facts, Fold
+from cvaudit.data import Array, Dataset, Entity, Facts, Fold
 
 _BLOCKS = 20
 _FEWEST_WINDOWS = 4

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn import get_config
 
-from cvaudit.engine import Rules, run_checks
-from cvaudit.facts import Facts
-from cvaudit.facts.folds import splitter_traits
-from cvaudit.inputs.folds import take_folds, undisturbed
+from cvaudit.checks.engine import Rules, run_checks
+from cvaudit.data import Facts
+from cvaudit.data.folds import splitter_traits
+from cvaudit.estimators.folds import take_folds, undisturbed
 from cvaudit.model import Finding, Outcome, Recommendation
 from cvaudit.recommend.forward import forward_candidates
 from cvaudit.recommend.grouped import group_candidates, outermost

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvaudit.facts import Entity, TimeAxis
+from cvaudit.data import Entity, TimeAxis
+from cvaudit.data.spans import spell_span
 from cvaudit.recommend.grouped import entity_matrix
 from cvaudit.recommend.snippet import Candidate
-from cvaudit.splitters.spans import spell_span
 from cvaudit.words import listing
 
 _BLOCKS = """\

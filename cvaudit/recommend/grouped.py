@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cvaudit.facts import Array, Dataset, Entity
+from cvaudit.data import Array, Dataset, Entity
+from cvaudit.data.classes import rarest_support
 from cvaudit.recommend.snippet import Candidate
-from cvaudit.structure.classes import rarest_support
 from cvaudit.words import count, listing
 
 # Past this many groups, scikit-learn's balancing loops in Python for long, and chance balances well.

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cvaudit.facts import Dataset, Target
+from cvaudit.data import Dataset, Target
+from cvaudit.data.classes import rarest_support
 from cvaudit.recommend.snippet import Candidate
-from cvaudit.structure.classes import rarest_support
 from cvaudit.words import count
 
 _SEEDED = "shuffle=True, random_state=0"

@@ -11,16 +11,16 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from cvaudit.checks.data.inner_split_leak import entities_that_matter, judge, time_matters
-from cvaudit.engine import Rules
-from cvaudit.facts import Facts
-from cvaudit.facts.table import literal
-from cvaudit.inputs.inner import Inner, fit_params, inner_splits, is_a, routing_is_on
+from cvaudit.checks.engine import Rules
+from cvaudit.data import Facts
+from cvaudit.data.spans import spell_span
+from cvaudit.data.table import literal
+from cvaudit.estimators.inner import Inner, fit_params, inner_splits, is_a, routing_is_on
 from cvaudit.model import Finding, Recommendation
 from cvaudit.recommend import Advice
 from cvaudit.recommend.grouped import outermost
 from cvaudit.recommend.snippet import complete
 from cvaudit.splitters import ForwardSplit
-from cvaudit.splitters.spans import spell_span
 from cvaudit.words import listing
 
 _RULE = "inner-split-leak"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from cvaudit.facts import Dataset, Entity, Facts, TimeAxis
+from cvaudit.data import Dataset, Entity, Facts, TimeAxis
 from cvaudit.words import listing
 
 

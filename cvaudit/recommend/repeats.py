@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvaudit.engine import Rules, run_checks
-from cvaudit.facts import Facts
-from cvaudit.inputs.folds import take_folds, undisturbed
-from cvaudit.inputs.inner import inner_splits
+from cvaudit.checks.engine import Rules, run_checks
+from cvaudit.data import Facts
+from cvaudit.estimators.folds import take_folds, undisturbed
+from cvaudit.estimators.inner import inner_splits
 from cvaudit.model import Recommendation
 from cvaudit.recommend.grouped import outermost
 from cvaudit.recommend.snippet import Candidate

@@ -8,9 +8,9 @@ import sklearn
 from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 
+from cvaudit.data import Array
+from cvaudit.data.spans import at_least, group_codes
 from cvaudit.errors import InputError
-from cvaudit.facts import Array
-from cvaudit.splitters.spans import at_least, group_codes
 
 Pairs = Iterator[tuple[Array, Array]]
 

@@ -10,10 +10,10 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
+from cvaudit.data import Array
+from cvaudit.data.spans import at_least, group_codes, parse_span
+from cvaudit.data.table import join_codes
 from cvaudit.errors import InputError
-from cvaudit.facts import Array
-from cvaudit.facts.table import join_codes
-from cvaudit.splitters.spans import at_least, group_codes, parse_span
 
 
 class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]

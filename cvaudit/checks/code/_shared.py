@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from cvaudit.inputs.source.facts import Lesson, Site, Split, spell
-from cvaudit.inputs.source.holdouts import Holdout
-from cvaudit.inputs.source.values import Splitter
+from cvaudit.static.facts import Lesson, Site, Split, spell
+from cvaudit.static.holdouts import Holdout
+from cvaudit.static.values import Splitter
 
 LEARNING = ("step", "selector", "statistic", "spread", "extreme", "total", "ranking")
 UNVERIFIED = "(unverified: no data was read)"

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import LEARNING, by_cause, is_folded, model_name, part_names
-from cvaudit.inputs.source.facts import CodeFacts, Lesson, spell
-from cvaudit.inputs.source.holdouts import Holdout
 from cvaudit.model import Finding
+from cvaudit.static.facts import CodeFacts, Lesson, spell
+from cvaudit.static.holdouts import Holdout
 from cvaudit.words import listing
 
 

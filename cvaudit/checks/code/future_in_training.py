@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED, folds_of
-from cvaudit.inputs.source.facts import CodeFacts, Lesson, Sample
-from cvaudit.inputs.source.rows import share
-from cvaudit.inputs.source.values import lessons
 from cvaudit.model import Finding
+from cvaudit.static.facts import CodeFacts, Lesson, Sample
+from cvaudit.static.rows import share
+from cvaudit.static.values import lessons
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

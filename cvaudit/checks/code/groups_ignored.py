@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED, folds_of, splitter_name
-from cvaudit.inputs.source.facts import CodeFacts, spell
-from cvaudit.inputs.source.values import Splitter
 from cvaudit.model import Finding
+from cvaudit.static.facts import CodeFacts, spell
+from cvaudit.static.values import Splitter
 
 _NAME_THE_TIME = (
     " Give time= the column of X that holds each row's time. If the model will only meet these same groups,"

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED
-from cvaudit.inputs.source import library
-from cvaudit.inputs.source.facts import CodeFacts, Split, spell
-from cvaudit.inputs.source.rows import sides_of
-from cvaudit.inputs.source.values import Const, Estimator, Splitter, constant, is_given
+from cvaudit.knowledge import calls as library
 from cvaudit.model import Finding, Severity
+from cvaudit.static.facts import CodeFacts, Split, spell
+from cvaudit.static.rows import sides_of
+from cvaudit.static.values import Const, Estimator, Splitter, constant, is_given
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import LEARNING, by_cause, part_names
-from cvaudit.inputs.source.facts import CodeFacts, spell
-from cvaudit.inputs.source.values import lessons
 from cvaudit.model import Finding
+from cvaudit.static.facts import CodeFacts, spell
+from cvaudit.static.values import lessons
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

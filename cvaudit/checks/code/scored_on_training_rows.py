@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from cvaudit.inputs.source.facts import CodeFacts, Evaluation, Training, spell
-from cvaudit.inputs.source.rows import Side, held_out_side, share, sides_of
-from cvaudit.inputs.source.values import constant
 from cvaudit.model import Finding
+from cvaudit.static.facts import CodeFacts, Evaluation, Training, spell
+from cvaudit.static.rows import Side, held_out_side, share, sides_of
+from cvaudit.static.values import constant
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

@@ -3,9 +3,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
 
-from cvaudit.inputs.source.facts import Choice, CodeFacts, Evaluation, Site, spell
-from cvaudit.inputs.source.rows import Rows, held_out_side, share
 from cvaudit.model import Finding
+from cvaudit.static.facts import Choice, CodeFacts, Evaluation, Site, spell
+from cvaudit.static.rows import Rows, held_out_side, share
 
 _MOST_LATER = 200  # evaluations to look through after a choice
 

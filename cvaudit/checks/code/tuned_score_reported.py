@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from cvaudit.inputs.source import library
-from cvaudit.inputs.source.facts import CodeFacts, Site, spell
-from cvaudit.inputs.source.rows import Rows, share, sides_of
+from cvaudit.knowledge import calls as library
 from cvaudit.model import Finding
+from cvaudit.static.facts import CodeFacts, Site, spell
+from cvaudit.static.rows import Rows, share, sides_of
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

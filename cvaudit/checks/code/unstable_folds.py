@@ -2,10 +2,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import folds_of, splitter_name
-from cvaudit.inputs.source.facts import CodeFacts, Split
-from cvaudit.inputs.source.rows import held_out_side
-from cvaudit.inputs.source.values import Const, Estimator, Splitter, constant
 from cvaudit.model import Finding
+from cvaudit.static.facts import CodeFacts, Split
+from cvaudit.static.rows import held_out_side
+from cvaudit.static.values import Const, Estimator, Splitter, constant
 
 Trials = list[tuple[Split, Estimator]]
 

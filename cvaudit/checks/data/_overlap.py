@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvaudit.facts import Entity, Facts
+from cvaudit.data import Entity, Facts
 from cvaudit.model import Severity
 from cvaudit.words import percent
 

@@ -1,6 +1,6 @@
 """What the two rules about time share."""
 
-from cvaudit.facts import Dataset, Facts, TimeAxis
+from cvaudit.data import Dataset, Facts, TimeAxis
 from cvaudit.model import NotChecked, Severity
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from cvaudit.checks.data import Results
-from cvaudit.facts import Dataset, Facts
+from cvaudit.data import Dataset, Facts
+from cvaudit.detect import smote as trace_blends
+from cvaudit.detect.features import take_sample
+from cvaudit.detect.scaling import MOST_CONFIRMED, scaling_traces
+from cvaudit.detect.target_means import TargetMean, is_from, target_means
 from cvaudit.model import Finding, Statement
-from cvaudit.structure import trace_blends
-from cvaudit.structure.trace_means import TargetMean, is_from, target_means
-from cvaudit.structure.trace_sample import take_sample
-from cvaudit.structure.trace_scaling import MOST_CONFIRMED, scaling_traces
 from cvaudit.words import count, listing
 
 _MEANS = {"plain": "the mean", "smoothed": "the smoothed mean", "leave-one-out": "the other rows' mean"}

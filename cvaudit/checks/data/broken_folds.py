@@ -1,6 +1,6 @@
 from cvaudit.checks.data import Results
-from cvaudit.facts import Facts
-from cvaudit.inputs.inner import refusal
+from cvaudit.data import Facts
+from cvaudit.estimators.inner import refusal
 from cvaudit.model import Finding
 from cvaudit.words import count, numbered
 

@@ -1,9 +1,9 @@
 import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, NO_TARGET, Results
-from cvaudit.facts import Array, Facts, Target
+from cvaudit.data import Array, Facts, Target
+from cvaudit.data.classes import stray_classes, support_in_groups
 from cvaudit.model import Finding, NotChecked, Severity
-from cvaudit.structure.classes import stray_classes, support_in_groups
 from cvaudit.words import count, listing, numbered, percent
 
 _RARE = 0.2  # of an even share: under 10% of the rows when there are two classes

@@ -1,8 +1,8 @@
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._overlap import count_overlap
-from cvaudit.facts import Facts
+from cvaudit.data import Facts
+from cvaudit.infer.copies import copied_into_test
 from cvaudit.model import Finding, NotChecked
-from cvaudit.structure.copies import copied_into_test
 from cvaudit.words import count, percent
 
 _MATTERS = 0.01  # of the rows that are scored

@@ -1,7 +1,7 @@
 from cvaudit.checks.data import Results
 from cvaudit.checks.data._traces import fitted_traces
-from cvaudit.facts import Facts, Step
-from cvaudit.facts.step import Outside
+from cvaudit.data import Facts, Step
+from cvaudit.data.step import Outside
 from cvaudit.model import Finding, NotChecked
 from cvaudit.words import count, percent
 

@@ -1,6 +1,6 @@
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._time import no_time, time_severity
-from cvaudit.facts import Facts
+from cvaudit.data import Facts
 from cvaudit.model import Finding, NotChecked
 from cvaudit.words import count, percent
 

@@ -1,6 +1,6 @@
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
-from cvaudit.facts import Dataset, Entity, Facts
+from cvaudit.data import Dataset, Entity, Facts
 from cvaudit.model import Finding, NotChecked
 from cvaudit.words import listing
 

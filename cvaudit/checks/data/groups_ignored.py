@@ -1,5 +1,5 @@
 from cvaudit.checks.data import Results
-from cvaudit.facts import Facts
+from cvaudit.data import Facts
 from cvaudit.model import Finding, NotChecked
 
 

@@ -1,8 +1,8 @@
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
-from cvaudit.facts import Facts
+from cvaudit.data import Facts
+from cvaudit.infer.neighbours import FEWEST_ROWS
 from cvaudit.model import Finding, NotChecked
-from cvaudit.structure.neighbours import FEWEST_ROWS
 
 
 def check(facts: Facts) -> Results:

@@ -7,9 +7,9 @@ from sklearn import clone, config_context
 from sklearn.model_selection import GroupKFold
 
 from cvaudit.checks.data import NO_FOLDS, Results
-from cvaudit.facts import Entity, Facts, Folds
-from cvaudit.facts.table import literal
-from cvaudit.inputs.inner import (
+from cvaudit.data import Entity, Facts, Folds
+from cvaudit.data.table import literal
+from cvaudit.estimators.inner import (
     Inner,
     fit_params,
     inner_folds,

@@ -1,7 +1,7 @@
 import numpy as np
 
 from cvaudit.checks.data import NO_TARGET, Results
-from cvaudit.facts import Facts, Target
+from cvaudit.data import Facts, Target
 from cvaudit.model import Finding, NotChecked, Severity
 from cvaudit.words import numbered, percent
 

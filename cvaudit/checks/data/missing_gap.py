@@ -1,9 +1,9 @@
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._time import no_time, time_severity
-from cvaudit.facts import Facts, TimeAxis
+from cvaudit.data import Facts, TimeAxis
+from cvaudit.data.spans import spell_span
+from cvaudit.detect.autocorrelation import target_memory
 from cvaudit.model import Finding, NotChecked
-from cvaudit.splitters.spans import spell_span
-from cvaudit.structure.memory import target_memory
 from cvaudit.words import count
 
 

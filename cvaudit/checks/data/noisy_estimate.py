@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, Results
-from cvaudit.facts import Array, Entity, Facts, Target
+from cvaudit.data import Array, Entity, Facts, Target
 from cvaudit.model import Finding
 from cvaudit.words import count
 

@@ -1,6 +1,6 @@
 from cvaudit.checks.data import Results
 from cvaudit.checks.data._traces import resampling_traces
-from cvaudit.facts import Facts
+from cvaudit.data import Facts
 from cvaudit.model import Finding
 from cvaudit.words import count
 

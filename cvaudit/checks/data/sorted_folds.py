@@ -3,10 +3,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, Results
-from cvaudit.facts import Array, Facts
-from cvaudit.facts.table import spread_rows
+from cvaudit.data import Array, Facts
+from cvaudit.data.table import spread_rows
+from cvaudit.detect.order import Pattern, category_pattern, is_row_label, number_patterns
 from cvaudit.model import Finding, NotChecked, Severity, Statement
-from cvaudit.structure.order import Pattern, category_pattern, is_row_label, number_patterns
 from cvaudit.words import listing, percent
 
 _MOST_ROWS = 10_000

@@ -1,11 +1,11 @@
 from cvaudit.checks.data import NO_TARGET, Results
 from cvaudit.checks.data._traces import sampled
-from cvaudit.facts import Dataset, Facts
+from cvaudit.data import Dataset, Facts
+from cvaudit.detect.features import take_sample
+from cvaudit.detect.target_leak import Restatement, label_of, single_features
+from cvaudit.detect.target_means import MOST_OUTPUTS
+from cvaudit.detect.target_sums import sums
 from cvaudit.model import Finding, NotChecked
-from cvaudit.structure.restatement import Restatement, label_of, single_features
-from cvaudit.structure.restatement_sums import sums
-from cvaudit.structure.trace_means import MOST_OUTPUTS
-from cvaudit.structure.trace_sample import take_sample
 from cvaudit.words import listing, percent
 
 _CLAIMS = {

@@ -1,6 +1,6 @@
 from cvaudit.checks.data import Results
-from cvaudit.facts import Facts
-from cvaudit.inputs.inner import is_search
+from cvaudit.data import Facts
+from cvaudit.estimators.inner import is_search
 from cvaudit.model import Finding, NotChecked
 
 

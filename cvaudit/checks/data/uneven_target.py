@@ -1,7 +1,7 @@
 import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, NO_TARGET, Results
-from cvaudit.facts import Facts, Target
+from cvaudit.data import Facts, Target
 from cvaudit.model import Finding, NotChecked
 from cvaudit.words import figure
 

@@ -1,10 +1,10 @@
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._overlap import count_overlap
-from cvaudit.facts import Entity, Facts, TimeAxis
-from cvaudit.facts.dataset import Lesson
-from cvaudit.facts.setup import time_order
+from cvaudit.data import Entity, Facts, TimeAxis
+from cvaudit.data.dataset import Lesson
+from cvaudit.data.facts import time_order
+from cvaudit.data.spans import spell_span
 from cvaudit.model import Finding, NotChecked
-from cvaudit.splitters.spans import spell_span
 from cvaudit.words import listing, percent
 
 

@@ -1,6 +1,6 @@
 from cvaudit.checks.data import Results
-from cvaudit.facts import Facts
-from cvaudit.facts.watched import WatchedFolds
+from cvaudit.data import Facts
+from cvaudit.data.watched import WatchedFolds
 from cvaudit.model import Finding
 
 

@@ -1,0 +1,1 @@
+"""Target leaks, traces of preprocessing, and the order of the rows."""

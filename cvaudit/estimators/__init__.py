@@ -1,0 +1,1 @@
+"""What a live pipeline or splitter does."""

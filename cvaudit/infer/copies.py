@@ -1,0 +1,164 @@
+"""Finds rows that are copies of each other, beyond what chance explains."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cvaudit.data import Array, Dataset, Entity, Table
+from cvaudit.data.keys import (
+    cell_hashes,
+    equal_rows,
+    frame_code,
+    joint_column,
+    row_hashes,
+    unnamed_entity,
+)
+from cvaudit.data.table import join_codes, spread_rows
+from cvaudit.infer.hidden import Closeness
+from cvaudit.infer.sample import MOST_ROWS, Sample, compared_features, overview, rows_of_some_values
+from cvaudit.infer.texts import TELLING, is_prose, shared_words, word_matrix
+from cvaudit.words import listing
+
+_RARE = 0.01  # how many copies of a row chance is expected to give, at most
+_FEWEST_SETS = 3
+_GLANCE = 16  # columns, which tell the rows of most tables apart
+RULE = "duplicate-overlap"
+
+
+def exact_copies(data: Dataset) -> Entity | None:
+    if sparse.issparse(data.X):
+        return _sparse_copies(data)
+    names = data.once(compared_features)
+    sample = data.once(overview)
+    compared = set(names)
+    lines = [line for line, name in enumerate(sample.names) if name in compared]
+    if not lines:
+        return None
+    finest = sorted(lines, key=lambda line: sample.chance[line])[:_GLANCE]
+    if sample.is_whole and pd.Index(cell_hashes(sample.codes[finest].T).sum(axis=1)).is_unique:
+        return None
+    rows = sample.rows if sample.is_whole else rows_of_some_values(sample, finest[0])
+    frame = data.table.frame[names]
+    sets = pd.factorize(row_hashes(frame if sample.is_whole else frame.take(rows)))[0]
+    if np.count_nonzero(np.bincount(sets) > 1) < _FEWEST_SETS:
+        return None
+    if not _beyond_chance(sample if sample.is_whole else sample.take(rows), lines, sets):
+        return None
+    return _copies(*equal_rows(data, names))
+
+
+def _sparse_copies(data: Dataset) -> Entity | None:
+    X = sparse.csr_array(data.X)
+    codes = pd.factorize(X @ np.random.default_rng(0).random(X.shape[1]))[0]
+    repeated = np.bincount(codes) > 1
+    if repeated.sum() < _FEWEST_SETS:
+        return None
+    distinct = X[np.unique(codes, return_index=True)[1]]
+    cells = join_codes([distinct.indices, pd.factorize(distinct.data)[0]])
+    rarity = np.log(len(repeated) / np.bincount(cells)[cells])
+    information = sparse.csr_array((rarity, distinct.indices, distinct.indptr), distinct.shape).sum(axis=1)
+    if np.count_nonzero(repeated & (information > TELLING * np.log(data.rows))) < repeated.sum() / 2:
+        return None
+    return _copies(codes, "pd.factorize(X @ np.random.default_rng(0).random(X.shape[1]))[0]")
+
+
+def _copies(codes: Array, code: str) -> Entity:
+    evidence = (
+        f"only {codes.max() + 1:,} of the {len(codes):,} rows are distinct, which chance does not explain"
+    )
+    return unnamed_entity("set of copies", codes, code, evidence, RULE)
+
+
+def _beyond_chance(sample: Sample, lines: list[int], sets: Array) -> bool:
+    """Chance repeats common rows, and gives more rows that differ in one column than in none."""
+    first = np.unique(sets, return_index=True)[1]
+    repeated = np.bincount(sets) > 1
+    codes = sample.codes[_not_derived(sample, lines)][:, first]
+    shares = np.array([np.bincount(line)[line] for line in codes]) / len(first)
+    rare = np.log(shares).sum(axis=0) < np.log(_RARE / len(first))
+    twins = np.count_nonzero(rare & repeated)
+    if twins < max(_FEWEST_SETS, 0.2 * repeated.sum()):
+        return False
+    if sample.target is not None:
+        rows = np.flatnonzero((rare & repeated)[sets])
+        rows = np.setdiff1d(rows, first)
+        if (sample.codes[-1, rows] == sample.codes[-1, first[sets[rows]]]).mean() < max(
+            0.7, sample.chance[-1]
+        ):
+            return False
+    hashes = cell_hashes(codes.T)
+    total, nearly = hashes.sum(axis=1), np.zeros(len(first), dtype=bool)
+    for left_out in hashes.T:
+        nearly |= pd.Index(total - left_out).duplicated(keep=False)
+    return bool(np.count_nonzero(nearly & rare) / 2 < twins or len(codes) == 1)
+
+
+def _not_derived(sample: Sample, lines: list[int]) -> list[int]:
+    """Leave out each column that a finer one determines, as an age does its square."""
+    kept: list[int] = []
+    derived = np.zeros(len(sample.codes), dtype=bool)
+    rows = spread_rows(sample.size, 3000)
+    codes = sample.codes[:, rows]
+    for line in sorted(lines, key=lambda line: -sample.levels[line]):
+        if derived[line]:
+            continue
+        kept.append(line)
+        order = np.argsort(codes[line], kind="stable")
+        tied = np.flatnonzero(np.diff(codes[line, order]) == 0)
+        # Copies agree in every column, so only the ties between different rows can show a derived one.
+        equal = codes[:, order[tied]] == codes[:, order[tied + 1]]
+        equal = equal[:, ~equal[lines].all(axis=0)]
+        if equal.shape[1] >= 20:
+            derived |= equal.mean(axis=1) > np.maximum(0.98, sample.chance)
+    return kept
+
+
+def copied_texts(data: Dataset) -> Entity | None:
+    """Find near copies in the columns of prose, or in a sparse matrix."""
+    if sparse.issparse(data.X):
+        source, code, where = sparse.csr_array(data.X), "X", "their non-zero columns"
+        part = source[spread_rows(data.rows, MOST_ROWS)]
+    else:
+        table = data.table
+        names = [n for n in data.features if n not in table.number_names and is_prose(table[n].values)]
+        if not names:
+            return None
+        source, code, where = table.frame[names], frame_code(data, names), f"their words in {listing(names)}"
+        part = source.take(spread_rows(data.rows, MOST_ROWS))
+    codes = shared_words(word_matrix(part))
+    if data.rows > MOST_ROWS and np.count_nonzero(np.bincount(codes) > 1) >= _FEWEST_SETS:
+        codes = shared_words(word_matrix(source))
+    sizes = np.bincount(codes)
+    # Rows that are put together from a few common parts all link up.
+    if np.count_nonzero(sizes > 1) < _FEWEST_SETS or sizes.max() > max(0.1 * len(codes), 10):
+        return None
+    evidence = f"{sizes[sizes > 1].sum():,} of the {data.rows:,} rows share most of {where} with another row"
+    return unnamed_entity("set of near copies", codes, f"cvaudit.similar_rows({code})", evidence, RULE)
+
+
+def find_copies(data: Dataset, closeness: Closeness) -> Entity | None:
+    """Return the kind of copy that joins the most rows."""
+    found = filter(None, (exact_copies(data), copied_texts(data), closeness.copies()))
+    return min(found, key=lambda entity: entity.count, default=None)
+
+
+def copied_into_test(data: Dataset) -> int:
+    """Count the test rows that copy a training row."""
+    assert data.test is not None
+    shared = set(data.test.names)
+    names = [name for name in data.features if name in shared]
+    rows = pd.RangeIndex(data.rows + len(data.test))
+    if sparse.issparse(data.X):
+        if not sparse.issparse(data.test_X) or data.X.shape[1] != data.test_X.shape[1]:
+            return 0
+        X = sparse.vstack([data.X, data.test_X])
+        frame = pd.DataFrame(index=rows)
+    else:
+        X = frame = pd.concat([data.table.frame[names], data.test.frame[names]], ignore_index=True)
+        for name in names:
+            if name not in data.table.number_names or name not in data.test.number_names:
+                frame[name] = joint_column(data, name).values
+    both = Dataset(data.path, "table", Table(frame), names, X, None, None)
+    if (copies := find_copies(both, Closeness(both, set()))) is None:
+        return 0
+    return int(np.isin(copies.codes[data.rows :], copies.codes[: data.rows]).sum())

@@ -1,0 +1,191 @@
+"""Some rows of a table, with every column on one scale, so that rows can be compared."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.data import Array, Column, Dataset, Table
+from cvaudit.data.names import hints, names_entity
+from cvaudit.data.table import spread_rows
+
+MOST_ROWS = 30_000
+MOST_COLUMNS = 120
+_OWN_SAMPLE_ROWS = 10_000
+
+
+class Sample:
+    """Arrays hold one line a column, and the target's line comes last."""
+
+    def __init__(self, data: Dataset, names: list[str], rows: Array) -> None:
+        self.data, self.names, self.rows = data, names, rows
+        self.size = len(rows)
+        self.is_whole = self.size == data.rows
+        self.is_thinned = data.rows > MOST_ROWS  # so that a value's other rows may be missing
+        frame = data.table.frame[names]
+        frame = frame if self.is_whole else frame.take(rows)
+        self.values = [values for _, values in frame.items()]
+        self.target: int | None = None
+        ordered = [values.dtype.kind in "iufbMm" for values in self.values]
+        if (target := data.target) is not None:
+            self.target = len(names)
+            self.values.append(pd.Series(target.values[rows].reshape(self.size, -1)[:, 0]))
+            ordered.append(target.kind != "multiclass")
+        self.ordered = np.array(ordered, dtype=bool)
+        # Code 0 is kept for missing values.
+        self.codes = np.zeros((len(ordered), self.size), dtype=np.int32)
+        self.labels: list[Array] = []
+        for line, values in enumerate(self.values):
+            self.codes[line], labels = _encode(values)
+            self.labels.append(labels)
+        self.counts = [np.bincount(codes) for codes in self.codes]
+        self.levels = np.array([len(labels) for labels in self.labels], dtype=int)
+
+    @cached_property
+    def chance(self) -> Array:
+        """For each column, how often two rows drawn at random agree."""
+        pairs = np.array([float(counts @ (counts - 1)) for counts in self.counts])
+        return np.asarray(pairs / max(self.size * (self.size - 1), 1))
+
+    @cached_property
+    def varies(self) -> Array:
+        return self.chance < 0.98
+
+    @cached_property
+    def scores(self) -> Array:
+        """Ranks with a variance of 1, which outliers and units do not move."""
+        scores = np.empty(self.codes.shape, dtype=np.float32)
+        for line, counts in enumerate(self.counts):
+            ranks = np.cumsum(counts) - (counts + self.size) / 2
+            scores[line] = (ranks / np.sqrt(counts @ ranks**2 / self.size + 1e-9))[self.codes[line]]
+        return scores
+
+    @cached_property
+    def target_scores(self) -> Array:
+        """The target's ranks, or one line for each of its commonest classes."""
+        if self.ordered[-1]:
+            return self.scores[-1:].astype(float)
+        members = self.codes[-1] == np.argsort(-self.counts[-1], kind="stable")[:8, None]
+        members = members[members.any(axis=1)]
+        spread = np.sqrt(max(float(members.var(axis=1).mean()), 1e-9))
+        return np.asarray((members - members.mean(axis=1, keepdims=True)) / spread)
+
+    def distance(self, first: Array, second: Array) -> Array:
+        """Return how far each pair of rows is apart in each column: 0 if equal, 1 on average by chance."""
+        apart: Array = (self.scores.take(first, axis=1) - self.scores.take(second, axis=1)) ** 2 / 2
+        if (labels := ~self.ordered).any():
+            apart[labels] = (apart[labels] > 0) / np.maximum(1 - self.chance[labels, None], 1e-9)
+        apart[~self.varies] = 1
+        return apart
+
+    def is_number(self, line: int) -> bool:
+        return self.values[line].dtype.kind in "iuf"
+
+    def is_whole_numbers(self, line: int) -> bool:
+        return self.is_number(line) and bool((self.labels[line] == np.round(self.labels[line])).all())
+
+    def name(self, line: int) -> str:
+        return "the target" if line == self.target else self.names[line]
+
+    def column(self, line: int) -> Column:
+        return Column(self.names[line], self.values[line], self.data.table[self.names[line]].code)
+
+    def take(self, rows: Array) -> "Sample":
+        """Return the same columns of other rows of the table."""
+        return Sample(self.data, self.names, rows)
+
+
+def _encode(values: pd.Series) -> tuple[Array, Array]:
+    if values.dtype.kind in "iufb":
+        plain = isinstance(values.dtype, np.dtype)
+        numbers = values.to_numpy() if plain else values.to_numpy(dtype=float, na_value=np.nan)
+        labels, codes = np.unique(numbers, return_inverse=True)
+        known = np.isfinite(labels)
+        return (np.cumsum(known) * known)[codes], labels[known]
+    try:
+        codes, uniques = pd.factorize(values, sort=values.dtype.kind in "Mm")
+    except TypeError:  # lists and other values that have no hash
+        codes, uniques = pd.factorize(values.map(str, na_action="ignore"))
+    return codes + 1, uniques
+
+
+def add_index(data: Dataset) -> None:
+    """Make the levels of a frame's index columns of the table, where they may hold ids or times."""
+    data.table = _with_index(data.table, data.X)
+    data.test = None if data.test is None else _with_index(data.test, data.test_X)
+
+
+def _with_index(table: Table, X: object) -> Table:
+    if not isinstance(X, pd.DataFrame | pd.Series):
+        return table
+    added, codes = {}, dict(table.codes)
+    for position in range(X.index.nlevels):
+        level = X.index.get_level_values(position)
+        name = str(level.name or ("index" if X.index.nlevels == 1 else f"index level {position}"))
+        # Plain numbers without a name are what is left of row positions.
+        if name not in table.names and (level.name or level.dtype.kind not in "iu"):
+            added[name], codes[name] = level.array, f"pd.Series(X.index.get_level_values({position}))"
+    return Table(pd.concat([table.frame, pd.DataFrame(added)], axis=1), codes) if added else table
+
+
+def searched_columns(data: Dataset) -> list[str]:
+    """Return every column but the targets and the fold labels."""
+    skipped = {data.fold_column, *(data.target.columns if data.target else ())}
+    features = set(data.features)
+    return [name for name in data.table.names if name in features or name not in skipped]
+
+
+def overview(data: Dataset) -> Sample:
+    """Return the rows and columns that inference starts from. Call it through `data.once`."""
+    names = searched_columns(data)
+    if len(names) > MOST_COLUMNS:
+        names = _most_promising(data, names)
+    return Sample(data, names, spread_rows(data.rows, MOST_ROWS))
+
+
+def _most_promising(data: Dataset, names: list[str]) -> list[str]:
+    """Screen a wide table in one pass, for columns that are sorted or whose values repeat evenly."""
+    numeric = [name for name in names if name in data.table.number_names]
+    rows = spread_rows(data.rows, 1000)
+    matrix = (data.table if len(rows) == data.rows else data.table.take(rows)).numbers(numeric).T
+    rises = (matrix[:, 1:] >= matrix[:, :-1]).mean(axis=1)
+    matrix = np.sort(matrix, axis=1)
+    ties = matrix[:, 1:] == matrix[:, :-1]
+    levels = len(rows) - ties.sum(axis=1)
+    repeated = (ties[:, 1:] | ties[:, :-1]).mean(axis=1) if len(rows) > 2 else 0
+    promise = (repeated + (np.abs(rises - 0.5) > 0.48)) * (1 - 1 / np.sqrt(levels)) * (levels > 4)
+    score = dict.fromkeys(names, 1.0) | dict(zip(numeric, promise.tolist(), strict=True))
+    for name in names:
+        score[name] += 2 * hints(name)
+    kept = set(sorted(names, key=lambda name: -score[name])[:MOST_COLUMNS])
+    return [name for name in names if name in kept]
+
+
+def rows_of_some_values(sample: Sample, line: int) -> Array:
+    """Return all the rows of a large table that have one of a stretch of a column's values."""
+    column, labels = sample.data.table[sample.names[line]], sample.labels[line]
+    share = _OWN_SAMPLE_ROWS / sample.data.rows
+    if sample.is_number(line) and len(labels):
+        low, high = labels[(len(labels) * np.array([1 - share, 1 + share]) / 2).astype(int)]
+        chosen = column.values.between(low, high).to_numpy(dtype=bool, na_value=False)
+    else:
+        chosen = (column.codes >= 0) & (column.codes <= share * column.codes.max())
+    return np.flatnonzero(chosen)[:MOST_ROWS] if chosen.any() else sample.rows
+
+
+def compared_features(data: Dataset) -> list[str]:
+    """Return the features by which rows are alike or not. A copy may well have a new row label."""
+    sample = data.once(overview)
+    labels = {name for line, name in enumerate(sample.names) if _labels_rows(sample, line)}
+    return [name for name in data.features if name not in labels]
+
+
+def _labels_rows(sample: Sample, line: int) -> bool:
+    if sample.levels[line] < sample.size:
+        return False
+    labels = sample.labels[line]
+    if not sample.is_number(line):
+        return sample.values[line].dtype.kind == "M" or all(str(text).count(" ") < 4 for text in labels[:20])
+    is_dense = float(labels[-1]) - float(labels[0]) < 2 * sample.data.rows
+    is_label = is_dense or names_entity(sample.names[line]) or sample.values[line].is_monotonic_increasing
+    return is_label and sample.is_whole_numbers(line)

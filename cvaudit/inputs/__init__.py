@@ -1,1 +1,0 @@
-"""The ways in: a table, Python objects, source code and a run."""

@@ -1,0 +1,1 @@
+"""The rule pages, and what libraries do. Standard library only."""

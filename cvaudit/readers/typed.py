@@ -1,0 +1,116 @@
+"""Reads the formats that store their own types: Parquet, Feather and JSON Lines."""
+
+import io
+import os
+import re
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cvaudit.errors import InputError
+from cvaudit.readers.content import Content, decode, read_content
+from cvaudit.readers.limits import ALWAYS_READ_JSON_CELLS, check_filled, check_shape
+from cvaudit.readers.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, pandas_call, to_frame
+
+_KEY = re.compile(rb'"([^"\n]*+)(?<!\\)"\s*:')
+_BLOCK, _SAMPLED_BLOCKS = 1 << 16, 32
+
+
+def read_parquet(path: str, wanted: Wanted) -> Sheet:
+    if os.path.isdir(path):
+        from pyarrow import dataset
+
+        parts = dataset.dataset(path, format="parquet", partitioning="hive")
+        if not parts.files:
+            raise InputError("The folder holds no Parquet files.")
+        check_shape(parts.count_rows(), len(parts.schema))
+        table = parts.to_table()
+    else:
+        from pyarrow.parquet import ParquetFile
+
+        with ParquetFile(path) as file:
+            check_shape(file.metadata.num_rows, len(file.schema_arrow))
+            table = file.read(use_pandas_metadata=True)
+    return _sheet(table, "read_parquet", path, {})
+
+
+def read_feather(path: str, wanted: Wanted) -> Sheet:
+    from pyarrow import dataset
+
+    file = dataset.dataset(path, format="feather")
+    check_shape(file.count_rows(), len(file.schema))
+    return _sheet(file.to_table(), "read_feather", path, {})
+
+
+def read_json(path: str, wanted: Wanted) -> Sheet:
+    from pyarrow import json
+
+    _check_keys(content := read_content(path))
+    arguments: dict[str, Any] = {"lines": True, "dtype": False}
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        arguments["convert_dates"] = False  # later versions take that from `dtype`
+    try:
+        table = json.read_json(pa.BufferReader(pa.py_buffer(content)))
+        table.validate(full=True)
+    except pa.ArrowInvalid:  # one array, another encoding, or a column of mixed types
+        text, encoding = decode(content)
+        arguments["lines"] = not text.lstrip().startswith("[")
+        frame = _parse_json(text, arguments)
+        check_shape(*frame.shape)
+        marked = "utf-8-sig" if encoding == "utf-8" else encoding
+        return Sheet(frame, pandas_call("read_json", path, arguments | {"encoding": marked}), decimal="point")
+    check_shape(table.num_rows, table.num_columns)
+    if _has_long_ids(table) or content.find(b"\n") < 0:  # pandas' own parser needs line feeds
+        arguments = {"lines": True, "engine": "pyarrow"}
+    elif content[:3] == b"\xef\xbb\xbf":
+        arguments["encoding"] = "utf-8-sig"
+    return _sheet(table, "read_json", path, arguments)
+
+
+def _check_keys(content: Content) -> None:
+    """Each key becomes a column of all rows. A large file is judged by blocks from all over it."""
+    step = max(_BLOCK, len(content) // _SAMPLED_BLOCKS)
+    sample = b"".join(content[at : at + _BLOCK] for at in range(0, len(content), step))
+    keys, scale = _KEY.findall(sample.replace(b"\0", b"")), len(content) / len(sample)
+    rows, filled = int(sample.count(b"{") * scale), int(len(keys) * scale)
+    advice = "Each key becomes a column, so give the rows the same keys."
+    check_filled(rows, len(set(keys)), filled, ALWAYS_READ_JSON_CELLS, advice)
+
+
+def _parse_json(text: str, arguments: dict[str, Any]) -> pd.DataFrame:
+    import json
+
+    try:
+        return pd.read_json(io.StringIO(text), **arguments)
+    except ValueError:
+        # pandas does not say where; the standard parser does.
+        for number, piece in enumerate(text.split("\n") if arguments["lines"] else [text]):
+            try:
+                json.loads(piece.strip() or "{}")
+            except json.JSONDecodeError as error:
+                raise InputError(f"Line {number + error.lineno:,} is not valid JSON ({error.msg}).") from None
+        raise
+
+
+def _has_long_ids(table: pa.Table) -> bool:
+    """Whether a column has both gaps and integers that pandas' floats would round."""
+    gappy = (column for column in table.columns if pa.types.is_integer(column.type) and column.null_count)
+    return any(max(abs(v or 0) for v in pc.min_max(c).as_py().values()) >= EXACT_IN_A_FLOAT for c in gappy)
+
+
+def _sheet(table: pa.Table, reader: str, path: str, arguments: dict[str, Any]) -> Sheet:
+    if _has_long_ids(table):
+        frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}.get)
+        arguments["dtype_backend"] = "numpy_nullable"
+    else:
+        frame = to_frame(table)
+    sheet = Sheet(frame, pandas_call(reader, path, arguments), decimal="point", typed=reader != "read_json")
+    index = frame.index
+    if any(name is not None and name not in frame for name in index.names) or index.dtype.kind not in "iu":
+        sheet.apply(frame.reset_index(), ".reset_index()")
+        sheet.index_columns = [str(name) for name in sheet.frame if name not in frame]
+    elif not index.equals(pd.RangeIndex(len(frame))):
+        sheet.apply(frame.reset_index(drop=True), ".reset_index(drop=True)")
+    return sheet

@@ -1,0 +1,128 @@
+"""Arranges a report into the parts of the page."""
+
+from __future__ import annotations
+
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import TYPE_CHECKING, NamedTuple
+
+from cvaudit import __version__
+from cvaudit.knowledge import rules as catalog
+from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome, Report
+from cvaudit.report.verdict import Verdict, judge
+from cvaudit.report.wording import Reason, by_reason, title
+
+if TYPE_CHECKING:
+    from cvaudit.report.pictures.result import Proof
+
+_LONGEST_CAUSE = 140
+# Other first words may be names, which keep their capital.
+_PLAIN_START = re.compile(
+    r"(the|an?|this|these|its?|they|each|every|some|all|always|one|only|over|under|whether"
+    r"|rows?|folds?|class|training|validation) ",
+    re.IGNORECASE,
+)
+
+
+class Card(NamedTuple):
+    anchor: str
+    finding: Finding
+    proof: Proof | None
+    drawn_at: str  # findings with the same picture share the first one's
+    explained_at: str  # each rule is explained once, at its first finding
+
+
+class Part(NamedTuple):
+    """One audit, or one file with findings."""
+
+    anchor: str
+    title: str
+    outcome: Outcome
+    verdict: Verdict
+    cards: list[Card]
+
+    @property
+    def is_audit(self) -> bool:
+        return isinstance(self.outcome, Audit)
+
+
+class RuleRow(NamedTuple):
+    name: str
+    summary: str
+    status: str  # a severity, "passed" or "unchecked"
+    anchor: str  # of its first finding
+    failed: int  # inputs
+    passed: int
+    reasons: list[Reason]
+
+
+def parts(report: Report) -> list[Part]:
+    """Return a part for each audit, and for each code file with findings: the gravest first."""
+    explained: dict[str, str] = {}
+
+    def part(anchor: str, outcome: Outcome) -> Part:
+        audit = outcome if isinstance(outcome, Audit) else None
+        proofs = audit.pictures.proofs if audit and audit.pictures else {}
+        cards: list[Card] = []
+        for number, finding in enumerate(sorted(outcome.findings, key=lambda f: -RANK[f.severity]), 1):
+            place, proof = f"{anchor}-finding-{number}", proofs.get((finding.rule, finding.message))
+            drawn_at = next((card.anchor for card in cards if card.proof == proof), place)
+            cards.append(Card(place, finding, proof, drawn_at, explained.setdefault(finding.rule, place)))
+        alone = Report(audits=[audit]) if audit else Report(files=[outcome])
+        return Part(anchor, title(outcome), outcome, judge(alone), cards)
+
+    shown = [*report.audits, *(outcome for outcome in report.files if outcome.findings)]
+    shown.sort(key=lambda outcome: -max((RANK[finding.severity] for finding in outcome.findings), default=0))
+    return [part(f"part-{number}", outcome) for number, outcome in enumerate(shown, 1)]
+
+
+def clean_files(report: Report) -> list[str]:
+    """Return the code files with no finding. A script that was run is spoken for by its audits."""
+    audited = {audit.path for audit in report.audits}
+    return [outcome.path for outcome in report.files if not outcome.findings and outcome.path not in audited]
+
+
+def cause(finding: Finding) -> tuple[str, str]:
+    """Return a clause that can end the verdict, and what it leaves of the message."""
+    first, rest, *_ = *re.split(r"\. |: (?=[a-z\d])", finding.message, maxsplit=1), ""
+    if _PLAIN_START.match(rest):
+        rest = rest[0].upper() + rest[1:]
+    clause = re.sub(r" \([^()]*\)$", "", first.removesuffix("."))
+    if len(clause) > _LONGEST_CAUSE:
+        clause, rest = catalog.rule(finding.rule).summary.removesuffix("."), finding.message
+    return clause[0].lower() + clause[1:] if _PLAIN_START.match(clause) else clause, rest
+
+
+def rule_rows(outcomes: Sequence[Outcome], shown: list[Part], skipped: list[NotChecked]) -> list[RuleRow]:
+    """Return how each rule ended on these inputs: the failed first, the unchecked last."""
+    entries = [entry for outcome in outcomes for entry in outcome.not_checked] + skipped
+    rows = []
+    for name in catalog.rule_names():
+        cards = [card for part in shown for card in part.cards if card.finding.rule == name]
+        passed = sum(name in outcome.passed for outcome in outcomes)
+        reasons = by_reason(entry for entry in entries if entry.rule == name)
+        if cards:
+            worst = max(cards, key=lambda card: RANK[card.finding.severity])
+            status, anchor = str(worst.finding.severity), worst.anchor
+        else:
+            status, anchor = "passed" if passed and not reasons else "unchecked", ""
+            reasons = reasons or ([] if passed else [Reason("It was not selected.", [name], [])])
+        failed = len({card.finding.path for card in cards})
+        rows.append(RuleRow(name, catalog.rule(name).summary, status, anchor, failed, passed, reasons))
+    order = ("error", "warning", "note", "passed", "unchecked")
+    return sorted(rows, key=lambda row: order.index(row.status))
+
+
+def in_reading_order(locations: list[Location]) -> Iterator[tuple[Location, bool]]:
+    """Yield each place, and whether it is the mistake."""
+    home = locations[0].path
+    for place in sorted(locations, key=lambda p: (p.path != home, p.path, p.cell or 0, p.line)):
+        yield place, place is locations[0]
+
+
+def versions(report: Report) -> str:
+    libraries = ("scikit-learn", "pandas", "numpy") if report.audits else ()
+    named = [f"cvaudit {__version__}", f"Python {platform.python_version()}"]
+    return ", ".join([*named, *(f"{name} {version(name)}" for name in libraries)])

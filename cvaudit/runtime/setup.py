@@ -1,0 +1,241 @@
+"""Turns a recorded split into the facts that a table audit has."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cvaudit.data import Dataset, Facts, Step
+from cvaudit.data.objects import as_table, dataset_from_objects
+from cvaudit.data.table import literal
+from cvaudit.errors import InputError, describe
+from cvaudit.estimators.pipeline import walk_pipeline
+from cvaudit.model import Location, Statement
+from cvaudit.runtime import by_hand
+from cvaudit.runtime.context import Context, find_context
+from cvaudit.runtime.folds import recorded_folds, watched_folds
+from cvaudit.runtime.frames import Remembered, restates
+from cvaudit.runtime.lineage import Lineage
+from cvaudit.runtime.metrics import main_scorer
+from cvaudit.runtime.outside import earlier_steps
+from cvaudit.runtime.records import Application, Fit, Split
+from cvaudit.runtime.redo import pipeline_of
+from cvaudit.words import count
+
+
+class NothingToAudit(InputError):
+    """The call was no split of rows."""
+
+
+class Structure(NamedTuple):
+    """What the user declared. None means that it is looked for, and False that it does not matter."""
+
+    groups: Any = None
+    time: Any = None
+    gap: Any = None
+
+
+@dataclass
+class Setup:
+    facts: Facts
+    order: int
+    leaks: set[Fit]  # the steps that saw validation rows
+    features_known: bool
+    frame: Location | None  # where the rows were found with all their columns
+    missing: dict[str, str]  # for a declaration that does not fit, why
+    later: list[Application]  # the steps between the split and the model, which `facts.estimator` holds
+    unfrozen: Any  # that estimator with every step fitted anew
+
+
+@dataclass
+class _Draft:
+    """The parts of a set-up. For a split by hand they are corrected by what the script did next."""
+
+    X: Any
+    y: Any
+    table: pd.DataFrame
+    context: Context
+    leaks: list[tuple[Application, Step]]
+    model: Any
+    later: list[Application] | None = field(default_factory=list)  # None: the model does not take X
+    features_known: bool = True
+
+
+def set_up(split: Split, lineage: Lineage, frames: list[Remembered], declared: Structure) -> Setup:
+    seen = recorded_folds(split)
+    ancestors = lineage.ancestors(split.sketch, split.order)
+    context = find_context(split, ancestors, frames)
+    leaks = list(earlier_steps(ancestors, seen.usable, lineage))
+    draft = _Draft(split.X, split.y, _named_table(split, context), context, leaks, split.estimator)
+    if split.by_hand:
+        _follow(draft, split, by_hand.find_uses(split, seen, lineage), lineage)
+    data, missing = _dataset(split, draft, declared)
+    fits = {step.fit for step, _ in draft.leaks if step.fit}
+    model, later = (None, []) if draft.later is None else (draft.model, draft.later)
+    facts = Facts(
+        data,
+        watched_folds(split, data, seen),
+        pipeline_of(later, model, frozen=fits),
+        [*_distinct(draft.leaks), *_steps_inside(model, data)],
+        main_scorer(split.metrics, data) if split.by_hand else split.scoring,
+        {} if split.by_hand else split.params,
+        needs_partition=split.call == "cross_val_predict",
+        groups_argument=split.groups_argument,
+    )
+    unfrozen = pipeline_of(later, model)
+    return Setup(facts, split.order, fits, draft.features_known, context.origin, missing, later, unfrozen)
+
+
+def _follow(draft: _Draft, split: Split, uses: list[by_hand.Use], lineage: Lineage) -> None:
+    table, context, use = draft.table, draft.context, uses[0] if uses else None
+    draft.leaks += [leak for each in uses for leak in by_hand.later_steps(split, each, lineage)]
+    draft.y = by_hand.find_labels(split, use, pd.concat([table, context.columns], axis=1))
+    if draft.y is None and not context.statements and _is_list_of_names(split, table):
+        raise NothingToAudit(f"It splits {count(len(table), 'distinct value')}, such as ids, and not rows.")
+    features, draft.features_known = _features(split, use, table, draft.y, lineage)
+    if len(features) < split.sketch.width:
+        if not split.is_row_numbers:
+            others = table.drop(columns=table.columns[features])
+            draft.context = context._replace(columns=_beside(others, context.columns))
+        draft.table = table.iloc[:, features]
+        draft.X = split.X.iloc[:, features] if isinstance(split.X, pd.DataFrame) else draft.table
+    if use:
+        draft.model = _unwrapped(use.training.estimator)
+        draft.later = by_hand.chain(split, use, len(features), lineage)
+
+
+def _steps_inside(model: Any, data: Dataset) -> list[Step]:
+    try:
+        return walk_pipeline(model, data)
+    except InputError:  # a model that is fitted by hand need not be one that scikit-learn can clone
+        return []
+
+
+def _unwrapped(estimator: Any) -> Any:
+    """A search's own folds are audited where it is fitted."""
+    return estimator.estimator if hasattr(estimator, "_run_search") else estimator
+
+
+def _is_list_of_names(split: Split, table: pd.DataFrame) -> bool:
+    if table.shape[1] != 1:
+        return False
+    values = table.iloc[:, 0]
+    is_prose = values.dtype.kind == "O" and values.head(50).astype(str).str.contains(r"[ /\\]").all()
+    return not (split.sketch.fractional[0] or is_prose) and len(np.unique(split.sketch.row_keys)) == len(
+        table
+    )
+
+
+def _distinct(leaks: list[tuple[Application, Step]]) -> list[Step]:
+    """Keep one step for each class and line, as when a loop scales one column at a time."""
+    steps: dict[object, Step] = {}
+    for application, step in leaks:
+        assert isinstance(application.fit, Fit)
+        steps.setdefault((application.fit.location, step.title), step)
+    return list(steps.values())
+
+
+def _beside(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([first, second.drop(columns=first.columns, errors="ignore")], axis=1)
+
+
+def _named_table(split: Split, context: Context) -> pd.DataFrame:
+    """Return X as a frame. An array's columns get the names that they had in the script's frames."""
+    X = split.X
+    if isinstance(X, pd.DataFrame) and len(set(map(str, X.columns))) < X.shape[1]:
+        X = X.set_axis([f"{name}.{position}" for position, name in enumerate(X.columns)], axis=1)
+    table = as_table(X).frame
+    if all(isinstance(name, str) for name in split.sketch.names or [None]):
+        return table
+    renamed = {table.columns[position]: name for position, name in context.names.items()}
+    renamed = {old: new for new, old in {new: old for old, new in renamed.items()}.items()}
+    if set(renamed.values()) & (set(table.columns) - set(renamed)):
+        return table
+    # Whole numbers come back too, since an id that was scaled is still an id.
+    originals = {
+        name: context.columns[name]
+        for name in renamed.values()
+        if name in context.columns and context.columns[name].dtype.kind in "iub"
+    }
+    table = table.rename(columns=renamed)
+    return table.assign(**originals) if originals else table
+
+
+def _features(
+    split: Split, use: by_hand.Use | None, table: pd.DataFrame, y: Any, lineage: Lineage
+) -> tuple[list[int], bool]:
+    """Return the positions of the features in X, and whether that is more than a guess."""
+    width = split.sketch.width
+    if split.is_row_numbers:
+        return [], False
+    labels = _label_columns(table, y) if not split.sketch.is_sparse and width <= 500 else []
+    candidates = [position for position in range(width) if position not in labels]
+    if use and (used := by_hand.find_features(split, use, candidates, lineage)) is not None:
+        return used, True
+    return candidates, not labels and width > 1
+
+
+def _label_columns(table: pd.DataFrame, y: Any) -> list[int]:
+    if y is None or sparse.issparse(y):
+        return []
+    outputs = np.asarray(y).reshape(len(y), -1).T[:20]
+    return [n for n in range(table.shape[1]) if any(restates(table.iloc[:, n], labels) for labels in outputs)]
+
+
+def _misaligned_source(groups: Any, frame: pd.DataFrame) -> str | None:
+    """Find the column that the groups were taken from before the rows were shuffled or sorted."""
+    if np.ndim(groups) != 1 or not (values := pd.Series(np.asarray(groups))).duplicated().any():
+        return None
+    top = values.iloc[:20]
+    alike = [n for n, c in frame.iloc[:, -200:].items() if c.dtype.kind != "f" and top.isin(c).all()]
+    if any(np.array_equal(frame[name], values) for name in alike):
+        return None
+    sizes = values.value_counts().to_dict() if alike else {}
+    return next((name for name in alike if frame[name].value_counts().to_dict() == sizes), None)
+
+
+def _dataset(split: Split, draft: _Draft, declared: Structure) -> tuple[Dataset, dict[str, str]]:
+    table, y, model, context = draft.table, draft.y, draft.model, draft.context
+    extra = context.columns.drop(columns=table.columns, errors="ignore")
+    extra = extra.drop(columns=extra.columns[_label_columns(extra, y)])
+    statements, missing = list(context.statements), {}
+    everything = as_table(pd.concat([table, extra], axis=1))
+    given = {"groups": declared.groups, "time": declared.time}
+    for role, keys in given.items():
+        try:
+            for key in [keys] if isinstance(keys, str) else keys or ():
+                everything.find_key(key)
+        except InputError as error:
+            given[role], missing[role] = None, describe(error)
+            statements.append(Statement("left out", f"These rows lack the declared {role}. {missing[role]}"))
+    if given["groups"] is None and np.shape(split.groups)[:1] == (len(table),):
+        given["groups"] = split.groups
+        if source := _misaligned_source(split.groups, everything.frame):
+            given["groups"] = source
+            text = f"The groups are {source} in another order than the rows, so {source} itself is used."
+            statements.append(Statement("inferred", text))
+
+    def build(labels: Any) -> Dataset:
+        return dataset_from_objects(
+            model,
+            table,
+            labels,
+            **given,
+            gap=declared.gap,
+            context=extra,
+            path=split.location.path,
+            origin="run",
+        )
+
+    try:
+        data = build(y)
+    except InputError as error:  # if the labels are not at fault, it is raised again
+        data = build(None)
+        statements.append(Statement("left out", f"The labels were left out. {describe(error)}"))
+    data.statements[:0] = statements
+    data.X = draft.X
+    data.table.codes |= as_table(split.X).codes if split.sketch.names is None else {}
+    data.table.codes |= {name: f"df.reset_index()[{literal(name)}]" for name in context.from_index}
+    return data, missing

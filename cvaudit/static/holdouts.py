@@ -1,0 +1,144 @@
+"""Lists each time that a file scores a model on rows which it treats as unseen."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cvaudit.static.facts import CodeFacts, Evaluation, Lesson, Origin, Sample, Site, Split
+from cvaudit.static.rows import ORDER, Rows, Side, share, sides_of
+from cvaudit.static.values import lessons
+
+
+class Holdout(NamedTuple):
+    site: Site  # where the rows were set apart
+    split: Split | None  # None for a slice, a mask or a second file
+    held: Sample
+    training: Sample | None  # None when the split and the fits happen out of sight
+
+    is_cut: bool = True  # `site` is a cut, and not just the place where a second table is scored
+    is_judged: bool = True  # False for a submission, which is predicted but never scored
+
+    @property
+    def target(self) -> str | None:
+        return (self.training and self.training.target) or self.held.target
+
+    def taught_by_held_rows(self, *kinds: str) -> Iterator[Lesson]:
+        """Yield the lessons that reached the model, and that were learned across the divide."""
+        trained_on: frozenset[Origin] = self.training.origins if self.training else frozenset()
+        for lesson in lessons(self.held.origins | trained_on, *kinds):
+            if not self._saw_held_rows(lesson) or self._is_out_of_fold(lesson) or self._is_per_group(lesson):
+                continue
+            if self.training is None or lesson in trained_on or share(lesson.seen, self.training.rows):
+                yield lesson
+
+    def taught_by_held_rows_alone(self, *kinds: str) -> Iterator[Lesson]:
+        if self.training:
+            for lesson in lessons(self.held.origins - self.training.origins, *kinds):
+                if self._saw_held_rows(lesson) and not share(lesson.seen, self.training.rows):
+                    yield lesson
+
+    def _saw_held_rows(self, lesson: Lesson) -> bool:
+        # Where stacked tables were parted by a mask, there is no telling which of them was held out.
+        enough = any if self.split else all
+        return enough(share(lesson.seen, (part,)) for part in self.held.rows)
+
+    def _is_per_group(self, lesson: Lesson) -> bool:
+        """Whether it stays within groups that the splitter keeps whole."""
+        splitter = self.split.splitter if self.split else None
+        grouped = self.split and splitter and splitter.uses_groups and self.split.group_column in lesson.keys
+        return bool(grouped) and self.target not in lesson.columns
+
+    def _is_out_of_fold(self, lesson: Lesson) -> bool:
+        """Whether it is an encoding made fold by fold, so that no row learned from itself."""
+        own = sides_of(self.held.rows)
+        return any(
+            side.split and side.split.kind == "folds" and side not in own and side.opposite() not in own
+            for side in sides_of(lesson.seen)
+        )
+
+
+def _divide(training: Rows, held: Rows) -> Side | None:
+    """Return the side of the held rows that keeps the training rows away, if they are of one table."""
+    theirs = [side for part in training for side in part.sides]
+    mine = [side for side in sides_of(held) if side not in theirs]
+    return next((side for side in mine if not all(side.meets(other) for other in theirs)), None)
+
+
+def _is_judged(evaluation: Evaluation) -> bool:
+    """Whether a model was judged on rows that it was not fitted on. A mere submission is not judged."""
+    training, rows = evaluation.training, evaluation.sample.rows
+    if training is None:
+        return evaluation.presumed is not None
+    if share(training.sample.rows, rows):
+        return False
+    if evaluation.scored:
+        return True
+    side = _divide(training.sample.rows, rows)
+    same_table = {part.table for part in rows} == {part.table for part in training.sample.rows}
+    is_cut_by_hand = same_table and side is not None and (side.axis == ORDER or side.is_partition)
+    return bool(side and side.split) or (is_cut_by_hand and not evaluation.saved)
+
+
+def add_holdouts(facts: CodeFacts) -> None:
+    for evaluation in filter(_is_judged, facts.evaluations):
+        evaluation.is_judged = True
+        facts.judged.append(evaluation)
+        if evaluation.training:
+            evaluation.training.is_judged = True
+    facts.holdouts, facts.submissions = _holdouts(facts), _submissions(facts)
+
+
+def _holdouts(facts: CodeFacts) -> list[Holdout]:
+    found, judged = [], set()
+    for evaluation in facts.judged:
+        rows, training = evaluation.sample.rows, evaluation.training.sample if evaluation.training else None
+        side = _divide(training.rows, rows) if training else evaluation.presumed
+        judged |= {each.split for each in sides_of(rows)}
+        if training is None and side:
+            training = Sample(
+                _other_side(rows, side), frozenset(), None, side.split.sample.target if side.split else None
+            )
+        site, split = (side.site, side.split) if side else (evaluation.site, None)
+        found.append(Holdout(site, split, evaluation.sample, training, is_cut=side is not None))
+    fitted: dict[Split | None, list[Sample]] = defaultdict(list)
+    for sample in (each.sample for each in facts.trainings):
+        for side in sides_of(sample.rows):
+            fitted[side.split].append(sample)
+    for split in facts.splits:
+        if split.kind not in ("hold-out", "folds"):
+            found.append(Holdout(split.site, split, split.sample, None))
+        elif split not in judged:
+            found += _presumed(split, fitted[split])
+    return list(dict.fromkeys(found))
+
+
+def _presumed(split: Split, fitted: list[Sample]) -> Iterator[Holdout]:
+    """Where no score is in sight, assume that the parts of a split are used as it meant them."""
+    held: list[Sample] = []
+    rest: list[Sample] = []
+    for sample in (*split.glimpses, *fitted):
+        is_held = any(side.split is split and side.is_held_out for side in sides_of(sample.rows))
+        (held if is_held else rest).append(sample)
+    if held and rest:
+        origins = frozenset[Origin]().union(*(sample.origins for sample in fitted or rest))
+        training = rest[0]._replace(origins=origins, target=split.sample.target)
+        yield from (Holdout(split.site, split, sample, training) for sample in held if sample not in fitted)
+    if split.kind == "hold-out":
+        for sample in fitted or [split.sample]:
+            earlier = sample.origins & split.sample.origins
+            yield Holdout(split.site, split, split.sample._replace(origins=earlier), None)
+
+
+def _submissions(facts: CodeFacts) -> list[Holdout]:
+    """Return the rows that are predicted, but whose score the file never sees."""
+    return [
+        Holdout(each.site, None, each.sample, each.training.sample, is_cut=False, is_judged=False)
+        for each in facts.evaluations
+        if each.training and not each.is_judged
+    ]
+
+
+def _other_side(rows: Rows, side: Side) -> Rows:
+    return tuple(
+        part._replace(sides=(*part.sides[: part.sides.index(side)], side.opposite())) for part in rows
+    )

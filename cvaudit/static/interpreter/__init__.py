@@ -1,0 +1,1 @@
+"""Python itself: statements, expressions, functions and calls."""

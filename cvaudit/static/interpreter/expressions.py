@@ -1,0 +1,234 @@
+"""What each kind of expression gives."""
+
+import ast
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+from cvaudit.knowledge import calls as library
+from cvaudit.static.containers import item_at, tidy
+from cvaudit.static.flow import Flow, Scope, any_of
+from cvaudit.static.interpreter.binding import assign, each_turn
+from cvaudit.static.interpreter.calls import evaluate_call
+from cvaudit.static.interpreter.functions import define_function
+from cvaudit.static.libraries.arithmetic import compare, negate, operate, truth
+from cvaudit.static.libraries.attributes import attribute
+from cvaudit.static.libraries.indexing import Slice, read, subscript_parts
+from cvaudit.static.values import (
+    CHOOSES_COLUMNS,
+    NONE,
+    Const,
+    Data,
+    Estimator,
+    Items,
+    Ref,
+    Value,
+    as_data,
+    carrying,
+    combined,
+    constant,
+    lessons,
+    origins_of,
+)
+
+_BUILTINS = {*dir(builtins), "display", "get_ipython", "xrange"}
+
+
+def _name(flow: Flow, node: ast.Name) -> Value:
+    if (value := flow.scope.get(node.id)) is None:
+        value = flow.module.names[node.id] = _never_assigned(flow, node.id)
+    if isinstance(value, Data):
+        cuts = len(value.rows) * len(value.rows[0].sides) if value.rows else 0
+        flow.steps += cuts + len(value.marks.get(None, ())) // 2 + len(value.marks) // 500
+    elif isinstance(value, Items):
+        flow.steps += len(value.items) * (4 if value.keys else 1) // 2
+    return value
+
+
+def _never_assigned(flow: Flow, name: str) -> Value:
+    """Guess at a name that a star import, a skipped cell or another notebook defines."""
+    if name in _BUILTINS:
+        return Ref(f"builtins.{name}")
+    if name in library.USUAL_ALIASES:
+        return Ref(library.USUAL_ALIASES[name])
+    for module in flow.star_imports:
+        ref = Ref(f"{module}.{name}".replace("pylab", "numpy"))
+        if library.is_known(ref.package, name) or (ref.package == "numpy" and name in library.STATISTICS):
+            return ref
+    is_class = name[0].isupper() and name[1:2] not in "_" and not name.startswith("X") and name.isalnum()
+    if (is_class and not name.isupper()) or library.step_kind(name) or library.is_known("", name):
+        return Ref(f".{name}")
+    return flow.new_table()
+
+
+def _subscript(flow: Flow, node: ast.Subscript) -> Value:
+    owner, key, accessor = subscript_parts(flow, node)
+    if isinstance(owner, Items):
+        if isinstance(key, Slice):
+            bounds = [constant(bound, "") for bound in (key.low, key.high)]
+            if owner.exact and all(isinstance(bound, int | None) for bound in bounds):
+                return Items(owner.items[bounds[0] : bounds[1]])
+            if owner.exact or not as_data(owner).rows:
+                return Items(list(owner.items), exact=False)
+        elif (
+            owner.keys is not None
+            or owner.exact
+            or owner.split
+            or not as_data(key).rows
+            or as_data(key).single
+        ):
+            return item_at(owner, key)
+        owner = as_data(owner)
+    if isinstance(owner, Data):
+        return read(flow, owner, key, accessor, node.lineno)
+    if isinstance(owner, Ref) and owner.package == "numpy":  # np.c_[a, b]
+        return combined([key])
+    return owner if isinstance(owner, Estimator) else carrying(key.origins)
+
+
+def _sequence(flow: Flow, node: ast.List | ast.Tuple | ast.Set) -> Value:
+    result = Items([])
+    for element in node.elts:
+        value = flow.evaluate(element)
+        if isinstance(element, ast.Starred):
+            spread = value if isinstance(value, Items) else Items([value], exact=False)
+            result.items += spread.items
+            result.exact &= spread.exact
+        else:
+            result.items.append(value)
+    return tidy(result)
+
+
+def _dict(flow: Flow, node: ast.Dict) -> Value:
+    keys: list[Value] = []
+    result = Items([], keys=keys)
+    for key, item in zip(node.keys, node.values, strict=True):
+        value = flow.evaluate(item)
+        if key is None and isinstance(value, Items) and value.keys is not None:
+            keys += value.keys
+            result.items += value.items
+        else:
+            keys.append(flow.evaluate(key) if key else Data())
+            result.items.append(value)
+    return tidy(result)
+
+
+def _comprehension(flow: Flow, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
+    result = Items([], keys=[] if isinstance(node, ast.DictComp) else None)
+
+    def turn(depth: int, conditions: list[Value]) -> None:
+        if depth:
+            conditions = [*conditions, *map(flow.evaluate, node.generators[depth - 1].ifs)]
+            if any(truth(condition) is False for condition in conditions):
+                return
+        if depth < len(node.generators):
+            clause = node.generators[depth]
+            result.exact &= each_turn(flow, clause.target, clause.iter, lambda: turn(depth + 1, conditions))
+            return
+        if isinstance(node, ast.DictComp) and result.keys is not None:
+            result.keys.append(flow.evaluate(node.key))
+        item = flow.collected(flow.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt))
+        if chosen_by := lessons(origins_of(conditions), *CHOOSES_COLUMNS):
+            item = as_data(item).plus(chosen_by)
+        result.items.append(item)
+        result.leaves_out = result.leaves_out.union(*(condition.leaves_out for condition in conditions))
+
+    outer = flow.scope
+    flow.scope = Scope(outer, outer.function)
+    try:
+        turn(0, [])
+    finally:
+        flow.scope = outer
+    return tidy(result)
+
+
+def _binary(flow: Flow, node: ast.BinOp) -> Value:
+    # A sum of many terms is a deep tree, so go down its left side without recursion.
+    chain = [node]
+    while isinstance(chain[-1].left, ast.BinOp):
+        chain.append(chain[-1].left)
+    value = flow.evaluate(chain[-1].left)
+    for link in reversed(chain):
+        value = operate(flow, link.op, value, flow.evaluate(link.right), link.lineno)
+    return value
+
+
+def _unary(flow: Flow, node: ast.UnaryOp) -> Value:
+    operand = flow.evaluate(node.operand)
+    if isinstance(node.op, ast.Not) and (holds := truth(operand)) is not None:
+        return Const(not holds)
+    if isinstance(node.op, ast.USub) and isinstance(number := constant(operand), int | float):
+        return Const(-number)
+    return negate(operand)
+
+
+def _boolean(flow: Flow, node: ast.BoolOp) -> Value:
+    undecided = []
+    for each in node.values:
+        value = flow.evaluate(each)
+        if (holds := truth(value)) is None:
+            undecided.append(value)
+        elif holds == isinstance(node.op, ast.Or):
+            return any_of([*undecided, value]) if holds else value
+    if isinstance(node.op, ast.And) and any(each.leaves_out for each in undecided):
+        both = carrying(origins_of(undecided))
+        both.leaves_out = both.leaves_out.union(*(each.leaves_out for each in undecided))
+        return both
+    return any_of(undecided) if undecided else value
+
+
+def _conditional(flow: Flow, node: ast.IfExp) -> Value:
+    test = flow.evaluate(node.test)
+    if (holds := truth(test)) is not None:
+        return flow.evaluate(node.body if holds else node.orelse)
+    value = any_of([flow.evaluate(node.body), flow.evaluate(node.orelse)])
+    return value.plus(test.origins) if isinstance(value, Data) and not value.rows else value
+
+
+def _text(flow: Flow, node: ast.JoinedStr) -> Value:
+    parts = [flow.evaluate(part) for part in node.values]
+    texts = [constant(part) for part in parts]
+    if all(isinstance(text, str) and len(text) < 200 for text in texts):
+        return Const("".join(texts))
+    return carrying(origins_of(parts))
+
+
+def _slice(flow: Flow, node: ast.Slice) -> Value:
+    return Slice(*(flow.evaluate(part) if part else NONE for part in (node.lower, node.upper, node.step)))
+
+
+def _named(flow: Flow, node: ast.NamedExpr) -> Value:
+    value = flow.evaluate(node.value)
+    assign(flow, node.target, value)
+    return value
+
+
+def _yield(flow: Flow, node: ast.Yield | ast.YieldFrom) -> Value:
+    value = flow.evaluate(node.value) if node.value else NONE
+    flow.scope.results.append(Items([value], exact=False) if isinstance(node, ast.Yield) else value)
+    return Data()
+
+
+EXPRESSIONS: dict[type, Callable[[Flow, Any], Value]] = {
+    ast.Constant: lambda flow, node: NONE if node.value is None else Const(node.value),
+    ast.Name: _name,
+    ast.Attribute: lambda flow, node: attribute(flow, flow.evaluate(node.value), node),
+    ast.Call: evaluate_call,
+    ast.Subscript: _subscript,
+    ast.Slice: _slice,
+    ast.Dict: _dict,
+    ast.BinOp: _binary,
+    ast.UnaryOp: _unary,
+    ast.BoolOp: _boolean,
+    ast.Compare: compare,
+    ast.IfExp: _conditional,
+    ast.JoinedStr: _text,
+    ast.NamedExpr: _named,
+    ast.Lambda: define_function,
+    **dict.fromkeys([ast.List, ast.Tuple, ast.Set], _sequence),
+    **dict.fromkeys([ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp], _comprehension),
+    **dict.fromkeys([ast.Yield, ast.YieldFrom], _yield),
+    **dict.fromkeys(
+        [ast.Starred, ast.Await, ast.FormattedValue], lambda flow, node: flow.evaluate(node.value)
+    ),
+}

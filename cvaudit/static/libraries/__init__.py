@@ -1,0 +1,1 @@
+"""What the calls and operators of libraries do to rows."""

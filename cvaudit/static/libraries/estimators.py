@@ -1,0 +1,149 @@
+"""Library objects that are built, fitted and then transform rows."""
+
+from collections.abc import Callable
+
+from cvaudit.knowledge import calls as library
+from cvaudit.static.flow import Call
+from cvaudit.static.libraries import models
+from cvaudit.static.libraries.attributes import Method, importances
+from cvaudit.static.libraries.indexing import glimpse
+from cvaudit.static.libraries.statistics import learn
+from cvaudit.static.libraries.table_functions import unknown_function
+from cvaudit.static.values import (
+    NO_ORIGINS,
+    TABLE,
+    Data,
+    Estimator,
+    Function,
+    Instance,
+    Items,
+    Value,
+    as_data,
+    carrying,
+    constant,
+    is_given,
+    lessons,
+)
+
+_FEATURES = ("X", "x", "raw_documents", "data")
+_MOST_STEPS = 100
+
+
+def construct(call: Call, name: str = "") -> Value:
+    name = name or call.name
+    first = as_data(call.arg(0) if isinstance(call.arg(0), Data) else None)
+    known = library.step_kind(name) or name.endswith(library.MODEL_ENDINGS)
+    if not known and first.rows and (first.certainty == TABLE or first.marks or first.rows[0].sides):
+        return unknown_function(call)  # a tensor, a loader or another wrapper of rows
+    estimator = Estimator(call.site, name, call.args, call.options)
+    estimator.loops = call.flow.loops
+    for loop in call.flow.loops:
+        if any(value is variable for value in call.values for variable in loop.variables):
+            estimator.tuned_in = loop
+    if name == "SelectFromModel" and call.literal(None, "prefit"):
+        estimator.learned = NO_ORIGINS.union(
+            *(importances(child).origins for child in estimator.children if isinstance(child, Estimator))
+        )
+    return estimator
+
+
+def model_of(owner: Data | Instance, call: Call) -> Estimator:
+    """Return the model that an unknown object, or one of the user's own class, turns out to be."""
+    if owner.model is None:
+        owner.model = Estimator(call.site, "", [], {})
+    return owner.model
+
+
+def estimator_method(estimator: Estimator, call: Call) -> Value | None:
+    name, features = call.name, call.arg(0, *_FEATURES)
+    is_model = estimator.kind in (None, "composite") or estimator.name in library.ALSO_MODELS
+    if name in (*models.FITS, "fit_transform", "fit_predict"):
+        if features is not None and estimator.kind:
+            transformed = _fit_step(estimator, call, call.flow.table(features), [_MOST_STEPS])
+            if name not in models.FITS:
+                return _output(estimator, features, transformed)
+        if name not in models.FITS:
+            return as_data(features).like()
+        if is_model:
+            models.train(estimator, call)
+        return estimator
+    if name in ("fit_resample", "fit_sample"):
+        data = call.flow.table(features)
+        lesson = learn(call, data, "resampling", estimator.name)
+        lesson.step, lesson.reads_labels = call.receiver_node, True
+        return Items([data.plus([lesson]), as_data(call.arg(1, "y")).like()])
+    if is_model and name in models.PREDICTS + models.SCORES:
+        return models.evaluate(estimator, call)
+    if name == "transform" or (name in models.PREDICTS and estimator.name in library.CLUSTERERS):
+        return _output(estimator, features, as_data(features).plus(estimator.learned))
+    if name in ("set_params", "set_output", "to", "cuda"):
+        estimator.options = estimator.options | call.options
+        return estimator
+    if name == "load_weights" and estimator.training and estimator.training.checkpoint:
+        call.flow.facts.choices.append(estimator.training.checkpoint)
+    if name in ("get_support", "get_feature_names_out"):
+        return carrying(lessons(estimator.learned, "selector", "ranking"))
+    if name in ("get_score", "get_fscore", "feature_importance", "get_feature_importance"):
+        return importances(estimator)
+    return None
+
+
+def _learns(step: Estimator) -> bool:
+    options = step.options
+    if constant(options.get("strategy")) == "constant" or is_given(options.get("prefit")):
+        return False
+    if step.name == "CountVectorizer" and is_given(options.get("vocabulary")):
+        return False
+    if step.name == "SelectKBest" and constant(options.get("k")) == "all":
+        return False
+    return step.kind in ("values", "labels")
+
+
+def _fit_step(step: Estimator, call: Call, data: Data, allowance: list[int]) -> Data:
+    """Fit a step, and return its output. `allowance` bounds the work on pipelines of pipelines."""
+    allowance[0] -= 1
+    if step.kind == "composite":
+        output = data
+        for child in step.children:
+            if isinstance(child, Instance):
+                fitted = call.flow.invoke(Method(child, "fit_transform"), call.passing(output.like()))
+                output = output.plus(fitted.origins)
+            elif allowance[0] > 0:
+                output = _fit_step(child, call, output, allowance)
+        step.learned = output.origins - data.origins
+    elif step.name == "FunctionTransformer":
+        function = step.args[0] if step.args else step.options.get("func")
+        if isinstance(function, Function | Method):
+            return data.plus(call.flow.invoke(function, call.passing(data.like())).origins)
+    elif _learns(step):
+        lesson = learn(call, data, "selector" if step.name in library.SELECTORS else "step", step.name)
+        lesson.reads_labels = step.kind == "labels"
+        lesson.step, lesson.data = call.receiver_node, call.node_of(0, *_FEATURES)
+        step.learned = frozenset([lesson]) | (step.learned if call.name == "partial_fit" else NO_ORIGINS)
+    return data.plus(step.learned)
+
+
+def _output(step: Estimator, given: Value | None, output: Data) -> Data:
+    if isinstance(given, Data) and constant(step.options.get("copy")) is False:
+        given.marks = output.marks
+    glimpse(output)
+    return output
+
+
+def _clone(call: Call) -> Value:
+    original = call.arg(0, "estimator") or Data()
+    if isinstance(original, Estimator):
+        copy = original.unfitted()
+        if call.name != "clone":
+            copy.learned, copy.training = original.learned, original.training
+        return copy
+    if isinstance(original, Items):
+        return Items(list(original.items), original.exact, original.keys and list(original.keys))
+    return original.like() if isinstance(original, Data) else original
+
+
+ESTIMATOR_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
+    "clone": _clone,
+    "composite": lambda call: construct(call, "Pipeline"),
+    "stopping": lambda call: Estimator(call.site, call.name, [], {}),
+}

@@ -1,0 +1,224 @@
+"""Reading and writing parts of a table: columns, slices, masks and lists of positions."""
+
+import ast
+from collections.abc import Hashable
+
+from cvaudit.static.facts import Lesson, Sample, Site
+from cvaudit.static.flow import Flow
+from cvaudit.static.libraries.statistics import applied, reads_column
+from cvaudit.static.rows import ORDER, Rows, Side, narrowed, sides_of, token
+from cvaudit.static.values import (
+    CHOOSES_COLUMNS,
+    NO_ORIGINS,
+    NONE,
+    OPAQUE,
+    SOME_COLUMN,
+    Const,
+    Data,
+    Items,
+    Marks,
+    Value,
+    as_data,
+    column_names,
+    constant,
+    lessons,
+    marked,
+    marked_under,
+)
+
+_ACCESSORS = ("loc", "iloc", "ix", "at", "iat")
+
+
+class Slice(Value):
+    def __init__(self, low: Value, high: Value, step: Value) -> None:
+        self.low, self.high, self.step = low, high, step
+
+
+class Axes(Items):
+    """The key of `table[rows, columns]`."""
+
+
+def subscript_parts(flow: Flow, node: ast.Subscript) -> tuple[Value, Value, str]:
+    owner, accessor = node.value, ""
+    if isinstance(owner, ast.Attribute) and owner.attr in _ACCESSORS:
+        accessor, owner = owner.attr, owner.value
+    value, key = flow.evaluate(owner), flow.evaluate(node.slice)
+    if isinstance(node.slice, ast.Tuple) and isinstance(key, Items) and key.items:
+        key = Axes(key.items)
+    return value, key, accessor
+
+
+def _keys(key: Value, accessor: str) -> tuple[Value | None, Value | None]:
+    """Return the part of a key that picks rows, and the part that picks columns."""
+    if isinstance(key, Axes):
+        if not accessor and column_names(key):
+            return None, Items(key.items)
+        return key.items[0], key.items[1] if len(key.items) > 1 else None
+    if accessor or isinstance(key, Slice):
+        return key, None
+    if isinstance(key, Data) and (key.picks or key.counter or not (key.is_summary or key.single)):
+        return key, None
+    return None, key
+
+
+def read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
+    row_key, column_key = _keys(key, accessor)
+    if table.is_summary:
+        for name in column_names(column_key) or column_names(row_key) or ():
+            reads_column(table, name)
+        looked_up = table.plus(key.origins)
+        looked_up.by, looked_up.parent = table.by, table
+        if table.rows and isinstance(row_key, Slice):
+            looked_up.rows = _sliced(table.rows, row_key, flow.site(line))
+        elif table.rows and isinstance(row_key, Data):
+            looked_up.rows = narrowed(table.rows, row_key.picks or sides_of(row_key.rows))
+        return looked_up
+    if row_key is None and table.column and isinstance(constant(key), int) and not table.picks:
+        return rows_at(flow, table, key, line)  # one element of a column
+    result = table if column_key is None else columns(table, column_key)
+    return result.like() if row_key is None and result is table else rows_at(flow, result, row_key, line)
+
+
+def columns(table: Data, key: Value) -> Data:
+    names = column_names(key)
+    if names is None:
+        kept = without_columns(table, Items([Const(name) for name in key.leaves_out]))
+        result = table.like(marked(kept, lessons(key.origins, *CHOOSES_COLUMNS)))
+        result.picks = table.picks
+        if table.column is None and (isinstance(key, Const) or as_data(key).single):
+            result.column = SOME_COLUMN
+    elif isinstance(key, Items):
+        result = table.like(_marks_of(table, names))
+        result.column = names[0] if len(names) == 1 else None
+    else:
+        result = table.like(marked({}, NO_ORIGINS.union(*_marks_of(table, names).values())))
+        result.column = names[0]
+    result.by, result.windowed = table.by, table.windowed
+    result.parent = None if isinstance(key, Items) else table
+    return result
+
+
+def _marks_of(table: Data, names: list[str]) -> Marks:
+    if not table.marks:
+        return table.marks
+    # get_dummies turns "port" into "port_S" and so on.
+    stems = [name[:end] for name in names for end, letter in enumerate(name) if letter == "_"]
+    return {column: table.marks[column] for column in (None, *names, *stems) if column in table.marks}
+
+
+def without_columns(table: Data, key: Value | None) -> Marks:
+    if key is None or (names := column_names(key)) is None:
+        return marked(table.marks, lessons(key.origins if key else (), *CHOOSES_COLUMNS))
+    rest = dict(table.marks)
+    for name in names:
+        rest.pop(name, None)
+    return rest
+
+
+def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
+    if key is None:
+        return table
+    result, site = table.like(), flow.site(line)
+    result.is_index = table.is_index
+    if isinstance(key, Slice):
+        if table.single:
+            return result
+        if span := _span_of_windows(key):
+            result.single, result.rows = (
+                True,
+                _sliced(table.rows, span, site) if len(table.rows) == 1 else table.rows,
+            )
+            return result.plus([Lesson(site, "series", "sliding window", table.rows)])
+        result.rows = _sliced(table.rows, key, site)
+        flow.facts.slices.update(sides_of(result.rows)[-1:])
+    elif isinstance(constant(key), str):  # one of the keys of a concat, or a period
+        result.rows = narrowed(table.rows, [Side(ORDER, (constant(key),), (constant(key),), site)])
+    elif isinstance(key, Const) or (isinstance(key, Data) and (key.counter or key.single)):
+        result.single, result.parent = True, table
+    elif (index := as_data(key)).picks:
+        result.rows = narrowed(table.rows, index.picks)
+    elif not index.is_index and index.rows == table.rows:  # as from argsort
+        return table.in_order()
+    elif index.is_index and len(table.rows) > 1 and any(part in table.rows for part in index.rows):
+        result.rows = index.rows
+    elif sides := sides_of(index.rows):
+        result.rows = narrowed(table.rows, sides)
+        glimpse(result)
+    elif index.rows and index.certainty == OPAQUE and index.rows != table.rows:
+        result.rows = narrowed(table.rows, [Side(ORDER, token(index.rows), token(index.rows), site)])
+        result.parent = table  # the key may as well be a column's name
+    return result
+
+
+def glimpse(part: Data) -> None:
+    """Remember a part of a split, in case the model that it goes to is out of sight."""
+    for side in sides_of(part.rows)[-1:]:
+        if side.split:
+            side.split.glimpses.append(Sample(part.rows, part.origins, None))
+
+
+def _span_of_windows(key: Slice) -> Slice | None:
+    """For `rows[i - 60 : i]`, return the stretch of rows that the loop goes through."""
+    if not (counter := as_data(key.high).counter) or not as_data(key.low).counter:
+        return None
+    start, stop, step = counter
+    if constant(step, 0) not in (None, 1):  # batches, which do not overlap
+        return None
+    is_lookback = (
+        isinstance(start, Const) and isinstance(start.value, int | None) and (start.value or 0) < 200
+    )
+    return Slice(NONE if is_lookback else start, stop, NONE)
+
+
+def _bound(value: Value) -> Hashable:
+    if isinstance(value, Const):
+        return value.value or None
+    return token(value.length_of) if isinstance(value, Data) and value.length_of else value
+
+
+def _sliced(rows: Rows, key: Slice, site: Site) -> Rows:
+    low, high = _bound(key.low), _bound(key.high)
+    if key.step is not NONE and constant(key.step) not in (1, -1):
+        return narrowed(rows, [Side(ORDER, ("every", low), ("every", low), site)])
+    if high == token(rows):  # up to its own length
+        high = None
+    if low is None and high is None:
+        return rows
+    if len(rows) > 1 and (low is None or high is None):
+        # Tables that were stacked to be cleaned together are being taken apart again.
+        bound = high if low is None else low
+        seam = next((i for i in range(1, len(rows)) if bound == token(rows[:i])), None)
+        if seam is not None:
+            return rows[:seam] if low is None else rows[seam:]
+        if len(rows) == 2 and not (isinstance(bound, Data) and bound.is_share):
+            rows = rows[:1] if low is None else rows[1:]
+    return narrowed(rows, [Side(ORDER, low, high, site)])
+
+
+def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line: int) -> None:
+    row_key, column_key = _keys(key, accessor)
+    if not table.rows and not (new := as_data(value)).is_summary:
+        is_record = new.single and not new.marks
+        table.rows = flow.new_rows() if is_record else as_data(flow.collected(new)).rows
+        table.certainty = new.certainty
+    origins = value.origins
+    if isinstance(row_key, Data) and row_key.picks:  # which rows get the value was learned too
+        origins |= frozenset(lessons(row_key.origins, "statistic", "spread"))
+    whole = row_key is None or (isinstance(row_key, Slice) and row_key.low is row_key.high)
+    whole = whole and table.column is None and not flow.branch  # another arm may keep the old values
+    if table.rows:
+        applied(origins, flow.site(line))
+    names = column_names(column_key)
+    marks = without_columns(table, column_key) if names and whole else table.marks
+    if names and table.column not in (None, *names):  # it has several columns after all
+        table.column, table.parent = (table.column, table.parent) if table.single else (None, None)
+    replace_marks(table, marked_under(marks, origins, column_key), table.is_summary)
+
+
+def replace_marks(table: Data, marks: Marks, is_view: bool) -> None:
+    """Edit a table in place. The edit of a column or another view reaches the table that it came from."""
+    table.marks = marks
+    if table.parent and (is_view or table.column or table.single):
+        column = None if table.column == SOME_COLUMN else table.column
+        added = table.origins - table.parent.marks.get(None, NO_ORIGINS)
+        table.parent.marks = marked(table.parent.marks, added, column)

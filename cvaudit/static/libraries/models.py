@@ -1,0 +1,181 @@
+"""Models: what they are trained on, what they watch while training, and what they predict."""
+
+from collections.abc import Callable
+
+from cvaudit.knowledge import calls as library
+from cvaudit.static.facts import Choice, Evaluation, Sample, Training
+from cvaudit.static.flow import Call
+from cvaudit.static.libraries.scoring import scored
+from cvaudit.static.libraries.splits import record_split, resolve_cv, sample_of
+from cvaudit.static.rows import held_out_side, share
+from cvaudit.static.values import (
+    NONE,
+    Data,
+    Estimator,
+    Function,
+    Items,
+    Splitter,
+    Value,
+    as_data,
+    constant,
+    is_given,
+    leaves,
+    marked,
+)
+
+FITS = ("fit", "partial_fit", "fit_generator")
+PREDICTS = (
+    "predict",
+    "predict_proba",
+    "predict_log_proba",
+    "predict_classes",
+    "predict_generator",
+    "decision_function",
+)
+SCORES = ("score", "evaluate", "evaluate_generator")
+_FEATURES = ("X", "x", "data", "generator", "dtrain", "train_set", "exog")
+
+
+def train(estimator: Estimator, call: Call, position: int = 0) -> None:
+    features, labels = call.arg(position, *_FEATURES), call.arg(position + 1, "y", "Y")
+    if features is None:
+        return
+    sample = sample_of(call, features, labels, call.node_of(position, *_FEATURES))
+    training = _record_training(estimator, call, sample)
+    training.supervised = is_given(labels) or position > 0 or sample.target is not None
+    training.has_groups = len(call.args) > 2 or any("groups" in name or name == "**" for name in call.options)
+    if estimator.name in library.SEARCHES and training.supervised:
+        splitter = resolve_cv(call, estimator.options.get("cv"), "**" in estimator.options)
+        split = record_split(call, "search", sample, splitter)
+        split.name, split.estimator, split.model = estimator.name, estimator, call.receiver_node
+        split.on_fixed_folds = isinstance(estimator.options.get("cv"), Items)
+        if is_given(call.arg(2, "groups")):
+            split.groups, split.group_column = (
+                call.node_of(2, "groups"),
+                as_data(call.arg(2, "groups")).column,
+            )
+    if is_given(call.arg(None, "validation_split")) and not is_given(call.arg(None, "validation_data")):
+        split = record_split(call, "validation", sample, Splitter(call.site, "validation_split"))
+        split.name = "validation_split"
+    _watch(estimator, call, training)
+
+
+def _record_training(estimator: Estimator, call: Call, sample: Sample) -> Training:
+    training = estimator.training = Training(call.site, estimator, call.receiver_node, sample)
+    training.branch, training.loops = call.flow.branch, call.flow.loops
+    call.flow.facts.trainings.append(training)
+    return training
+
+
+def _watch(estimator: Estimator, call: Call, training: Training) -> None:
+    given = call.arg(3 if call.name == "train" else None, *library.WATCHING["arguments"]) or NONE
+    watched = [given]
+    if isinstance(given, Items) and given.items:
+        pairs = [item.items[0] for item in given.items if isinstance(item, Items) and item.items]
+        is_one_pair = call.name != "train" and ("validation_data" in call.options or not pairs)
+        watched = given.items[:1] if is_one_pair else pairs or given.items
+    held = [
+        data for data in map(as_data, watched) if data.rows and not share(data.rows, training.sample.rows)
+    ]
+    for data in held:
+        evaluation = _record_evaluation(estimator, call, sample_of(call, data, None, None))
+        evaluation.scored, evaluation.watched = call.site, True
+        if data is not held[-1]:
+            continue
+        choice = Choice(call.site, "the stopping round", evaluation)
+        if _stops_early(estimator, call):
+            call.flow.facts.choices.append(choice)
+        elif any(is_given(each.options.get("save_best_only")) for each in _callbacks(call)):
+            training.checkpoint = choice
+
+
+def _stops_early(estimator: Estimator, call: Call) -> bool:
+    settings = estimator.options | call.options
+    if isinstance(params := call.arg(0, "params"), Items) and params.keys:
+        settings |= {str(constant(key)): item for key, item in zip(params.keys, params.items, strict=False)}
+    if any(is_given(settings.get(name)) for name in library.WATCHING["stopping_arguments"]):
+        return True
+    if estimator.name.startswith("CatBoost"):  # it keeps the best round unless told otherwise
+        return "use_best_model" not in settings and "**" not in settings
+    return any(
+        callback.name in library.WATCHING["stopping_callbacks"]
+        and str(constant(callback.options.get("monitor"), "val")).startswith("val")
+        for callback in (*_callbacks(call), *estimator.walk())
+    )
+
+
+def _callbacks(call: Call) -> list[Estimator]:
+    return [each for each in leaves(call.arg(None, "callbacks") or NONE) if isinstance(each, Estimator)]
+
+
+def _record_evaluation(estimator: Estimator, call: Call, sample: Sample) -> Evaluation:
+    evaluation = Evaluation(call.site, estimator.training, sample)
+    evaluation.presumed = held_out_side(sample.rows)
+    evaluation.loops, evaluation.branch = call.flow.loops, call.flow.branch
+    evaluation.runs_unseen = any(isinstance(fork, Function) for fork, _ in call.flow.branch[:1])
+    call.flow.facts.evaluations.append(evaluation)
+    return evaluation
+
+
+def evaluate(estimator: Estimator, call: Call) -> Value:
+    features = call.arg(0, *_FEATURES)
+    if features is None:
+        return Data()
+    sample = sample_of(call, features, None, call.node_of(0, *_FEATURES))
+    predictions = Data(sample.rows, marked({}, [_record_evaluation(estimator, call, sample)]))
+    return scored(call.flow, [predictions], call.site) if call.name in SCORES else predictions
+
+
+def forward_pass(network: Estimator, call: Call) -> Value:
+    """A PyTorch module has no fit: take the first rows that pass through it as its training rows."""
+    if not as_data(call.arg(0)).rows:
+        return Data()
+    if network.training is None:
+        _record_training(
+            network, call, sample_of(call, call.args[0], None, call.node_of(0))
+        ).supervised = False
+    return evaluate(network, call.passing(call.args[0], name="predict"))
+
+
+def _boosted_training(call: Call) -> Value:
+    booster = Estimator(call.site, "", [], {})
+    features = call.arg(1, "dtrain", "train_set")
+    if features is not None:
+        training = _record_training(
+            booster, call, sample_of(call, features, None, call.node_of(1, *_FEATURES))
+        )
+        training.model = None
+        _watch(booster, call, training)
+    return booster
+
+
+def _regression(call: Call) -> Value:
+    """statsmodels takes the labels and the features when the model is made."""
+    model = Estimator(call.site, call.name, [], {})
+    sample = sample_of(call, call.arg(1, "exog"), call.arg(0, "endog"), call.node_of(1, "exog"))
+    _record_training(model, call, sample).model = None
+    return model
+
+
+def unseen_scoring(call: Call) -> Value | None:
+    """Unseen code that is given a fitted model, other rows and their labels is taken to score the model."""
+    model, features, labels = call.arg(0), as_data(call.arg(1)), as_data(call.arg(2))
+    if not isinstance(model, Estimator) or not model.training or not labels.rows or not features.rows:
+        return None
+    if share(model.training.sample.rows, features.rows):
+        return None
+    return evaluate(model, call.passing(features, name="score"))
+
+
+def _display(call: Call) -> Value:
+    model = call.arg(0, "estimator")
+    if isinstance(model, Estimator) and len(call.args) > 2:
+        evaluate(model, call.passing(call.args[1], name="score"))
+    return Data()
+
+
+MODEL_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
+    "boosted_training": _boosted_training,
+    "display": _display,
+    "regression": _regression,
+}

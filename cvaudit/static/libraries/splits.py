@@ -1,0 +1,234 @@
+"""Calls that hold rows out: train_test_split, splitters and cross-validation."""
+
+import ast
+from collections.abc import Callable, Hashable
+
+from cvaudit.knowledge import calls as library
+from cvaudit.static.facts import Lesson, Sample, Split
+from cvaudit.static.flow import Call
+from cvaudit.static.libraries.statistics import learn
+from cvaudit.static.rows import Side, narrowed, sides_of
+from cvaudit.static.values import (
+    NO_ORIGINS,
+    NONE,
+    SOME_COLUMN,
+    Const,
+    Data,
+    Estimator,
+    Items,
+    Ref,
+    Splitter,
+    Value,
+    as_data,
+    constant,
+    is_given,
+    lessons,
+)
+
+
+def sample_of(call: Call, features: Value | None, labels: Value | None, node: ast.expr | None) -> Sample:
+    data, truth = call.flow.table(features), as_data(labels)
+    target = truth.column if truth.column and truth.column != SOME_COLUMN else data.target
+    # A statistic written into the target's own column is not in the features.
+    origins = NO_ORIGINS.union(
+        *[each for column, each in data.marks.items() if not target or column != target]
+    )
+    arms = dict(call.flow.branch)
+    entities = [lesson.columns for lesson in lessons(origins, "distinct")]
+
+    def is_harmless(lesson: Lesson) -> bool:
+        return (
+            (lesson.of_one and not data.single)
+            # With one row an entity left, a total over the entity's old rows is a plain feature.
+            or any(keys <= lesson.keys for keys in entities)
+            # An edit in place, made in another arm of an `if`, did not happen here.
+            or any(arms.get(fork, arm) != arm for fork, arm in lesson.branch)
+        )
+
+    origins -= {origin for origin in origins if isinstance(origin, Lesson) and is_harmless(origin)}
+    return Sample(data.rows, origins.union(lessons(truth.origins, "series")), node, target)
+
+
+def record_split(call: Call, kind: str, sample: Sample, splitter: Splitter | None) -> Split:
+    split = Split(call.site, kind, call.name, sample, splitter)
+    split.loops = call.flow.loops
+    call.flow.facts.splits.append(split)
+    return split
+
+
+def make_splitter(call: Call, ref: Ref) -> Value:
+    shuffles = library.SPLITTERS[ref.name].get("shuffles")
+    asked = call.arg(1 if "cross_validation" not in ref.dotted else 2, "shuffle")
+    folds = call.arg(None, "n_splits", "n_folds") or call.arg(0)
+    on = shuffles == "always" or (shuffles == "optional" and constant(asked) is True)
+    splitter = Splitter(call.site, ref.name, constant(folds, folds), on)
+    splitter.seed = call.arg(2, "random_state") or call.arg(None, "**") or NONE
+    if "cross_validation" in ref.dotted:  # the old splitters took the labels, and were the folds themselves
+        return make_folds(splitter, call.passing(Data()))
+    return splitter
+
+
+def splitter_method(splitter: Splitter, call: Call) -> Value:
+    if call.name == "split":
+        return make_folds(splitter, call)
+    if call.name == "get_n_splits":
+        number = Splitter(call.site, "", splitter.folds)
+        number.replaces = splitter
+        return number
+    return Data()
+
+
+def _sides(split: Split, seed: Value | None, size: Hashable) -> tuple[Side, Side]:
+    """Return the training and the held-out side. The same seed on the same rows makes the same cut."""
+    splitter = split.splitter
+    axis: Hashable = split
+    if splitter and not splitter.is_unstable:
+        axis = hash((splitter.name, constant(seed, seed) if splitter.shuffles else None, split.sample.rows))
+    return Side(axis, size, None, split.site, split), Side(axis, None, size, split.site, split)
+
+
+def make_folds(splitter: Splitter | None, call: Call) -> Value:
+    sample = sample_of(call, call.arg(0, "X"), call.arg(1, "y"), call.node_of(0, "X"))
+    split = record_split(call, "folds", sample, splitter)
+    if is_given(call.arg(2, "groups")):
+        split.groups, split.group_column = call.node_of(2, "groups"), as_data(call.arg(2, "groups")).column
+    positions = [
+        Data(narrowed(sample.rows, [side])) for side in _sides(split, splitter and splitter.seed, "fold")
+    ]
+    folds = Items([Items(list(positions))], exact=False)
+    folds.split = split
+    return folds
+
+
+def _hold_out(call: Call) -> Value:
+    if not call.args:
+        return Data()
+    splitter = Splitter(
+        call.site, "train_test_split", 1, constant(call.arg(None, "shuffle") or Const(True)) is True
+    )
+    splitter.seed = call.arg(None, "random_state", "**") or NONE
+    tables = [call.flow.table(value) for value in call.args]
+    split = record_split(call, "hold-out", sample_of(call, tables[0], call.arg(1), call.node_of(0)), splitter)
+    split.question = tuple(call.args)
+    size, training = call.arg(None, "test_size"), call.literal(None, "train_size")
+    bound = constant(size, size) or (round(1 - training, 6) if isinstance(training, float) else 0.25)
+    sides = _sides(split, splitter.seed, bound)
+    tables = [shuffled(table, call) if splitter.shuffles else table for table in tables]
+    parts = Items([table.like(rows=narrowed(table.rows, [side])) for table in tables for side in sides])
+    parts.split = split
+    return parts
+
+
+def random_split(call: Call) -> Value:
+    table, sizes = call.flow.table(call.arg(0, "dataset")), call.arg(1, "lengths")
+    split = record_split(call, "hold-out", sample_of(call, table, None, call.node_of(0)), None)
+    training, held = (table.like(rows=narrowed(table.rows, [side])) for side in _sides(split, None, "size"))
+    return Items([training, *[held] * (len(sizes.items) - 1 if isinstance(sizes, Items) else 1)])
+
+
+def _inner_hold_out(call: Call) -> Value:
+    sample = sample_of(call, call.arg(0, "data"), None, call.node_of(0, "data"))
+    record_split(call, "validation", sample._replace(target=call.literal(None, "target")), None)
+    return Data()
+
+
+def resolve_cv(call: Call, cv: Value | None, unknown_options: bool = False) -> Splitter | None:
+    """Return the splitter that a `cv` argument stands for, if the code shows it."""
+    if isinstance(cv, Splitter):
+        return cv
+    if isinstance(cv, Items):
+        return cv.split.splitter if cv.split else None
+    if (cv is None and not unknown_options) or (isinstance(cv, Const) and isinstance(cv.value, int | None)):
+        return Splitter(call.site, "", constant(cv) or 5)
+    return None
+
+
+def _cross_validation(call: Call) -> Value:
+    model, features, labels = call.arg(0, "estimator"), call.arg(1, "X"), call.arg(2, "y")
+    if features is None:
+        return Data()
+    splitter = resolve_cv(call, call.arg(None, "cv"), "**" in call.options or len(call.args) > 4)
+    sample = sample_of(call, features, labels, call.node_of(1, "X"))
+    split = record_split(call, "cross-validation", sample, splitter)
+    split.estimator, split.model = (
+        model if isinstance(model, Estimator) else None,
+        call.node_of(0, "estimator"),
+    )
+    split.on_fixed_folds = isinstance(call.arg(None, "cv"), Items)
+    if is_given(call.arg(None, "groups")):
+        split.groups, split.group_column = (
+            call.node_of(None, "groups"),
+            as_data(call.options["groups"]).column,
+        )
+    params = call.arg(None, "params", "fit_params", "**")
+    names = [constant(key) for key in params.keys or ()] if isinstance(params, Items) else None
+    split.forwards_groups = is_given(params) and (
+        names is None or any("groups" in str(name) for name in names)
+    )
+    scoring = call.arg(None, "scoring")
+    split.question = (
+        call.name == "cross_val_predict",
+        sample.rows,
+        sample.target or labels,
+        constant(scoring, scoring),
+    )
+    return Data()
+
+
+def _boosted_folds(call: Call) -> Value:
+    position = 0 if call.node_of(None, "pool") or as_data(call.arg(0)).rows else 1
+    names = ("dtrain", "train_set", "pool")
+    sample = sample_of(call, call.arg(position, *names), None, call.node_of(position, *names))
+    record_split(call, "cross-validation", sample, None)
+    return Data()
+
+
+def shuffled(table: Data, call: Call) -> Data:
+    return table.plus([learn(call, table, "shuffle", call.name)])
+
+
+def _shuffle(call: Call) -> Value:
+    tables: list[Value] = [shuffled(as_data(table), call) for table in call.args]
+    return tables[0] if len(tables) == 1 else Items(tables)
+
+
+def draw_rows(table: Data, call: Call, replaces: bool) -> Data:
+    """Handle `sample` and `resample`: a shuffle, a random part, or the rebalancing of one class."""
+    sides = sides_of(table.rows)
+    if table.by is not None or (sides and sides[-1].picks_category):
+        if call.literal(None, "frac") == 1 and not replaces:
+            return table.like()
+        lesson = learn(call, table, "resampling", "Oversampling" if replaces else "Undersampling")
+        return table.plus([lesson])
+    if replaces or call.literal(None, "frac") == 1:
+        return shuffled(table, call)
+    return table.like(rows=narrowed(table.rows, [Side(object(), "drawn", None, call.site)]))
+
+
+def _resample(call: Call) -> Value:
+    replaces = call.literal(None, "replace", True)
+    drawn: list[Value] = [draw_rows(as_data(table), call, replaces) for table in call.args]
+    return drawn[0] if len(drawn) == 1 else Items(drawn)
+
+
+def _seed(call: Call) -> Value:
+    call.flow.facts.seeds_numpy = True
+    return NONE
+
+
+def _configure(call: Call) -> Value:
+    call.flow.facts.routes_metadata |= is_given(call.arg(None, "enable_metadata_routing"))
+    return NONE
+
+
+SPLIT_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
+    "boosted_folds": _boosted_folds,
+    "configure": _configure,
+    "cross_validation": _cross_validation,
+    "hold_out": _hold_out,
+    "inner_hold_out": _inner_hold_out,
+    "random_split": random_split,
+    "resample": _resample,
+    "seed": _seed,
+    "shuffle": _shuffle,
+}

@@ -1,0 +1,229 @@
+"""Methods of tables, columns and arrays. One that is not known works row by row."""
+
+import ast
+from collections.abc import Callable
+
+from cvaudit.knowledge import calls as library
+from cvaudit.static.containers import element_of
+from cvaudit.static.facts import Evaluation, Lesson
+from cvaudit.static.flow import Call
+from cvaudit.static.libraries.aggregation import aggregate, group, new_names
+from cvaudit.static.libraries.arithmetic import blend, category_side, mask_of
+from cvaudit.static.libraries.indexing import Slice, columns, replace_marks, rows_at, without_columns, write
+from cvaudit.static.libraries.splits import draw_rows, random_split
+from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
+from cvaudit.static.libraries.table_functions import ANY_TABLE, merge, stack, table_summary
+from cvaudit.static.rows import ORDER, Side, narrowed, sides_of
+from cvaudit.static.values import (
+    CHOOSES_COLUMNS,
+    NONE,
+    SUMMARY,
+    Const,
+    Data,
+    Function,
+    Items,
+    Value,
+    all_but,
+    as_data,
+    column_names,
+    combined,
+    constant,
+    lessons,
+    marked,
+    marked_under,
+    merged,
+    origins_of,
+)
+
+_KEEPS_MASK = ("astype", "to_numpy", "copy", "tolist", "to_list", "any", "all", "ravel", "flatten", "nonzero")
+
+
+def table_method(table: Data, call: Call) -> Value:
+    name = call.name
+    if name in library.STATISTICS:
+        return summarise(call, table, name, axis_position=0)
+    if not table.rows and name in ("difference", "drop", "remove") and column_names(call.arg(0)):
+        rest = all_but(table, call.arg(0))
+        table.leaves_out = rest.leaves_out if name == "remove" else table.leaves_out
+        return rest
+    if role := library.METHODS.get(name):
+        result = _METHODS[role](table, call)
+    elif table.rows:
+        result = table.like()
+        result.picks = table.picks if name in _KEEPS_MASK else ()
+        result.is_index, result.is_list = table.is_index, name in ("tolist", "to_list")
+        if not table.marks and table.certainty < max((as_data(a).certainty for a in call.args), default=0):
+            result = combined([table, *call.args])  # an unknown object at work on the user's table
+    else:
+        result = combined([table, *call.args])
+        result.leaves_out = table.leaves_out
+    if isinstance(result, Data) and result.certainty == SUMMARY and (names := new_names(call)):
+        result.marks = marked_under({}, result.origins, Items(names))
+    if (call.literal(None, "inplace") or name == "update") and isinstance(result, Data):
+        table.rows = result.rows
+        replace_marks(table, result.marks, isinstance(call.receiver_node, ast.Subscript))
+        return NONE
+    return result
+
+
+def _fill(table: Data, call: Call) -> Value:
+    if call.name == "replace":  # only what is written matters, not what is looked for
+        given = [call.arg(1, "value") or call.arg(0, "to_replace") or NONE]
+    else:
+        given = call.values
+    marks = table.marks
+    for value in given:
+        for lesson in lessons(applied(value.origins, call.site), "statistic"):
+            lesson.fills = True
+        if isinstance(value, Items) and value.keys is not None and table.column is None:
+            for key, item in zip(value.keys, value.items, strict=False):
+                marks = marked_under(marks, item.origins, key)
+        else:
+            filler = as_data(value)
+            marks = marked(marks, filler.origins) if filler.is_summary else merged(marks, filler.marks)
+    return table.like(marks)
+
+
+def _series(table: Data, call: Call) -> Value:
+    if table.single or is_row_wise(call.arg(None, "axis")):
+        return table.like()
+    result = table.plus([learn(call, table, "series", call.name)])
+    result.windowed = library.METHODS[call.name] == "window"
+    return result
+
+
+def _drop(table: Data, call: Call) -> Value:
+    labels = call.arg(0, "labels")
+    if "columns" in call.options or is_row_wise(call.arg(1, "axis")) or column_names(labels):
+        rest = table.like(without_columns(table, call.arg(None, "columns") or labels))
+        return rest.plus(lessons(call.flow.guards, *CHOOSES_COLUMNS))
+    own = sides_of(table.rows)
+    gone = [side for side in sides_of(as_data(labels or call.arg(None, "index")).rows) if side not in own]
+    return table.like(rows=narrowed(table.rows, [gone[0].opposite()] if len(gone) == 1 else []))
+
+
+def _distinct(table: Data, call: Call) -> Value:
+    """Note that one row an entity is left."""
+    keys = table.by or frozenset(column_names(call.arg(0, "subset") or Const(table.column)) or ())
+    lesson = learn(call, table, "distinct", call.name)
+    lesson.columns = keys
+    return table.plus([lesson] if keys else [])
+
+
+def _filter(table: Data, call: Call) -> Value:
+    site, name = call.site, call.name
+    if name in ("query", "between"):
+        bounds = tuple(constant(value, value) for value in call.args)
+        side = Side(ORDER, (name, bounds), (name, bounds), site)
+        return table.like(rows=narrowed(table.rows, [side])) if name == "query" else mask_of(table, side)
+    if name == "isin":
+        among = call.arg(0, "values") or NONE
+        if sides := [side for side in sides_of(as_data(among).rows) if side not in sides_of(table.rows)]:
+            return mask_of(table, sides[-1])
+        return mask_of(table, category_side(table, among, site))
+    side = category_side(table, "missing", site)
+    return mask_of(table.like({}), side.opposite() if name.startswith("not") else side)
+
+
+def _assign(table: Data, call: Call) -> Value:
+    for origin in origins_of(call.values):
+        if isinstance(origin, Lesson) and origin.seen == ANY_TABLE:
+            origin.seen = table.rows
+    result = table.plus(origins_of(call.args))
+    for name, value in call.options.items():
+        if isinstance(value, Function):
+            value = call.flow.invoke(value, call.passing(result))
+        write(call.flow, result, Const(name) if name != "**" else Data(), value, "", call.node.lineno)
+    return result
+
+
+def _insert(table: Data, call: Call) -> Value:
+    write(
+        call.flow, table, call.arg(1, "column") or Data(), call.arg(2, "value") or NONE, "", call.node.lineno
+    )
+    return NONE
+
+
+def _pop(table: Data, call: Call) -> Value:
+    key = call.arg(0) or Data()
+    if table.is_summary:
+        return table.like()
+    column = columns(table, key)
+    if call.name == "pop":
+        table.marks = without_columns(table, key)
+    return column
+
+
+def _rename(table: Data, call: Call) -> Value:
+    mapping = call.arg(0, "columns", "mapper")
+    if isinstance(mapping, Items) and mapping.keys and (new_names := column_names(Items(mapping.items))):
+        renamed = dict(zip(map(constant, mapping.keys), new_names, strict=False))
+        return table.like({renamed.get(column, column): origins for column, origins in table.marks.items()})
+    return table.like(marked({}, table.origins))
+
+
+def _rows(table: Data, call: Call) -> Value:
+    row = element_of(table)
+    if call.name == "itertuples":
+        return Items([row], exact=False)
+    if call.name != "iterrows" and table.column is None and not table.is_summary:
+        row = columns(table, Data())
+    label = element_of(table.like({}) if not table.is_summary else table)
+    return Items([Items([label, row])], exact=False)
+
+
+def _slice(table: Data, call: Call) -> Value:
+    size = call.arg(0, "n") or Const(5)
+    if table.is_summary or table.by is not None:
+        return table.like()
+    key = Slice(NONE, size, NONE) if call.name == "head" else Slice(Data(), NONE, NONE)
+    return rows_at(call.flow, table, key, call.node.lineno)
+
+
+def _save(table: Data, call: Call) -> Value:
+    for origin in table.origins:
+        if isinstance(origin, Evaluation):
+            origin.saved = True
+    if isinstance(path := constant(call.arg(0)), str):
+        call.flow.saved[path] = table.like()
+    return NONE
+
+
+def _append(table: Data, call: Call) -> Value:
+    other = call.arg(0, "other") or NONE
+    is_list = isinstance(other, Items) and other.keys is None
+    added = other.items if isinstance(other, Items) and is_list else [call.flow.collected(other)]
+    result = stack(call, [table, *added], side_by_side=False)
+    result.single = False
+    return result
+
+
+_METHODS: dict[str, Callable[[Data, Call], Value]] = {
+    "aggregate": aggregate,
+    "append": _append,
+    "assign": _assign,
+    "blend": lambda table, call: blend([table, *call.values], call.site),
+    "distinct": _distinct,
+    "drop": _drop,
+    "fill": _fill,
+    "filter": _filter,
+    "group": group,
+    "insert": _insert,
+    "labels": lambda table, call: table.like() if table.is_summary else Data(),
+    "merge": lambda table, call: merge(call, table, call.arg(0, "right", "other")),
+    "pipe": lambda table, call: call.flow.invoke(
+        call.arg(0) or NONE, call.passing(table, *call.args[1:], options=call.options)
+    ),
+    "pop": _pop,
+    "random_split": lambda table, call: random_split(call.passing(table, *call.args)),
+    "rename": _rename,
+    "rows": _rows,
+    "sample": lambda table, call: draw_rows(table, call, replaces=bool(call.literal(None, "replace"))),
+    "save": _save,
+    "series": _series,
+    "slice": _slice,
+    "sort": lambda table, call: table.in_order(),
+    "table_summary": lambda table, call: table_summary(call, table),
+    "take": lambda table, call: rows_at(call.flow, table.like(), call.arg(0), call.node.lineno),
+    "window": _series,
+}

@@ -1,0 +1,1 @@
+"""Finds and parses scripts and notebooks."""

@@ -1,0 +1,323 @@
+"""What a variable may hold, as far as the analysis cares."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from copy import copy
+from typing import TYPE_CHECKING, Any
+
+from cvaudit.knowledge import calls as library
+from cvaudit.static.facts import Lesson, Loop, Origin, Site, Split, Training
+from cvaudit.static.rows import Rows, Side, stacked
+
+if TYPE_CHECKING:
+    from cvaudit.static.flow import Scope
+
+Origins = frozenset[Origin]
+Marks = dict[str | None, Origins]  # by column, or under None for all columns. Never changed in place.
+NO_ORIGINS: Origins = frozenset()
+SOME_COLUMN = "\0"  # the name of a column whose name the code does not show
+
+CHOOSES_COLUMNS = ("ranking", "spread", "selector")  # kinds of lesson that a list of names can carry
+
+# How surely a value is a table. Where two meet, the surer one gives the rows of the result.
+SUMMARY, OPAQUE, TABLE = 1, 2, 3
+
+
+class Value:
+    leaves_out: frozenset[str] = frozenset()  # as a choice of columns, names that are surely not in it
+
+    @property
+    def origins(self) -> Origins:
+        return NO_ORIGINS
+
+
+class Const(Value):
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+NONE = Const(None)
+
+
+class Ref(Value):
+    """Something imported or built in, such as numpy.linalg.norm."""
+
+    def __init__(self, dotted: str) -> None:
+        self.dotted = dotted
+        self.package = dotted.partition(".")[0]
+        self.name = dotted.rpartition(".")[2]
+
+
+class Data(Value):
+    """A table, a column, an array, a number computed from one, or anything unknown."""
+
+    column: str | None = None
+    single = False  # one row, or one element: a summary of it learns nothing from other rows
+    certainty = OPAQUE
+    picks: tuple[Side, ...] = ()  # the rows that it selects when it is used as a mask
+    by: frozenset[str] | None = None  # the keys, between groupby and the aggregation
+    windowed = False  # between rolling and the aggregation
+    counter: tuple[Value, Value, Value] | None = None  # a loop's running number: start, stop and step
+    length_of: Rows = ()
+    is_share = False  # a fraction of a length
+    is_index = False
+    transposed = False  # so that a summary down its columns is one of each row
+    is_list = False  # so that + stacks rows
+    may_be_none = False
+    parent: Data | None = None  # the table that an in-place edit of this column reaches
+    target: str | None = None  # the labels' column, in a dataset that bundles them with the features
+    model: Estimator | None = None  # what it turned out to be, once it was fitted
+
+    def __init__(self, rows: Rows = (), marks: Marks | None = None) -> None:
+        self.rows = rows
+        self.marks: Marks = marks or {}
+
+    @property
+    def origins(self) -> Origins:
+        return NO_ORIGINS.union(*self.marks.values()) if self.marks else NO_ORIGINS
+
+    @property
+    def is_summary(self) -> bool:
+        return not self.rows or self.certainty == SUMMARY
+
+    def like(self, marks: Marks | None = None, rows: Rows | None = None) -> Data:
+        """Return a new value of the same shape."""
+        new = Data(self.rows if rows is None else rows, self.marks if marks is None else marks)
+        new.column, new.single, new.certainty = self.column, self.single, self.certainty
+        new.target, new.transposed = self.target, self.transposed
+        return new
+
+    def in_order(self) -> Data:
+        """Return the same rows, sorted again after any shuffle."""
+        shuffles = lessons(self.origins, "shuffle")
+        kept = {column: origins.difference(shuffles) for column, origins in self.marks.items()}
+        return self.like({column: origins for column, origins in kept.items() if origins})
+
+    def plus(self, origins: Iterable[Origin]) -> Data:
+        return self.like(marked(self.marks, origins))
+
+
+class Items(Value):
+    """A list, tuple, set or dict. Unless it is `exact`, its items stand for any number of their like."""
+
+    split: Split | None = None  # set on the folds that a splitter yields
+
+    def __init__(self, items: list[Value], exact: bool = True, keys: list[Value] | None = None) -> None:
+        self.items, self.exact, self.keys = items, exact, keys
+
+    @property
+    def origins(self) -> Origins:
+        return origins_of(leaves(self))
+
+
+class Splitter(Value):
+    """A splitter, or with `name` "" a plain number of folds."""
+
+    def __init__(self, site: Site, name: str, folds: object = None, shuffles: bool = False) -> None:
+        self.site, self.name, self.folds, self.shuffles = site, name, folds, shuffles
+        traits = library.SPLITTERS.get(name, {})
+        self.uses_groups, self.forward = bool(traits.get("groups")), bool(traits.get("forward"))
+        self.stratifies = bool(traits.get("stratifies"))
+        self.seed: Value = NONE
+        self.replaces: Splitter | None = None  # set on the result of get_n_splits
+
+    @property
+    def is_unstable(self) -> bool:
+        """Whether each call gives other folds: the seed is None or a RandomState object."""
+        return self.shuffles and (isinstance(self.seed, Ref) or constant(self.seed, 0) is None)
+
+
+class Estimator(Value):
+    """An object from a library: a step, a model, a search or a callback."""
+
+    def __init__(self, site: Site, name: str, args: list[Value], options: dict[str, Value]) -> None:
+        self.site, self.name, self.args, self.options = site, name, args, options
+        self.kind = library.step_kind(name)
+        self.learned: Origins = NO_ORIGINS
+        self.training: Training | None = None
+        self.loops: tuple[Loop, ...] | None = None  # those around the place where it was made
+        self.tuned_in: Loop | None = None  # the loop whose variable is one of its settings
+
+    @property
+    def children(self) -> list[Estimator | Instance]:
+        parts = leaves(Items([*self.args, *self.options.values()]))
+        return [part for part in parts if isinstance(part, Estimator | Instance)]
+
+    @property
+    def identity(self) -> object:
+        """What differs between two models that are worth comparing."""
+        settings = ((name, constant(value)) for part in self.walk() for name, value in part.options.items())
+        return tuple(part.name for part in self.walk()), frozenset(
+            (name, value)
+            for name, value in settings
+            if name not in ("random_state", "n_jobs", "verbose", "cv")
+        )
+
+    def walk(self) -> list[Estimator]:
+        """Return it and every estimator inside it."""
+        found = [self]
+        for each in found:
+            found += [child for child in each.children if isinstance(child, Estimator) and child not in found]
+        return found
+
+    def unfitted(self) -> Estimator:
+        new = Estimator(self.site, self.name, self.args, self.options)
+        new.tuned_in = self.tuned_in
+        return new
+
+
+class Function(Value):
+    def __init__(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Scope, cell: int):
+        self.node, self.scope, self.cell = node, scope, cell
+        self.defaults: dict[str, Value] = {}
+        self.decorators: set[str] = set()
+        self.owner: Class | None = None
+
+
+class Class(Value):
+    def __init__(self, name: str, bases: list[Value], members: dict[str, Value], fields: list[str]) -> None:
+        self.name, self.members, self.fields = name, members, fields
+        self.inherited: dict[str, Value] = {}
+        for base in reversed(bases):
+            if isinstance(base, Class):
+                self.inherited |= base.inherited | base.members
+
+    def member(self, name: str) -> Value | None:
+        return self.members.get(name) or self.inherited.get(name)
+
+
+class Instance(Value):
+    def __init__(self, of: Class) -> None:
+        self.of = of
+        self.attributes: dict[str, Value] = {}
+        self.model: Estimator | None = None
+
+
+class Partial(Value):
+    """A bound method, or the result of functools.partial."""
+
+    def __init__(self, callee: Value, args: list[Value], options: dict[str, Value]) -> None:
+        self.callee, self.args, self.options = callee, args, options
+
+
+def constant(value: Value | None, default: Any = None) -> Any:
+    return value.value if isinstance(value, Const) else default
+
+
+def is_given(value: Value | None) -> bool:
+    """Whether an argument is there, and is not None, False or 0 on any path."""
+    return value is not None and bool(constant(value, True)) and not getattr(value, "may_be_none", False)
+
+
+def leaves(value: Value) -> list[Value]:
+    """Return what a container holds at any depth. A container may hold itself."""
+    found, pending, seen = [], [value], set()
+    while pending:
+        if not isinstance(each := pending.pop(), Items):
+            found.append(each)
+        elif each not in seen:
+            seen.add(each)
+            pending += reversed(each.items)
+    return found
+
+
+def origins_of(values: Iterable[Value]) -> Origins:
+    return NO_ORIGINS.union(*[value.origins for value in values])
+
+
+def lessons(origins: Iterable[Origin], *kinds: str) -> list[Lesson]:
+    return [origin for origin in origins if isinstance(origin, Lesson) and origin.kind in kinds]
+
+
+def marked(marks: Marks, origins: Iterable[Origin], column: str | None = None) -> Marks:
+    added = frozenset(origins)
+    return {**marks, column: marks.get(column, NO_ORIGINS) | added} if added else marks
+
+
+def marked_under(marks: Marks, origins: Origins, key: Value | None) -> Marks:
+    """Mark the columns that the key names, or all of them if the code does not show the names."""
+    names = column_names(key)
+    for name in names or ():
+        marks = marked(marks, origins, name)
+    return marks if names else marked(marks, origins)
+
+
+def merged(first: Marks, second: Marks) -> Marks:
+    if not first or not second or first is second:
+        return first or second
+    both = first | second
+    for column in first.keys() & second.keys():
+        both[column] = first[column] | second[column]
+    return both
+
+
+def carrying(origins: Iterable[Origin]) -> Data:
+    """Return a value that holds no rows, but was computed from these origins."""
+    return Data((), marked({}, origins))
+
+
+def combined(values: Iterable[Value]) -> Data:
+    """Return a value computed row by row from these."""
+    tables = [as_data(value) for value in values if isinstance(value, Data | Items)]
+    if not tables:
+        return Data()
+    main = max(tables, key=lambda table: table.certainty * 2 + bool(table.marks) if table.rows else 0)
+    marks = main.marks
+    for table in tables:
+        marks = merged(marks, table.marks)
+    return main.like(marks)
+
+
+def as_data(value: Value | None) -> Data:
+    if isinstance(value, Data):
+        return value
+    if not isinstance(value, Items):
+        return Data()
+    tables = [leaf for leaf in leaves(value) if isinstance(leaf, Data)]
+    data = combined(tables)
+    if not value.exact:
+        data.rows = stacked(table.rows for table in tables if table.certainty == data.certainty)
+        data.single, data.column = False, None
+    return data
+
+
+def column_names(value: Value | None) -> list[str] | None:
+    """Return the names in a string or in a list of strings, if the code shows them all."""
+    items = value.items if isinstance(value, Items) and value.exact else [value]
+    names = [constant(item) for item in items]
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def all_but(names: Value, unwanted: Value | None) -> Data:
+    """Return a choice of columns with some more names left out."""
+    rest = carrying(names.origins | (unwanted.origins if unwanted else NO_ORIGINS))
+    rest.leaves_out = names.leaves_out.union(column_names(unwanted) or ())
+    return rest
+
+
+def either(first: Value, second: Value) -> Value:
+    """Return what stands for both of two possible values."""
+    if first is second:
+        return first
+    if NONE in (first, second):
+        present = first if second is NONE else second
+        if isinstance(present, Data):
+            present = copy(present)
+            present.may_be_none = True
+        return present
+    if isinstance(first, Const):
+        if isinstance(second, Const):
+            some_constant = Data()
+            some_constant.single = True
+            return second if first.value == second.value else some_constant
+        return Data() if isinstance(second, Splitter) else second
+    if isinstance(first, Splitter):
+        return first if isinstance(second, Splitter) and first.name == second.name else Data()
+    if not isinstance(first, Data) or not isinstance(second, Data):
+        return first
+    if first.rows == second.rows or first.is_summary or second.is_summary:
+        return combined([first, second])
+    # Mixing the rows of two branches would invent overlaps that neither has.
+    return max(first, second, key=lambda data: len(data.rows[0].sides))

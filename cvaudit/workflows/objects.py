@@ -1,0 +1,68 @@
+"""The Python entry point."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from cvaudit.checks.engine import select_rules
+from cvaudit.data import Facts
+from cvaudit.data.declared import check_scoring
+from cvaudit.data.objects import dataset_from_objects
+from cvaudit.estimators.folds import take_folds
+from cvaudit.estimators.pipeline import walk_pipeline
+from cvaudit.measure.result import Measuring
+from cvaudit.model import Report
+from cvaudit.workflows.audit import run_audit
+
+
+def audit(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    scoring: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    error_score: float | str = float("nan"),
+    time: Any = None,
+    gap: Any = None,
+    test: Any = None,
+    measure: bool = False,
+    budget: float = 60,
+    task: str | None = None,
+    date_order: str | None = None,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+) -> Report:
+    """Audit the validation that `cross_val_score` would run with the same arguments.
+
+    `estimator` may be None. `groups` and `time` take an array, a column name of X ("a+b" joins
+    several), None to look for that structure, or False when it does not matter. `gap` is a duration
+    such as "7D", or a count of distinct times. `test` holds the rows that will finally be scored.
+    `measure` fits models, for about `budget` seconds at most, to find how far off the score is; `n_jobs`,
+    `pre_dispatch`, `verbose` and `error_score` apply to those fits.
+
+    Raises InputError when the audit cannot be done as asked. No argument is changed.
+    """
+    rules = select_rules(select, ignore)
+    check_scoring(scoring)
+    measuring = Measuring(budget, n_jobs, pre_dispatch, verbose, error_score) if measure else None
+    params = dict(params or {})
+    as_in_scikit_learn = not any(isinstance(given, str) for given in (groups, params.get("groups")))
+    groups_argument = (groups is not None and groups is not False) if as_in_scikit_learn else None
+    if groups is None:
+        groups = params.get("groups")
+    data = dataset_from_objects(
+        estimator, X, y, groups=groups, time=time, gap=gap, task=task, test=test, date_order=date_order
+    )
+    if isinstance(groups, list | tuple) and len(groups) != data.rows:  # names of columns
+        groups_argument = None
+    steps = walk_pipeline(estimator, data)
+    folds = take_folds(data, cv, data.given_groups, estimator)
+    if isinstance(params.get("groups"), str):
+        params["groups"] = data.given_groups
+    facts = Facts(data, folds, estimator, steps, scoring, params, groups_argument=groups_argument)
+    return Report(audits=[run_audit(facts, rules, measuring)], command="cvaudit.audit(...)")

@@ -1,0 +1,111 @@
+"""Runs a script or a notebook under watch, lints it, and joins what the two find."""
+
+import atexit
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import chdir, contextmanager, nullcontext, suppress
+from functools import partial
+from typing import Any
+
+from cvaudit.checks.causes import Linted
+from cvaudit.checks.engine import Rules
+from cvaudit.errors import InputError
+from cvaudit.estimators.user_code import output_to_stderr
+from cvaudit.measure.result import Measuring
+from cvaudit.model import NotChecked, Problem, Report
+from cvaudit.options import TABLE_SUFFIXES
+from cvaudit.report.output import pipe_may_close
+from cvaudit.runtime.callers import locate_in_file
+from cvaudit.runtime.notebook import NotebookRunner
+from cvaudit.runtime.script import as_main, run_script, with_threads
+from cvaudit.static.source.reader import Source, is_notebook, read_source
+from cvaudit.workflows.project import lint_source
+from cvaudit.workflows.watch import Watcher
+
+
+def audit_script(
+    path: str,
+    arguments: Sequence[str],
+    rules: Rules,
+    structure: dict[str, Any],
+    measuring: Measuring | None,
+    shares_output: bool,
+) -> Report:
+    """Unless it `shares_output` with the report, what the script prints goes to standard error."""
+    source = _read(path)
+    notebook = NotebookRunner(source) if source and is_notebook(path) else None
+    watcher = Watcher(rules, structure, measuring, notebook.locate if notebook else locate_in_file)
+    watcher.sources[path], watcher.paths[os.path.abspath(path)] = source, path
+    with as_main(os.path.dirname(os.path.realpath(path)), [path, *arguments]) as main:
+        with nullcontext() if shares_output else output_to_stderr(), _surroundings_kept(), watcher:
+            failure = with_threads(
+                partial(notebook.run, main) if notebook else partial(run_script, path, main)
+            )
+        with output_to_stderr():
+            report = watcher.audit()
+    if not shares_output:
+        atexit.register(_divert_output)
+    if failure:
+        report.problems.append(Problem(path, failure))
+    # The script's own modules are linted too, where they split.
+    paths = dict.fromkeys([path, *(audit.path for audit in report.audits)])
+    sources = [code for each in paths if (code := watcher.source(each))]
+    report = watcher.conclude(report, _lint(sources, rules))
+    if source is None and not failure:
+        report.skipped.append(NotChecked("Its source code could not be linted.", path=path))
+    return report
+
+
+def _lint(sources: list[Source], rules: Rules) -> Linted:
+    linted = Linted([lint_source(source, rules) for source in sources], [])
+    for source, outcome in zip(sources, linted.outcomes, strict=True):
+        if any(statement.kind == "left out" for statement in outcome.statements):
+            bare = Source(source.path)
+            bare.cells = [cell._replace(text=re.sub("(?i)cvaudit:", "", cell.text)) for cell in source.cells]
+            kept = {(finding.rule, finding.cell, finding.line) for finding in outcome.findings}
+            everything = lint_source(bare, rules).findings
+            linted.dismissed.extend(f for f in everything if (f.rule, f.cell, f.line) not in kept)
+    return linted
+
+
+def _read(path: str) -> Source | None:
+    if path.lower().endswith(TABLE_SUFFIXES):
+        raise InputError(f"{path} is a table. Audit it with cvaudit check, or run the script that uses it.")
+    if not os.path.isfile(path):
+        raise InputError(
+            f"{path} is a folder. Name a script." if os.path.isdir(path) else f"There is no file {path}."
+        )
+    try:
+        return read_source(path)
+    except InputError as error:
+        if is_notebook(path):
+            raise InputError(f"{path}: {error}") from None
+        return None  # Python itself will say what is wrong with it
+
+
+@contextmanager
+def _surroundings_kept() -> Iterator[None]:
+    """Give back the current folder and the streams, whatever the script did to them."""
+    streams = sys.stdout, sys.stderr
+    try:
+        with chdir(os.curdir):
+            yield
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(AttributeError, OSError, ValueError), pipe_may_close(stream):
+                stream.flush()
+        # A wrapper that the script put around a stream would close it when it is collected.
+        atexit.register(lambda *kept: None, sys.stdout, sys.stderr)
+        for name, stream in zip(("stdout", "stderr"), streams, strict=True):
+            with suppress(ValueError):  # the script detached its buffer
+                with pipe_may_close(stream):
+                    stream.flush()
+                setattr(sys, name, stream)
+
+
+def _divert_output() -> None:
+    """Keep what the script's exit handlers print out of the report."""
+    sys.stdout.flush()
+    os.dup2(2, 1)

@@ -1,0 +1,250 @@
+"""Audits each distinct split that a run recorded."""
+
+import re
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.checks.causes import SEARCHED_HERE, SPLIT_HERE
+from cvaudit.checks.engine import Rules
+from cvaudit.data.watched import WatchedFolds
+from cvaudit.errors import InputError, describe
+from cvaudit.estimators.folds import undisturbed
+from cvaudit.estimators.learning import parts
+from cvaudit.measure.result import Measurement, Measuring
+from cvaudit.model import Audit, Location, NotChecked, Problem, Report, Statement
+from cvaudit.runtime.by_hand import find_uses
+from cvaudit.runtime.comparisons import find_rivals, question
+from cvaudit.runtime.folds import recorded_folds
+from cvaudit.runtime.lineage import Lineage
+from cvaudit.runtime.recorder import MOST_TURNS, Recorder
+from cvaudit.runtime.records import Split
+from cvaudit.runtime.setup import NothingToAudit, Setup, Structure, set_up
+from cvaudit.runtime.sketch import sketch
+from cvaudit.words import count, listing
+from cvaudit.workflows.audit import run_audit
+
+_ENOUGH_DRAWS = 3
+_UNWATCHED_MODELS = {"catboost", "jax", "keras", "lightgbm", "statsmodels", "tensorflow", "torch", "xgboost"}
+_SHAPES_FOLDS = ("cv", "early_stopping", "func", "sampling_strategy")
+
+
+class SplitAuditor:
+    def __init__(self, rules: Rules, structure: dict[str, Any], measuring: Measuring | None) -> None:
+        self._rules, self._declared, self._measuring = rules, Structure(**structure), measuring
+        self._report = Report()
+        self._done: dict[Hashable, Audit | None] = {}
+        self._audited: Counter[Location] = Counter()
+        self._also: dict[int, dict[Location, None]] = {}
+        self._missing: list[dict[str, str]] = []
+        self._draws: dict[Hashable, set[int]] = defaultdict(set)
+        self._folded: dict[int, Location] = {}  # where so many rows were cross-validated
+        self._seconds_left, self._lines_left = measuring.budget if measuring else 0, 1
+
+    def audit(self, recorder: Recorder, splits: list[Split]) -> None:
+        lineage = Lineage(recorder.applications)
+        with undisturbed(), np.errstate(all="ignore"):
+            rivals = find_rivals(splits)
+            for split in splits:
+                self._draws[split.location, split.sketch.digest].add(_folds(split))
+                if split.total > 1:
+                    self._folded.setdefault(split.sketch.rows, split.location)
+            splits = sorted(splits, key=lambda split: split not in rivals)
+            for position, split in enumerate(splits):
+                self._lines_left = len({later.location for later in splits[position:]})
+                try:
+                    self._consider(split, rivals.get(split), lineage, recorder)
+                    for turn in (replace(split, trainings=[training]) for training in split.turns):
+                        if find_uses(turn, recorded_folds(turn), lineage):
+                            self._consider(turn, None, lineage, recorder)
+                except InputError as error:
+                    if isinstance(error, NothingToAudit) or not any(self._declared):
+                        self._skip(split, describe(error))
+                    else:
+                        message = f"{split.call} at {split.location}: {describe(error)}"
+                        self._report.problems.append(Problem(split.location.path, message))
+                except Exception as error:  # one split's fault must not hide the findings of the others
+                    self._skip(
+                        split, f"Its audit crashed, which is a bug in cvaudit ({describe(error)}).", True
+                    )
+
+    def _skip(self, split: Split, reason: str, crashed: bool = False) -> None:
+        entry = NotChecked(f"{split.call} at {split.location}: {reason}", "", split.location.path, crashed)
+        if entry not in self._report.skipped:
+            self._report.skipped.append(entry)
+
+    def _consider(self, split: Split, rival: Location | None, lineage: Lineage, recorder: Recorder) -> None:
+        if not split.pairs and (split.by_hand or split.splitter is None):
+            raise NothingToAudit("It gave no folds.")
+        # At one line, another seed is a repeat. At another line, only the very same folds are.
+        asked = question(split), _what_matters(split), tuple(each.columns for each in split.trainings[:1])
+        at_line, anywhere = (asked, split.location, _splitter_kind(split)), (asked, _folds(split))
+        if at_line in self._done:
+            return
+        if not split.by_hand and (twin := self._done.get(anywhere)):
+            self._done[at_line] = twin
+            if twin.location and split.location[:3] != twin.location[:3]:
+                self._also.setdefault(id(twin), {})[split.location] = None
+            return
+        self._done[at_line] = None
+        if self._audited[split.location] >= MOST_TURNS:
+            recorder.repeats[split.location].missed += 1
+            return
+        self._audited[split.location] += 1
+        self._done[at_line] = self._done[anywhere] = audit = self._audit(split, rival, lineage, recorder)
+        self._report.audits.append(audit)
+
+    def _audit(self, split: Split, rival: Location | None, lineage: Lineage, recorder: Recorder) -> Audit:
+        setup = set_up(split, lineage, recorder.frames.kept, self._declared)
+        self._missing.append(setup.missing)
+        facts = setup.facts
+        assert isinstance(facts.folds, WatchedFolds)
+        facts.folds.rival = rival
+        unfit = self._unfit_rules(split, setup)
+        measuring = None if split.is_row_numbers else self._share_of_budget(setup)
+        started = time.monotonic()
+        audit = run_audit(facts, tuple(rule for rule in self._rules if rule not in unfit), measuring)
+        if measuring and setup.leaks:
+            from cvaudit.measure.replay import replay
+
+            replay(audit, setup, lineage, measuring)
+        self._seconds_left -= time.monotonic() - started
+        if audit.measurement and "interrupted" in (audit.measurement.failure or ""):
+            self._seconds_left = 0
+        if self._measuring and not audit.measurement:
+            why = "only row numbers were split" if split.is_row_numbers else "the budget was spent"
+            audit.measurement = Measurement(facts.metric or "", "", summary=f"Nothing was measured: {why}.")
+        audit.not_checked += [
+            NotChecked(unfit[rule], rule, audit.path) for rule in self._rules if rule in unfit
+        ]
+        if (
+            split.by_hand
+            and split.total > 1
+            and facts.estimator is None
+            and _labels_are_not_positions(split.X)
+        ):
+            reason = (
+                "No model was seen to use these folds. They are positions, and this frame's index is not:"
+                " .loc would pick other rows than were audited."
+            )
+            audit.not_checked.append(NotChecked(reason, "broken-folds", audit.path))
+            audit.passed = [rule for rule in audit.passed if rule != "broken-folds"]
+        audit.location = split.location._replace(
+            label=SEARCHED_HERE if split.kind == "search" else SPLIT_HERE
+        )
+        for advice in (audit.recommendation, *audit.recommendation.alternatives):
+            if setup.frame and re.search(r"\bdf\b", advice.code or ""):
+                advice.reason += (
+                    f" Here df is the frame at {setup.frame} with all its columns, cut to the rows of X."
+                )
+        for finding in audit.findings:
+            others = [location for location in finding.locations if location[:3] != split.location[:3]]
+            is_step = finding.rule != "unstable-folds"
+            finding.locations = [*finding.locations, audit.location] if is_step else [audit.location, *others]
+            finding.path = finding.locations[0].path
+        return audit
+
+    def _unfit_rules(self, split: Split, setup: Setup) -> dict[str, str]:
+        """Return the rules that would misjudge this split if they saw it alone, each with the reason."""
+        unfit = {"unlike-test": "It needs the final test rows: audit the table with cvaudit check --test."}
+        if not setup.features_known and setup.facts.data.target:
+            unfit["target-leak"] = "It is not known which columns of the split table the model gets."
+        if split.metrics and setup.facts.scoring is None:
+            unfit["misleading-metric"] = "The script looks at more than one score."
+        if any(fit.learns == "resampling" for fit in setup.leaks):
+            reason = "The rows were resampled first, which makes copies and clusters of its own."
+            unfit |= dict.fromkeys(("hidden-groups", "duplicate-overlap"), reason)
+        if split.total == 1:
+            sizes = split.sketch.rows, len(setup.facts.folds.taken[0].train)
+            if beside := next((self._folded[rows] for rows in sizes if rows in self._folded), None):
+                unfit["noisy-estimate"] = f"The hold-out is a final test, beside the folds at {beside}."
+            elif len(self._draws[split.location, split.sketch.digest]) >= _ENOUGH_DRAWS:
+                unfit["noisy-estimate"] = "The hold-out is drawn many times."
+            elif not (split.predicted or split.metrics or _UNWATCHED_MODELS & sys.modules.keys()):
+                unfit["noisy-estimate"] = "No model was scored on the hold-out."
+        return unfit
+
+    def _share_of_budget(self, setup: Setup) -> Measuring | None:
+        if self._measuring is None or self._seconds_left <= 0:
+            return None
+        share = self._seconds_left / min(max(self._lines_left, 1), 4) / (2 if setup.leaks else 1)
+        return replace(self._measuring, budget=max(round(share, 1), min(share, 0.1)))
+
+    def report(self, recorder: Recorder) -> Report:
+        report = self._report
+        report.audits.sort(key=_position)
+        for audit in report.audits:
+            assert audit.location
+            location = audit.location._replace(label="")
+            if also := self._also.get(id(audit)):
+                audit.statements.append(
+                    Statement("folds", f"The same rows and folds are used at {listing(also)}.")
+                )
+                for finding in audit.findings:
+                    finding.locations += [each._replace(label="and here") for each in list(also)[:3]]
+            if (calls := recorder.repeats[location].calls) > 1:
+                text = f"This line split {calls:,} times; those that differ only in the seed or the model"
+                audit.statements.append(Statement("folds", f"{text} are audited as one."))
+        for location, repeats in recorder.repeats.items():
+            if repeats.missed:
+                reason = (
+                    f"{location}: The loop is too long. {count(repeats.missed, 'turn')} went unaudited,"
+                    " and may have other columns, rows, labels, groups or folds."
+                )
+                report.skipped.append(NotChecked(reason, "", location.path))
+        for role in ("groups", "time"):
+            if self._missing and all(role in missing for missing in self._missing):
+                message = f"No split has the declared {role}. {self._missing[0][role]}"
+                report.problems.append(Problem(report.audits[0].path if report.audits else "", message))
+        if recorder.lost_steps and "fit-outside-folds" in self._rules:
+            reason = "The run fitted more steps than can be remembered; the earliest were forgotten."
+            report.skipped.append(NotChecked(reason, "fit-outside-folds"))
+        if recorder.frames.lost:
+            report.skipped.append(
+                NotChecked("A frame was too large to remember; its dropped columns were not seen.")
+            )
+        return report
+
+
+def _labels_are_not_positions(X: Any) -> bool:
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    return index is not None and index.dtype.kind == "i" and not index.equals(pd.RangeIndex(len(index)))
+
+
+def _position(audit: Audit) -> tuple[str, int, int]:
+    assert audit.location
+    return audit.path, audit.location.cell or 0, audit.location.line
+
+
+def _folds(split: Split) -> int:
+    """Return what is equal for the very same folds, training sides included."""
+    sides = (side for pair in split.pairs for side in pair)
+    return hash((split.total, *(hash(repr(s) if isinstance(s, slice) else s.tobytes()) for s in sides)))
+
+
+def _splitter_kind(split: Split) -> tuple[object, ...]:
+    """Return what is equal for folds that differ only in the seed."""
+    settings = split.params if split.kind == "hold-out" else getattr(split.splitter, "__dict__", {})
+    if split.kind != "hold-out" and "random_state" not in settings:  # only its folds tell it from another
+        return type(split.splitter), _folds(split)
+    plain = {k: v for k, v in settings.items() if k != "random_state" and isinstance(v, Real | str)}
+    arrays = tuple((name, found.digest) for name, value in settings.items() if (found := sketch(value)))
+    return type(split.splitter), repr(plain), arrays, split.total, type(settings.get("random_state"))
+
+
+def _what_matters(split: Split) -> Hashable:
+    """Return what the rules would see of the model, so that a loop over models is audited once."""
+    inner = frozenset(
+        type(part)
+        for part in parts(split.estimator)
+        if type(part).__name__ == "FrozenEstimator"
+        or any(name in getattr(part, "__dict__", ()) for name in _SHAPES_FOLDS)
+    )
+    return inner, split.call == "cross_val_predict", split.scoring if isinstance(split.scoring, str) else None

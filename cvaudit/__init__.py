@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from cvaudit.errors import FindingsError as FindingsError
     from cvaudit.errors import InputError as InputError
     from cvaudit.model import Finding as Finding
-    from cvaudit.model import Report as Report
+    from cvaudit.report import Report as Report
     from cvaudit.workflows.objects import audit as audit
     from cvaudit.workflows.watch import watch as watch
 
@@ -20,7 +20,7 @@ _HOMES = {
     "Finding": "cvaudit.model",
     "FindingsError": "cvaudit.errors",
     "InputError": "cvaudit.errors",
-    "Report": "cvaudit.model",
+    "Report": "cvaudit.report",
     "audit": "cvaudit.workflows.objects",
     "similar_rows": "cvaudit.infer.similar",
     "watch": "cvaudit.workflows.watch",

@@ -5,8 +5,8 @@ import tomllib
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
-from cvaudit.checks.engine import select_rules
 from cvaudit.errors import InputError, unknown
+from cvaudit.knowledge.pages import select_rules
 from cvaudit.model import FailOn
 from cvaudit.options import TABLE_SUFFIXES, TableOptions
 from cvaudit.static.source.text import MEGABYTE, read_text

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 
-from cvaudit.model import Report
+from cvaudit.report import Report
 from cvaudit.workflows.objects import audit
 
 

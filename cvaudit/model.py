@@ -1,15 +1,11 @@
-"""What an audit produces. Standard library only, and nothing here holds a raw row."""
+"""What each stage of an audit produces. Standard library only, and nothing here holds a raw row."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from cvaudit.errors import FindingsError
-
 if TYPE_CHECKING:
-    from os import PathLike
-
     from cvaudit.measure.result import Cost, Measurement
     from cvaudit.report.pictures.result import Pictures
 
@@ -32,7 +28,25 @@ class Location(NamedTuple):
         return f"{self.path}{cell}:{self.line}"
 
 
-@dataclass
+class Subject(NamedTuple):
+    """What a finding is about, by name only."""
+
+    kind: Literal[
+        "folds",
+        "splitter",  # how the folds are drawn, whatever they hold
+        "structure",  # an entity or a time axis
+        "order",  # the column that the rows are sorted by
+        "target",
+        "feature",
+        "step",  # preprocessing or resampling
+        "inner folds",
+        "noise",
+        "tuning",
+    ] = "folds"
+    name: str = ""
+
+
+@dataclass(frozen=True)
 class Finding:
     rule: str
     severity: Severity
@@ -42,10 +56,11 @@ class Finding:
     evidence: dict[str, Any] = field(default_factory=dict)  # plain JSON values
     locations: list[Location] = field(default_factory=list)  # the mistake first
     path: str = ""  # the engine fills it in
+    subject: Subject = Subject()  # noqa: RUF009
     # A finding is dropped when another, at least as severe, covers its cause.
     cause: str = ""
     covers: tuple[str, ...] = ()
-    stays: bool = False  # about the data or the pipeline: no splitter removes it
+    fixable_by_splitter: bool = True
 
     @property
     def line(self) -> int | None:
@@ -59,6 +74,11 @@ class Finding:
     def is_alarm(self) -> bool:
         return self.severity != "note"
 
+    @property
+    def taints_features(self) -> bool:
+        """Whether it makes the score too high under any folds."""
+        return self.is_alarm and self.subject.kind in ("feature", "step")
+
 
 class NotChecked(NamedTuple):
     """Why a rule could not judge all of its input. A check gives the reason; the engine adds the rest."""
@@ -67,6 +87,7 @@ class NotChecked(NamedTuple):
     rule: str = ""
     path: str = ""
     crashed: bool = False
+    needs: Literal["code", "data", ""] = ""  # the other kind of input, where only that can show it
 
 
 class Statement(NamedTuple):
@@ -83,18 +104,33 @@ class Problem(NamedTuple):
     message: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outcome:
     """How every selected rule ended on one input."""
 
     path: str
     findings: list[Finding] = field(default_factory=list)
     not_checked: list[NotChecked] = field(default_factory=list)
-    passed: list[str] = field(default_factory=list)
+    rules: tuple[str, ...] = ()  # those that were applied
     statements: list[Statement] = field(default_factory=list)
+    dismissed: list[Finding] = field(default_factory=list)  # by a comment
+
+    @property
+    def notes(self) -> list[Statement]:
+        """The statements, and one for each rule that a comment dismissed."""
+        rules = dict.fromkeys(finding.rule for finding in self.dismissed)
+        return [
+            *self.statements,
+            *(Statement("left out", f"A comment dismisses a {r} finding.") for r in rules),
+        ]
+
+    @property
+    def passed(self) -> list[str]:
+        others = {finding.rule for finding in self.findings} | {entry.rule for entry in self.not_checked}
+        return [rule for rule in self.rules if rule not in others]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Recommendation:
     """A splitter, or with `splitter` None, the reason why no valid one exists."""
 
@@ -110,7 +146,7 @@ class Recommendation:
     groups: Any = field(default=None, repr=False, compare=False)
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Audit(Outcome):
     """The outcome for one set of rows and folds."""
 
@@ -128,76 +164,3 @@ class Audit(Outcome):
     cost: Cost | None = None
     measurement: Measurement | None = None
     pictures: Pictures | None = field(default=None, repr=False)
-
-
-@dataclass(repr=False)
-class Report:
-    audits: list[Audit] = field(default_factory=list)
-    files: list[Outcome] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    skipped: list[NotChecked] = field(default_factory=list)  # holds for the report as a whole
-    command: str = ""
-
-    @property
-    def outcomes(self) -> list[Outcome]:
-        return [*self.audits, *self.files]
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding for outcome in self.outcomes for finding in outcome.findings]
-
-    @property
-    def not_checked(self) -> list[NotChecked]:
-        return [entry for outcome in self.outcomes for entry in outcome.not_checked] + self.skipped
-
-    @property
-    def complete(self) -> bool:
-        """Whether every input was read and no rule crashed."""
-        return not self.problems and not any(entry.crashed for entry in self.not_checked)
-
-    @property
-    def ok(self) -> bool:
-        """Whether the audit was completed with no warning and no error."""
-        return self.exit_status() == 0
-
-    @property
-    def recommendation(self) -> Recommendation | None:
-        return self.audits[0].recommendation if self.audits else None
-
-    @property
-    def measurement(self) -> Measurement | None:
-        return self.audits[0].measurement if self.audits else None
-
-    def exit_status(self, fail_on: FailOn = "warning") -> int:
-        if not self.complete:
-            return 2
-        return int(any(RANK[finding.severity] >= RANK[fail_on] for finding in self.findings))
-
-    def extend(self, other: Report) -> None:
-        self.audits += other.audits
-        self.files += other.files
-        self.problems += other.problems
-        self.skipped += other.skipped
-
-    def raise_for_findings(self, fail_on: FailOn = "warning") -> None:
-        if self.exit_status(fail_on):
-            raise FindingsError(self._render("concise"))
-
-    def to_json(self, path: str | PathLike[str] | None = None) -> str:
-        """Return the report as JSON text, and write it to `path` if one is given."""
-        return self._render("json", path)
-
-    def to_html(self, path: str | PathLike[str] | None = None) -> str:
-        """Return the report as one offline page, and write it to `path` if one is given."""
-        return self._render("html", path)
-
-    def __repr__(self) -> str:
-        return self._render("text")
-
-    def _repr_html_(self) -> str:
-        return self._render("jupyter")
-
-    def _render(self, output_format: str, path: str | PathLike[str] | None = None) -> str:
-        from cvaudit.report import render
-
-        return render(self, output_format, path)

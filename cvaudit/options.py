@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|", ".txt": ",", ".dat": ","}  # for writing
 DELIMITED_SUFFIXES = tuple(SEPARATORS)
+CODE_SUFFIXES = (".py", ".pyw", ".ipy", ".ipynb")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 FEATHER_SUFFIXES = (".feather", ".arrow", ".ipc")

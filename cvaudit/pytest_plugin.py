@@ -25,9 +25,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Auditing:
     def __init__(self, config: pytest.Config) -> None:
-        from cvaudit.checks.engine import select_rules
         from cvaudit.config import load_config
         from cvaudit.errors import InputError
+        from cvaudit.knowledge.pages import select_rules
         from cvaudit.workflows.watch import Watcher
 
         try:
@@ -42,8 +42,6 @@ class _Auditing:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
-        from cvaudit.report import render
-
         result = (yield).get_result()
         if call.when != "call":  # what a fixture splits counts for the first test that follows
             return
@@ -53,7 +51,7 @@ class _Auditing:
         report = self._watcher.conclude(report)
         remarks = [entry.reason for entry in report.skipped]
         if report.exit_status(self._fail_on) and result.passed and not hasattr(result, "wasxfail"):
-            result.outcome, result.longrepr = "failed", render(report, "text")
+            result.outcome, result.longrepr = "failed", report.render("text")
         else:
             remarks += [f"{f.locations[0]}: {f.severity} [{f.rule}] {f.message}" for f in report.findings]
         # An attribute of the result also reaches the main process under pytest-xdist.
@@ -66,11 +64,11 @@ class _Auditing:
         self._remarks |= dict.fromkeys(remarks)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        from cvaudit.report.terminal import harmless
+        from cvaudit.report.terminal import escape_controls
         from cvaudit.words import count
         from cvaudit.workflows.watch import NO_SPLIT
 
         terminalreporter.section("cvaudit")
         audited = f"Audited {count(self._splits, 'split')} in {count(self._tests, 'test')}."
         for line in (audited if self._splits else f"Not checked. {NO_SPLIT}", *self._remarks):
-            terminalreporter.line(harmless(line))
+            terminalreporter.line(escape_controls(line))

@@ -7,6 +7,14 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def plural(name: str) -> str:
+    """Spell "patients", but "values of visit_id"."""
+    is_noun = (
+        name.isalpha() and name.islower() and len(name) > 3 and not name.endswith(("s", "x", "y", "h", "id"))
+    )
+    return f"{name}s" if is_noun else f"values of {name}"
+
+
 def percent(share: float) -> str:
     """Round a share, but never to 0% or 100% unless it is exactly that."""
     if 0 < share < 0.001:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge import pages
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,4 +31,4 @@ def test_the_manual_lists_every_rule():
     listed = re.findall(
         r"\]\(\.\./rules/([\w-]+)\.md\)", (ROOT / "docs/rules.md").read_text(encoding="utf-8")
     )
-    assert sorted(set(listed)) == list(catalog.rule_names())
+    assert sorted(set(listed)) == list(pages.rule_names())

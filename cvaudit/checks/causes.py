@@ -1,161 +1,151 @@
-"""Makes one report of a run: one finding a cause, whether the run or the source code showed it."""
+"""Joins what the data and the source code show, so that each cause has one finding."""
 
 import ast
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
-from cvaudit.checks.engine import out_of_reach
-from cvaudit.knowledge import rules as catalog
-from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome, Report, Statement
+from cvaudit.knowledge import pages
+from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome
 from cvaudit.static.source.comments import Dismissals
 from cvaudit.static.source.reader import Source
 from cvaudit.words import listing
 
-Sources = Callable[[str], Source | None]
-Statements = Callable[[Location], Hashable]
-
 SPLIT_HERE, SEARCHED_HERE = "split here", "searched here"
-_ABOUT_A_STEP = ("fit-outside-folds", "resample-before-split")
-# What the source suggests, and the findings of a run that have the same cause.
-_SAME_CAUSE = {
-    "groups-ignored": ("group-overlap",),
-    "future-in-training": ("sorted-folds",),
-    "inner-split-leak": ("group-overlap", "future-in-training"),
-}
 
 
-class Linted(NamedTuple):
-    outcomes: list[Outcome]
-    dismissed: list[Finding]  # by comments
+class Causes:
+    """`source` gives the code of a path, and `linted` is empty when no code was linted."""
 
+    def __init__(self, source: Callable[[str], Source | None], linted: list[Outcome]) -> None:
+        self._linted = linted
+        self._statement = cache(lambda location: _statement(location, source(location.path)))
+        self._dismissals = cache(lambda path: (code := source(path)) and Dismissals(code))
 
-def assemble(report: Report, linted: Linted | None, source: Sources) -> Report:
-    """`linted` is None when no source code was read."""
-    statement = cache(lambda location: _statement(location, source))
-    report.audits = _without_repeats(report.audits)
-    _dismiss(report.audits, source, linted.dismissed if linted else [], statement)
-    if linted is None:
-        return report
-    for outcome in linted.outcomes:
-        outcome.findings = [f for f in outcome.findings if not _absorbed(f, report.audits, statement)]
-        outcome.passed = [rule for rule in outcome.passed if all(f.rule != rule for f in report.findings)]
-    only_in_source = [finding for outcome in linted.outcomes for finding in outcome.findings]
-    for audit in report.audits:
-        now_in_reach = out_of_reach("data", catalog.rule_names(), audit.path)
-        in_source = {"tuned-score-reported", *(entry.rule for entry in now_in_reach)}
-        audit.not_checked = [
-            entry for entry in audit.not_checked if entry.crashed or entry.rule not in in_source
-        ]
-        _add_from_source(audit, only_in_source, statement)
-    # With no split observed, source code that looks clean is no all-clear.
-    report.files = [each for each in linted.outcomes if report.audits or each.findings or each.not_checked]
-    return report
+    def join(self, audits: list[Audit]) -> tuple[list[Audit], list[Outcome]]:
+        audits = [self._without_dismissed(audit) for audit in _without_repeats(audits)]
+        if not self._linted:
+            return audits, []
+        seen = [finding for audit in audits for finding in audit.findings]
+        fates: dict[int, Finding | NotChecked] = {}  # what becomes of a finding on the data
+        files = []
+        for outcome in self._linted:
+            kept = [static for static in outcome.findings if not self._is_absorbed(static, seen, fates)]
+            silent = tuple(rule for rule in outcome.rules if all(finding.rule != rule for finding in seen))
+            files.append(replace(outcome, findings=kept, rules=silent))
+        only_in_code = [finding for outcome in files for finding in outcome.findings]
+        return [self._beside_code(audit, fates, only_in_code) for audit in audits], files
 
+    def _without_dismissed(self, audit: Audit) -> Audit:
+        in_code = [finding for outcome in self._linted for finding in outcome.dismissed]
 
-def _add_from_source(audit: Audit, findings: list[Finding], statement: Statements) -> None:
-    """Keep an audit from calling sound what the source code shows is not."""
-    assert audit.location
-    here = [f for f in findings if statement(audit.location) in map(statement, f.locations)]
-    audit.passed = [rule for rule in audit.passed if all(finding.rule != rule for finding in here)]
-    steps = [finding for finding in findings if finding.rule in _ABOUT_A_STEP and finding.is_alarm]
-    if steps and audit.measurement and audit.measurement.proposed is not None:
-        audit.measurement.remarks.append(
-            f"What is done at {listing(finding.locations[0] for finding in steps)} cannot be replayed inside"
-            " the folds, so any score that rests on it may still be too high."
+        def is_dismissed(seen: Finding) -> bool:
+            # The linter may place the same finding on another line, such as where the splitter is made.
+            elsewhere = any(f.rule == seen.rule and self._is_one_cause(f, seen) for f in in_code)
+            return elsewhere or bool((comments := self._dismissals(seen.path)) and comments(seen))
+
+        kept = [finding for finding in audit.findings if not is_dismissed(finding)]
+        dismissed = [finding for finding in audit.findings if finding not in kept]
+        gone = {finding.rule for finding in dismissed} - {finding.rule for finding in kept}
+        advice = replace(audit.recommendation, remaining=sorted({*audit.recommendation.remaining} - gone))
+        return replace(audit, findings=kept, dismissed=dismissed, recommendation=advice)
+
+    def _is_one_cause(self, static: Finding, seen: Finding) -> bool:
+        if seen.rule not in (static.rule, *pages.rule(static.rule).same_cause):
+            return False
+        if _is_a_search_seen_alone(static, seen) and seen.locations[0].label != SEARCHED_HERE:
+            return False
+        if static.subject.kind == "step" and not _is_trace(seen):
+            return self._statement(static.locations[0]) == self._statement(seen.locations[0])
+        if _is_trace(seen) and RANK[seen.severity] > RANK[static.severity]:
+            return False
+        return not set(map(self._statement, static.locations)).isdisjoint(
+            map(self._statement, seen.locations)
+        )
+
+    def _is_absorbed(
+        self, static: Finding, seen: list[Finding], fates: dict[int, Finding | NotChecked]
+    ) -> bool:
+        """Keep whichever says more of a finding in the code and those on the data of the same cause."""
+        twins = [finding for finding in seen if self._is_one_cause(static, finding)]
+        lesser = [twin for twin in twins if _is_trace(twin) or _is_a_search_seen_alone(static, twin)]
+        for twin in lesser:
+            fates[id(twin)] = NotChecked(f"What it found is reported at {static.locations[0]}.", twin.rule)
+        if len(twins) == 1 and not lesser:
+            better = twin = twins[0]
+            same_split = self._statement(twin.locations[-1]) == self._statement(static.locations[-1])
+            if static.subject.kind == "step" and same_split:
+                better = replace(better, fix=static.fix)  # it has the user's own names
+            # What the folds do to groups and time, only the data can tell.
+            if RANK[static.severity] > RANK[twin.severity] and static.subject.kind != "structure":
+                better = replace(better, severity=static.severity, message=static.message)
+            fates[id(twin)] = better
+        return len(lesser) < len(twins)
+
+    def _beside_code(
+        self, audit: Audit, fates: dict[int, Finding | NotChecked], in_code: list[Finding]
+    ) -> Audit:
+        """Keep an audit from calling sound what the source code shows is not."""
+        results = [fates.get(id(finding), finding) for finding in audit.findings]
+        place = self._statement(audit.location)
+        failed = {finding.rule for finding in in_code if place in map(self._statement, finding.locations)}
+        measured = audit.measurement
+        steps = [finding.locations[0] for finding in in_code if finding.taints_features]
+        if steps and measured and measured.proposed is not None:
+            remark = (
+                f"What is done at {listing(steps)} cannot be replayed inside the folds, so any score that"
+                " rests on it may still be too high."
+            )
+            measured = replace(measured, remarks=[*measured.remarks, remark])
+        moved = [each._replace(path=audit.path) for each in results if isinstance(each, NotChecked)]
+        return replace(
+            audit,
+            findings=[each for each in results if isinstance(each, Finding)],
+            not_checked=[entry for entry in audit.not_checked if entry.needs != "code"] + moved,
+            rules=tuple(rule for rule in audit.rules if rule not in failed),
+            measurement=measured,
         )
 
 
-def _dismiss(audits: list[Audit], source: Sources, in_source: list[Finding], statement: Statements) -> None:
-    @cache
-    def dismissals(path: str) -> Callable[[Finding], bool]:
-        return Dismissals(code) if (code := source(path)) else lambda _: False
+def _is_trace(seen: Finding) -> bool:
+    """Whether the values show a step, whose line they do not tell."""
+    return seen.subject.kind == "step" and seen.locations[0].label in (SPLIT_HERE, SEARCHED_HERE)
 
-    for audit in audits:
-        for seen in list(audit.findings):
-            # The linter may place the same finding on another line, such as where the splitter is made.
-            elsewhere = any(f.rule == seen.rule and _one_cause(f, seen, statement) for f in in_source)
-            if elsewhere or dismissals(seen.path)(seen):
-                audit.findings.remove(seen)
-                audit.statements.append(Statement("left out", f"A comment dismisses a {seen.rule} finding."))
-                if all(other.rule != seen.rule for other in audit.findings):
-                    advice = audit.recommendation
-                    advice.remaining = [rule for rule in advice.remaining if rule != seen.rule]
+
+def _is_a_search_seen_alone(static: Finding, seen: Finding) -> bool:
+    return static.subject.kind == "inner folds" and seen.rule != static.rule
 
 
 def _without_repeats(audits: list[Audit]) -> list[Audit]:
     """Keep the gravest of the findings that repeat each other, and of a line's audits, those that add one."""
 
-    splitters = {id(f): audit.splitter for audit in audits if audit.folds > 1 for f in audit.findings}
-
-    def cause(finding: Finding) -> Hashable:
-        if finding.rule == "unstable-folds" and id(finding) in splitters:
-            return finding.rule, splitters[id(finding)]
+    def cause(finding: Finding, audit: Audit) -> Hashable:
+        if finding.subject.kind == "splitter" and audit.folds > 1:
+            return finding.rule, audit.splitter
         return finding.rule, finding.locations[0][:3], tuple(finding.columns), finding.evidence.get("step")
 
     gravest: dict[Hashable, Finding] = {}
-    for finding in (finding for audit in audits for finding in audit.findings):
-        if RANK[finding.severity] > RANK[gravest.setdefault(cause(finding), finding).severity]:
-            gravest[cause(finding)] = finding
+    for key, finding in ((cause(f, audit), f) for audit in audits for f in audit.findings):
+        if RANK[finding.severity] > RANK[gravest.setdefault(key, finding).severity]:
+            gravest[key] = finding
     kept, lines = [], set()
     for audit in audits:
-        repeated = [finding for finding in audit.findings if gravest[cause(finding)] is not finding]
-        audit.findings = [finding for finding in audit.findings if gravest[cause(finding)] is finding]
-        for finding in repeated:
-            reason = f"It finds here what is reported at {gravest[cause(finding)].locations[0]}."
-            audit.not_checked.append(NotChecked(reason, finding.rule, audit.path))
+        firsts = [(finding, gravest[cause(finding, audit)]) for finding in audit.findings]
+        own = [finding for finding, first in firsts if first is finding]
+        repeats = [
+            NotChecked(f"It finds here what is reported at {first.locations[0]}.", finding.rule, audit.path)
+            for finding, first in firsts
+            if first is not finding
+        ]
         line = audit.location, audit.splitter.partition("(")[0]
-        if audit.findings or line not in lines or any(entry.crashed for entry in audit.not_checked):
-            kept.append(audit)
+        if own or line not in lines or any(entry.crashed for entry in audit.not_checked):
+            kept.append(replace(audit, findings=own, not_checked=audit.not_checked + repeats))
         lines.add(line)
     return kept
 
 
-def _is_trace(seen: Finding) -> bool:
-    """Whether the values show a step, whose line the run does not know."""
-    return seen.rule in _ABOUT_A_STEP and seen.locations[0].label in (SPLIT_HERE, SEARCHED_HERE)
-
-
-def _one_cause(static: Finding, seen: Finding, statement: Statements) -> bool:
-    if seen.rule != static.rule:
-        in_a_search = seen.locations[0].label == SEARCHED_HERE
-        if seen.rule not in _SAME_CAUSE.get(static.rule, ()) or (
-            static.rule == "inner-split-leak" and not in_a_search
-        ):
-            return False
-    if static.rule in _ABOUT_A_STEP and not _is_trace(seen):
-        return statement(static.locations[0]) == statement(seen.locations[0])
-    if _is_trace(seen) and RANK[seen.severity] > RANK[static.severity]:
-        return False
-    return not set(map(statement, static.locations)).isdisjoint(map(statement, seen.locations))
-
-
-def _absorbed(static: Finding, audits: list[Audit], statement: Statements) -> bool:
-    """Keep whichever says more of a finding from the source and the run's of the same cause."""
-    twins = [
-        (audit, seen) for audit in audits for seen in audit.findings if _one_cause(static, seen, statement)
-    ]
-    absorbed = False
-    for audit, seen in twins:
-        if _is_trace(seen) or (static.rule == "inner-split-leak" != seen.rule):
-            audit.findings.remove(seen)
-            reason = f"What it found is reported at {static.locations[0]}."
-            audit.not_checked.append(NotChecked(reason, seen.rule, audit.path))
-            continue
-        absorbed = True
-        if len(twins) > 1:
-            continue
-        if static.rule in _ABOUT_A_STEP and statement(seen.locations[1]) == statement(static.locations[-1]):
-            seen.fix = static.fix  # it has the user's own names
-        # Only the run can tell that folds happen to keep groups whole.
-        if RANK[static.severity] > RANK[seen.severity] and static.rule != "groups-ignored":
-            seen.severity, seen.message = static.severity, static.message
-    return absorbed
-
-
-def _statement(location: Location, source: Sources) -> Hashable:
+def _statement(location: Location, code: Source | None) -> Hashable:
     """Return what is equal for the lines of one statement, since a call can span several."""
-    code = source(location.path)
     cell = next((cell for cell in (code.cells if code else ()) if cell.number == location.cell), None)
     starts = [
         node.lineno

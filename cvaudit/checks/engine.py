@@ -1,98 +1,70 @@
 """Runs the selected checks on one input, isolates their crashes, and keeps one finding a cause."""
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
 from importlib import import_module
-from typing import Any, Literal
+from typing import Literal
 
-from cvaudit import checks
 from cvaudit.errors import describe
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge import pages
+from cvaudit.knowledge.pages import Rules
 from cvaudit.model import RANK, Finding, NotChecked, Outcome, Statement
 
 Kind = Literal["data", "code"]
-Check = Callable[[Any], Iterable[Finding | NotChecked | Statement]]
-Rules = tuple[str, ...]
 
-_NEEDS = {
-    "data": "It needs source code: lint or run the script.",
-    "code": "It needs data: audit a table, or run the script.",
+_OUT_OF_REACH = {
+    "data": NotChecked("It needs source code: lint or run the script.", needs="code"),
+    "code": NotChecked("It needs data: audit a table, or run the script.", needs="data"),
 }
-
-
-def select_rules(select: Iterable[str] = (), ignore: Iterable[str] = ()) -> Rules:
-    """Return the rules to apply. Each entry is a name, or several joined by commas."""
-
-    def names(entries: Iterable[str]) -> set[str]:
-        entries = [entries] if isinstance(entries, str) else entries
-        return {catalog.known_rule(name) for entry in entries for name in entry.replace(",", " ").split()}
-
-    return tuple(sorted((names(select) or set(catalog.rule_names())) - names(ignore)))
-
-
-@cache
-def _check(kind: Kind, rule: str) -> Check | None:
-    module = rule.replace("-", "_")
-    if not os.path.exists(os.path.join(checks.__path__[0], kind, f"{module}.py")):
-        return None
-    check: Check = import_module(f"cvaudit.checks.{kind}.{module}").check
-    return check
 
 
 def out_of_reach(kind: Kind, rules: Rules, path: str) -> list[NotChecked]:
     """Return an entry for each rule that this kind of input cannot show."""
-    return [NotChecked(_NEEDS[kind], rule, path) for rule in rules if _check(kind, rule) is None]
+    others = (rule for rule in rules if kind not in pages.rule(rule).reads)
+    return [_OUT_OF_REACH[kind]._replace(rule=rule, path=path) for rule in others]
 
 
 def run_checks(
-    kind: Kind, facts: object, path: str, rules: Rules, suppressed: Callable[[Finding], bool] | None = None
+    kind: Kind,
+    facts: object,
+    path: str,
+    rules: Rules,
+    is_dismissed: Callable[[Finding], bool] = lambda _: False,
 ) -> Outcome:
-    outcome = Outcome(path)
-    for rule in rules:
-        if (check := _check(kind, rule)) is None:
-            continue
-        passed = True
-        for result in _results(check, facts):
-            if isinstance(result, Statement):
-                outcome.statements += [result] * (result not in outcome.statements)
-            elif isinstance(result, NotChecked):
-                outcome.not_checked.append(result._replace(rule=rule, path=path))
-                passed = False
-            elif suppressed and suppressed(result):
-                outcome.statements.append(Statement("left out", f"A comment dismisses a {rule} finding."))
-            else:
-                outcome.findings.append(replace(result, path=path))
-                passed = False
-        if passed:
-            outcome.passed.append(rule)
-    _merge_causes(outcome)
-    outcome.findings.sort(key=lambda f: (f.cell or 0, f.line or 0, -RANK[f.severity], f.stays))
-    return outcome
+    applied = tuple(rule for rule in rules if kind in pages.rule(rule).reads)
+    results = [(rule, result) for rule in applied for result in _results(kind, rule, facts)]
+    found = [
+        replace(finding, path=finding.locations[0].path if finding.locations else path)
+        for _, finding in results
+        if isinstance(finding, Finding)
+    ]
+    kept, covered = _one_a_cause([finding for finding in found if not is_dismissed(finding)])
+    doubts = [doubt._replace(rule=rule) for rule, doubt in results if isinstance(doubt, NotChecked)]
+    return Outcome(
+        path,
+        sorted(kept, key=lambda f: (f.cell or 0, f.line or 0, -RANK[f.severity], not f.fixable_by_splitter)),
+        [entry._replace(path=path) for entry in doubts + covered],
+        applied,
+        list(dict.fromkeys(said for _, said in results if isinstance(said, Statement))),
+        list(filter(is_dismissed, found)),
+    )
 
 
-def _results(check: Check, facts: object) -> Iterable[Finding | NotChecked | Statement]:
+def _results(kind: Kind, rule: str, facts: object) -> Iterable[Finding | NotChecked | Statement]:
     try:
-        yield from check(facts)
+        yield from import_module(f"cvaudit.checks.{kind}.{rule.replace('-', '_')}").check(facts)
     except Exception as error:  # one rule's fault must not hide the other rules' findings
         yield NotChecked(f"The rule crashed, which is a bug in cvaudit ({describe(error)}).", crashed=True)
 
 
-def _merge_causes(outcome: Outcome) -> None:
-    covering = [finding for finding in outcome.findings if finding.covers]
+def _one_a_cause(findings: list[Finding]) -> tuple[list[Finding], list[NotChecked]]:
+    covering = [finding for finding in findings if finding.covers]
     kept, covered_by = [], {}
-    for finding in outcome.findings:
-        covers = (
-            other
-            for other in covering
-            if finding.cause in other.covers and RANK[other.severity] >= RANK[finding.severity]
-        )
-        if cover := next(covers, None):
+    for finding in findings:
+        graver = (other for other in covering if RANK[other.severity] >= RANK[finding.severity])
+        if cover := next((other for other in graver if finding.cause in other.covers), None):
             covered_by[finding.rule] = cover.rule
         else:
             kept.append(finding)
-    outcome.findings = kept
-    for rule in sorted(covered_by.keys() - {finding.rule for finding in kept}):
-        reason = f"What it found has the same cause as the {covered_by[rule]} finding."
-        outcome.not_checked.append(NotChecked(reason, rule, outcome.path))
+    silenced = sorted(covered_by.keys() - {finding.rule for finding in kept})
+    return kept, [NotChecked(f"Covered by {covered_by[rule]}.", rule) for rule in silenced]

@@ -6,15 +6,15 @@ from typing import Any
 
 import click
 
-from cvaudit.checks.engine import Rules, select_rules
 from cvaudit.cli.reporting import deliver
 from cvaudit.cli.shared_options import measure_options, report_options, structure_options
 from cvaudit.config import Config, ConfiguredAudit, load_config
 from cvaudit.errors import InputError, describe
-from cvaudit.model import FailOn, NotChecked, Problem, Report
-from cvaudit.options import PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
+from cvaudit.knowledge.pages import Rules, select_rules
+from cvaudit.model import FailOn, NotChecked, Problem
+from cvaudit.options import CODE_SUFFIXES, PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
+from cvaudit.report import Report
 from cvaudit.report.output import check_output
-from cvaudit.static.source.text import CODE_SUFFIXES
 from cvaudit.workflows.startup import lasting_imports, one_blas_thread
 
 # These add to a configured audit; other options replace it.

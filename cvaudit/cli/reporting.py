@@ -5,10 +5,10 @@ import sys
 
 import click
 
-from cvaudit.model import FailOn, Report
-from cvaudit.report import concise, render, text
+from cvaudit.model import FailOn
+from cvaudit.report import Report, concise, text
 from cvaudit.report.output import pipe_may_close
-from cvaudit.report.terminal import harmless, screen_of
+from cvaudit.report.terminal import escape_controls, screen_of
 
 _FOR_PEOPLE = {"text": text.render, "concise": concise.render}
 
@@ -22,7 +22,7 @@ def show(output: str, err: bool = False) -> None:
 
 
 def complain(message: str) -> None:
-    show(f"{screen_of(sys.stderr).paint('error:', 'error')} {harmless(message)}\n", err=True)
+    show(f"{screen_of(sys.stderr).paint('error:', 'error')} {escape_controls(message)}\n", err=True)
 
 
 def deliver(report: Report, output_format: str, html: str | None, fail_on: FailOn) -> int:
@@ -33,8 +33,8 @@ def deliver(report: Report, output_format: str, html: str | None, fail_on: FailO
     if output_format in _FOR_PEOPLE:
         show(_FOR_PEOPLE[output_format](report, screen_of(sys.stdout)))
     else:
-        show(render(report, output_format))
+        show(report.render(output_format))
     if html:
-        render(report, "html", html)
-        show(f"Wrote {harmless(html)}\n", err=True)
+        report.to_html(html)
+        show(f"Wrote {escape_controls(html)}\n", err=True)
     return report.exit_status(fail_on)

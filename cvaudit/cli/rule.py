@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from cvaudit.cli.reporting import show
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge import pages
 from cvaudit.report.terminal import Screen, screen_of
 
 
@@ -21,17 +21,17 @@ def rule(name: str | None) -> None:
       cvaudit rule group-overlap
     """
     screen = screen_of(sys.stdout)
-    lines = _index(screen) if name is None else _page(catalog.rule(name), screen)
+    lines = _index(screen) if name is None else _page(pages.rule(name), screen)
     show("".join(f"{line}\n" for line in lines))
 
 
 def _index(screen: Screen) -> Iterator[str]:
-    width = max(map(len, catalog.rule_names())) + 2
-    for name in catalog.rule_names():
-        yield screen.line((name.ljust(width), "strong"), catalog.rule(name).summary, hang=width)
+    width = max(map(len, pages.rule_names())) + 2
+    for name in pages.rule_names():
+        yield screen.line((name.ljust(width), "strong"), pages.rule(name).summary, hang=width)
 
 
-def _page(page: catalog.Rule, screen: Screen) -> Iterator[str]:
+def _page(page: pages.Rule, screen: Screen) -> Iterator[str]:
     from markdown_it import MarkdownIt
 
     yield screen.line((page.name, "strong"), f": {page.summary}")

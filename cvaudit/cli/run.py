@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from cvaudit.checks.engine import select_rules
 from cvaudit.cli.reporting import deliver
 from cvaudit.cli.shared_options import measure_options, report_options, structure_options
 from cvaudit.config import load_config
 from cvaudit.errors import InputError
+from cvaudit.knowledge.pages import select_rules
 from cvaudit.model import FailOn
 from cvaudit.report.output import check_output
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cvaudit.data import Array, Dataset, Target
+from cvaudit.data import Array, Dataset, Facts, Structure, Target
 
 _LONG_TAIL = 10  # so many very rare classes cannot all be placed well
 _RARE = 25  # rows or groups; chance alone puts a commoner class in every fold
@@ -19,22 +19,21 @@ def class_support(target: Target, groups: Array | None = None) -> Array:
     return np.bincount(distinct % classes, minlength=classes)
 
 
-def support_in_groups(data: Dataset) -> Array:
+def fewest_support(data: Dataset, structure: Structure) -> Array:
+    """Return each class's support in the entity that has the fewest members, or else in rows."""
     assert data.target is not None
-    fewest = min(data.entities, key=lambda entity: entity.count)
-    return class_support(data.target, fewest.codes)
+    fewest = min(structure.entities, key=lambda entity: entity.count, default=None)
+    return class_support(data.target, fewest.codes if fewest else None)
 
 
-def stray_classes(data: Dataset) -> Array:
+def stray_classes(facts: Facts) -> Array:
     """Mark the classes that no folds can both train and validate on, and any long tail of rare ones."""
-    assert data.target is not None
-    support = support_in_groups(data) if data.entities else data.target.totals
-    stray: Array = support < _RARE if np.count_nonzero(support < 5) > _LONG_TAIL else support < 2
-    return stray
+    support = facts.data.once(fewest_support, facts.structure)
+    return np.asarray(support < (_RARE if np.count_nonzero(support < 5) > _LONG_TAIL else 2))
 
 
-def rarest_support(data: Dataset, groups: Array | None = None) -> int | None:
+def rarest_support(facts: Facts, groups: Array | None = None) -> int | None:
     """Return how many folds the rarest class allows. Stray classes are lost under any number of folds."""
-    assert data.target is not None
-    support = class_support(data.target, groups)[~data.once(stray_classes)]
+    assert facts.data.target is not None
+    support = class_support(facts.data.target, groups)[~stray_classes(facts)]
     return int(support.min()) if len(support) else None

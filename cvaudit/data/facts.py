@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvaudit.data.dataset import Dataset, Entity, TimeAxis
+from cvaudit.data.dataset import Dataset
 from cvaudit.data.folds import Fold, Folds
 from cvaudit.data.step import Step
+from cvaudit.data.structure import Entity, Structure, TimeAxis
 from cvaudit.data.table import Array
 
 
@@ -49,7 +50,7 @@ def time_order(time: TimeAxis, folds: Folds) -> list[Order]:
     return entries
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Facts:
     data: Dataset
     folds: Folds
@@ -59,7 +60,33 @@ class Facts:
     params: dict[str, Any] = field(default_factory=dict)  # for `fit`, as in `cross_val_score`
     needs_partition: bool = False  # every row must be validated once, as `cross_val_predict` asks
     groups_argument: bool | None = None  # whether the call had an array as `groups=`; None with no call
+    features_known: bool = True  # in a run, whether it was seen which columns the model gets
+    several_metrics: bool = False  # the script looks at more than one score
+    structure: Structure = field(default_factory=Structure)  # from inference
     _shared: dict[Entity, list[Array]] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def entities(self) -> list[Entity]:
+        return self.structure.entities
+
+    @property
+    def time(self) -> TimeAxis | None:
+        return self.structure.time
+
+    @property
+    def was_resampled(self) -> bool:
+        return any(step.outside and step.learns == "resampling" for step in self.steps)
+
+    @property
+    def inner_entities(self) -> list[Entity]:
+        """Those that inner folds must respect. One that the outer folds mix is the outer folds' finding."""
+        return [e for e in self.entities if e.repeats and (e.declared or self.keeps_whole(e))]
+
+    @property
+    def inner_time_matters(self) -> bool:
+        if self.time is not None:
+            return self.time.declared or self.is_forward
+        return bool(self.folds.traits.get("forward")) and self.folds.is_forward_by_row
 
     @property
     def metric(self) -> str | None:
@@ -86,7 +113,7 @@ class Facts:
     @cached_property
     def time_order(self) -> list[Order]:
         """One entry for each usable fold that has times on both sides."""
-        return [] if self.data.time is None else time_order(self.data.time, self.folds)
+        return [] if self.time is None else time_order(self.time, self.folds)
 
     @cached_property
     def goes_forward(self) -> bool:
@@ -96,7 +123,7 @@ class Facts:
     @cached_property
     def holds_out_entities(self) -> bool:
         return any(
-            e is not self.data.copies and e.repeats and self.keeps_whole(e) for e in self.data.entities
+            e is not self.structure.copies and e.repeats and self.keeps_whole(e) for e in self.entities
         )
 
     def short_gaps(self, time: TimeAxis) -> list[pd.Timedelta | int]:

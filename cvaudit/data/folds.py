@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cvaudit.data.table import Array
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge.tables import table
+from cvaudit.model import Location
 
 
 def splitter_traits(splitter: object) -> dict[str, Any] | None:
@@ -15,7 +16,7 @@ def splitter_traits(splitter: object) -> dict[str, Any] | None:
     kind = type(splitter)
     if not kind.__module__.startswith(("sklearn.", "cvaudit.")):
         return None
-    traits: dict[str, Any] | None = catalog.knowledge("splitters").get(kind.__name__)
+    traits: dict[str, Any] | None = table("splitters").get(kind.__name__)
     return traits
 
 
@@ -35,6 +36,15 @@ class Fold:
         return np.bincount(codes[self.train].ravel(), minlength=len(totals)), test
 
 
+class Watched(NamedTuple):
+    """What only a run can tell about the very folds that a script got."""
+
+    rival: Location | None = None  # where another model was scored on the same rows, under other folds
+    no_estimate: str = ""  # why a single hold-out is not what the score rests on
+    used_by_label: bool = False  # no model was seen to use them, and `.loc` would pick other rows
+    model_fold: int | None = None  # in a loop, the fold whose model was kept
+
+
 @dataclass(eq=False)
 class Folds:
     name: str  # what the splitter resolved to
@@ -51,6 +61,7 @@ class Folds:
     one_shot: bool = False  # a generator, now used up
     from_files: bool = False  # the sides came from separate tables, so row order means nothing
     traits: dict[str, Any] = field(default_factory=dict)  # see splitters.toml
+    watched: Watched | None = None
 
     @cached_property
     def usable(self) -> list[Fold]:

@@ -1,5 +1,7 @@
 """Turns key columns, or equal rows, into an entity."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -30,11 +32,20 @@ def build_entity(columns: list[Column], evidence: str = "") -> Entity:
         code = columns[0].code
     codes = join_codes([column.filled_codes for column in columns])
     respelled = any('.str.normalize("NFC")' in column.code for column in columns)
-    return Entity("+".join(names), names, codes, code, known, not evidence, evidence, respelled=respelled)
+    return Entity(
+        name="+".join(names),
+        columns=names,
+        codes=codes,
+        code=code,
+        known=known,
+        evidence=evidence,
+        respelled=respelled,
+    )
 
 
-def unnamed_entity(name: str, codes: Array, code: str, evidence: str, rule: str) -> Entity:
-    return Entity(name, [], codes, code, declared=False, evidence=evidence, rule=rule)
+def unnamed_entity(name: str, codes: Array, code: str, evidence: str, **more: Any) -> Entity:
+    kind: Any = "copies" if "copies" in name else "hidden"
+    return Entity(name=name, columns=[], codes=codes, code=code, evidence=evidence, kind=kind, **more)
 
 
 def frame_code(data: Dataset, names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Turns the arguments of `cross_val_score` into a dataset."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,10 +10,9 @@ from scipy import sparse
 
 from cvaudit.data import Column, Dataset, Table
 from cvaudit.data.alignment import check_alignment
-from cvaudit.data.declared import Declared, declare
+from cvaudit.data.declared import Declared, declare, selects_by_name
 from cvaudit.data.table import column_names, distinct_names, is_arrow, literal
 from cvaudit.errors import InputError
-from cvaudit.estimators.pipeline import selects_by_name
 
 
 def dataset_from_objects(
@@ -56,17 +56,34 @@ def dataset_from_objects(
         task,
         date_order,
     )
-    data = Dataset(path, origin, Table(frame, codes), features, X, y, None)
-    if origin == "python":
-        _withhold(data, named, estimator)
+    data = Dataset(path, origin, with_index(Table(frame, codes), X), features, X, y, test_X=test)
+    data = replace(data, test=None if test is None else with_index(as_table(test), test))
     labels = _labels(y, data.rows)
     if origin == "python":
-        data.statements += check_alignment(table, X, y=y, groups=groups, time=time)
-    declare(data, labels, declared, estimator)
-    if "groups" in passed:
-        data.given_groups = groups
-    data.test, data.test_X = None if test is None else as_table(test), test
-    return data
+        said = check_alignment(table, X, y=y, groups=groups, time=time)
+        data = replace(_withholding(data, named, estimator), statements=tuple(said))
+    return declare(
+        replace(data, given_groups=groups if "groups" in passed else None), labels, declared, estimator
+    )
+
+
+def with_index(table: Table, X: Any) -> Table:
+    """Make the levels of a frame's index columns of the table, where they may hold ids or times."""
+    levels = index_levels(X.index) if isinstance(X, pd.DataFrame | pd.Series) else {}
+    if not (levels := {name: at for name, at in levels.items() if name not in table.names}):
+        return table
+    added = pd.DataFrame({name: X.index.get_level_values(at).array for name, at in levels.items()})
+    codes = {name: f"pd.Series(X.index.get_level_values({at}))" for name, at in levels.items()}
+    return Table(pd.concat([table.frame, added], axis=1), table.codes | codes)
+
+
+def index_levels(index: pd.Index) -> dict[str, int]:
+    """Name the levels that say more than a row number, as `reset_index` would."""
+    return {
+        str(name or ("index" if index.nlevels == 1 else f"level_{at}")): at
+        for at, name in enumerate(index.names)
+        if name is not None or index.get_level_values(at).dtype.kind not in "iu"
+    }
 
 
 def as_table(X: Any) -> Table:
@@ -160,15 +177,16 @@ def _same_length(name: str, length: int, rows: int) -> None:
         raise InputError(f"{name} has {length:,} values, but X has {rows:,} rows. Cut both the same way.")
 
 
-def _withhold(data: Dataset, named: dict[str, list[list[str]]], estimator: Any) -> None:
+def _withholding(data: Dataset, named: dict[str, list[list[str]]], estimator: Any) -> Dataset:
     """Keep the columns that were named as groups or time from the estimator."""
     originals = dict(zip(distinct_names(columns := column_names(data.X)), columns, strict=True))
     groups, time = ({name for key in named.get(role, ()) for name in key} for role in ("groups", "time"))
     withheld = groups | {name for name in time if not selects_by_name(estimator, originals.get(name))}
-    data.withheld = [original for name, original in originals.items() if name in withheld]
-    data.features = [name for name in data.features if name not in withheld or name not in originals]
-    if data.withheld and isinstance(data.X, np.ndarray):  # a record array has no `drop`
-        data.X, data.withheld = data.X[data.features], []
+    dropped = [original for name, original in originals.items() if name in withheld]
+    features = [name for name in data.features if name not in withheld or name not in originals]
+    if dropped and isinstance(data.X, np.ndarray):  # a record array has no `drop`
+        return replace(data, features=features, X=data.X[features])
+    return replace(data, features=features, withheld=dropped)
 
 
 def _labels(y: Any, rows: int) -> list[Column]:

@@ -1,9 +1,11 @@
 """Turns time columns into one axis."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from cvaudit.data import Array, Column, TimeAxis
+from cvaudit.data import Array, Column, Dataset, TimeAxis
 from cvaudit.data.dates import Times, numbers_as_dates, read_times
 from cvaudit.data.keys import all_known
 from cvaudit.data.spans import parse_span
@@ -31,17 +33,25 @@ def build_time_axis(
         p.values if p.are_dates and p.values.dt.year.iloc[0] != 1900 else c.values
         for p, c in zip(parts, columns, strict=True)
     ]
-    axis = TimeAxis(
-        "+".join(names), names, values, code, shown, known, declared=not evidence, evidence=evidence
-    )
-    axis.gap = None if gap is None else parse_span(gap, "gap")
-    if parts[0].are_dates:
-        axis.dates, axis.dates_code = parts[0].values, parts[0].code
-    if isinstance(axis.gap, pd.Timedelta):
-        parts.append(dates := _dates(columns, parts))
-        axis.dates, axis.dates_code = dates.values, dates.code
-    remarks = dict.fromkeys(part.remark for part in parts if part.remark)
+    span = None if gap is None else parse_span(gap, "gap")
+    dates = _dates(columns, parts) if isinstance(span, pd.Timedelta) else parts[0]
+    axis = TimeAxis(name="+".join(names), columns=names, values=values, code=code, parts=shown, known=known)
+    axis = replace(axis, gap=span, evidence=evidence)
+    if dates.are_dates:
+        axis = replace(axis, dates=dates.values, dates_code=dates.code)
+    remarks = dict.fromkeys(part.remark for part in (*parts, dates) if part.remark)
     return axis, [Statement("read", remark) for remark in remarks]
+
+
+def undated_rows(data: Dataset, time: TimeAxis) -> list[Statement]:
+    if time.known is None:
+        return []
+    rows = data.name_rows(np.flatnonzero(~time.known))
+    return [
+        Statement(
+            "left out", f"There is no time for {rows}: the time rules and forward folds leave them out."
+        )
+    ]
 
 
 def _times(column: Column, date_order: str | None) -> Times:

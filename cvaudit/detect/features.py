@@ -49,7 +49,7 @@ class Features:
 
 
 @dataclass(eq=False)
-class Sample(Features):
+class FeatureSample(Features):
     """The numeric features, with the others beside them as sorted codes."""
 
     others: Features
@@ -97,7 +97,7 @@ class Sample(Features):
         return values
 
 
-def take_sample(data: Dataset) -> Sample:
+def sample_features(data: Dataset) -> FeatureSample:
     if sparse.issparse(data.X):
         return _sparse_sample(data)
     rows = _rows(data, len(data.features))
@@ -107,7 +107,7 @@ def take_sample(data: Dataset) -> Sample:
     table, order = (data.table, rows) if len(rows) == data.rows else (data.table.take(rows), slice(None))
     others = [name for name in data.features if name not in numeric]
     coded = Features(others, _codes(table, others)[:, order])
-    return Sample(names, _by_feature(table.numbers(names)[order]), coded, data, rows)
+    return FeatureSample(names, _by_feature(table.numbers(names)[order]), coded, data, rows)
 
 
 def _codes(table: Table, names: list[str]) -> Array:
@@ -119,14 +119,14 @@ def _codes(table: Table, names: list[str]) -> Array:
     return np.where(codes < 0, np.nan, codes).reshape(len(names), len(table))
 
 
-def _sparse_sample(data: Dataset) -> Sample:
+def _sparse_sample(data: Dataset) -> FeatureSample:
     matrix, rows = sparse.csr_array(data.X), _rows(data, _MOST_SPARSE_COLUMNS)
     part = matrix[rows]
     filled = np.bincount(part.indices, minlength=part.shape[1])
     kept = np.sort(np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS])
     numbers = _by_feature(part[:, kept].toarray())
     names = [f"x{position}" for position in kept]
-    return Sample(names, numbers, Features([], numbers[:0]), data, rows, matrix[:, kept].tocsc())
+    return FeatureSample(names, numbers, Features([], numbers[:0]), data, rows, matrix[:, kept].tocsc())
 
 
 def _by_feature(matrix: Array) -> Array:

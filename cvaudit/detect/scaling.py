@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvaudit.data import Array, Dataset
-from cvaudit.detect.features import FLOAT32_ERROR, Sample, rounding_unit, take_sample
+from cvaudit.detect.features import FLOAT32_ERROR, FeatureSample, rounding_unit, sample_features
 
 MOST_CONFIRMED = 200
 _FEWEST_ROWS = 20
@@ -22,7 +22,7 @@ class Scaling(NamedTuple):
 
 
 def scaling_traces(data: Dataset) -> Scaling:
-    sample = data.once(take_sample)
+    sample = data.once(sample_features)
     if data.rows < _FEWEST_ROWS:
         return Scaling({}, [], [], 0)
     features = np.flatnonzero((sample.distinct > 2) & (sample.known >= _FEWEST_ROWS))
@@ -50,7 +50,7 @@ def scaling_traces(data: Dataset) -> Scaling:
     return Scaling(filled, standardised, decorrelated, unconfirmed)
 
 
-def _filled(sample: Sample, feature: int) -> int:
+def _filled(sample: FeatureSample, feature: int) -> int:
     """Filling with the mean leaves the mean as it was, so the filled value still equals it."""
     values, counts = np.unique(sample.numbers[feature], return_counts=True)
     whole = sample.whole(feature)
@@ -75,7 +75,7 @@ class _Centred(NamedTuple):
     error: float  # that rounding can cause in a moment, in deviations
 
 
-def _centred(sample: Sample, feature: int) -> _Centred | None:
+def _centred(sample: FeatureSample, feature: int) -> _Centred | None:
     values = sample.whole(feature)
     with np.errstate(invalid="ignore", over="ignore"):
         total = values.sum()
@@ -101,7 +101,7 @@ def _has_unit_scale(column: _Centred) -> bool:
     return any(abs(column.deviation * scale - 1) <= 2 * column.error for scale in scales)
 
 
-def _uncorrelated(sample: Sample, a: int, b: int, first: _Centred, second: _Centred) -> bool:
+def _uncorrelated(sample: FeatureSample, a: int, b: int, first: _Centred, second: _Centred) -> bool:
     product: Array = sample.whole(a) @ sample.whole(b)
     return bool(
         abs(product) <= (first.error + second.error) * first.rows * first.deviation * second.deviation

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from cvaudit.data import Array, Dataset
 from cvaudit.data.table import spread_rows
-from cvaudit.detect.features import Sample, rounding_unit, take_sample
+from cvaudit.detect.features import FeatureSample, rounding_unit, sample_features
 
 MOST_CLASSES = 20
 MOST_TESTED = 100  # rows of a class
@@ -22,14 +22,14 @@ _LEAST_SURPRISE = 2.0  # minus the logarithm of the chance that a row lines up t
 _MARGIN = 3.0
 
 
-class Blends(NamedTuple):
+class Interpolated(NamedTuple):
     label: int  # the class code
     tested: int
     triples: Array  # one row a blend: its position, and those of its two ends
 
 
 class Search(NamedTuple):
-    found: list[Blends]
+    found: list[Interpolated]
     is_partial: bool = False
 
 
@@ -42,8 +42,8 @@ class _Patch(NamedTuple):
     inner: int  # the first so many rows have their neighbours in the patch
 
 
-def blended_rows(data: Dataset) -> Search:
-    target, sample = data.target, data.once(take_sample)
+def interpolated_rows(data: Dataset) -> Search:
+    target, sample = data.target, data.once(sample_features)
     if target is None or target.kind not in ("binary", "multiclass"):
         return Search([])
     features = _measured(sample)
@@ -78,11 +78,11 @@ def blended_rows(data: Dataset) -> Search:
         if label in off_grid:  # any line clearly finer than the rounding, and than the other class's
             least = max(_MARGIN - np.log(len(patches[label].rows)), by_chance + 0.5)
         if _directions(triples[surprises >= least], columns) >= _FEWEST_LINES:
-            found.append(Blends(label, len(surprises), triples[surprises >= least]))
+            found.append(Interpolated(label, len(surprises), triples[surprises >= least]))
     return Search(found, is_partial)
 
 
-def _off_grid(sample: Sample, features: Array, labels: list[int]) -> set[int]:
+def _off_grid(sample: FeatureSample, features: Array, labels: list[int]) -> set[int]:
     """Return the classes with many fractions in features that are whole numbers in another class.
 
     That is a second sign of blending, so less exact lines will do, as after coarse rounding.
@@ -105,7 +105,7 @@ def _directions(triples: Array, columns: list[Array]) -> int:
     return int(np.count_nonzero(~np.tril(np.abs(spans @ spans.T) > 0.999, -1).any(axis=1)))
 
 
-def _measured(sample: Sample) -> Array:
+def _measured(sample: FeatureSample) -> Array:
     """Return the most finely valued features. Category codes and row numbers are not interpolated."""
     features = sample.complete[np.argsort(-sample.distinct[sample.complete], kind="stable")][
         : 2 * _MOST_FEATURES

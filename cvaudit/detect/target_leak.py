@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from cvaudit.data import Array, Dataset
-from cvaudit.detect.features import Features, Sample
+from cvaudit.data import Array, Dataset, Structure
+from cvaudit.detect.features import Features, FeatureSample
 
 Kind = Literal["copy", "recoding", "monotone", "bins", "cut", "separation", "row id", "missingness", "sum"]
 
@@ -33,7 +33,7 @@ class Label(NamedTuple):
         return self._replace(values=self.values[rows])
 
 
-class Restatement(NamedTuple):
+class TargetLeak(NamedTuple):
     kind: Kind
     columns: list[str]
     target: str
@@ -58,14 +58,14 @@ def label_of(data: Dataset, position: int, rows: Array | slice) -> Label:
     return Label(name, values.astype(float), target.is_classes, not target.is_classes)
 
 
-def single_features(sample: Sample, label: Label) -> Iterator[Restatement]:
-    data = sample.data
+def single_features(sample: FeatureSample, label: Label, structure: Structure) -> Iterator[TargetLeak]:
+    time = structure.time
     least = LEAST_SURPRISE + np.log(len(sample.names) + len(sample.others.names) + 1)
-    clock = set(data.time.columns if data.time else ())
-    trends = data.time is not None and bool(_steps(data.time.values[sample.rows], label.values, True, least))
-    entities = {name for entity in data.entities for name in entity.columns}
+    clock = set(time.columns if time else ())
+    trends = time is not None and bool(_steps(time.values[sample.rows], label.values, True, least))
+    entities = {name for entity in structure.entities for name in entity.columns}
 
-    def judge(name: str, values: Array, is_number: bool) -> Iterator[Restatement]:
+    def judge(name: str, values: Array, is_number: bool) -> Iterator[TargetLeak]:
         known = np.flatnonzero(~np.isnan(values))
         if name in clock or len(known) < len(values) / 2:
             return
@@ -77,7 +77,7 @@ def single_features(sample: Sample, label: Label) -> Iterator[Restatement]:
         if found and name in entities and found[0] in ("cut", "separation"):
             found = "row id", found[1]
         if found:
-            yield Restatement(found[0], [name], label.name, found[1])
+            yield TargetLeak(found[0], [name], label.name, found[1])
 
     for features in (sample, sample.others):
         for feature in _candidates(features, label):
@@ -86,7 +86,7 @@ def single_features(sample: Sample, label: Label) -> Iterator[Restatement]:
 
 
 def _candidates(sample: Features, label: Label) -> Array:
-    """Rank the features cheaply: sorted by a restatement, the target moves little, and vice versa."""
+    """Rank the features cheaply: sorted by a leak, the target moves little, and vice versa."""
     ranks = np.unique(label.values, return_inverse=True)[1].astype(np.int16)
     moves = np.diff(ranks[sample.order], axis=1)
     moves = moves != 0 if label.is_classes else np.abs(moves)
@@ -111,7 +111,7 @@ def _roughness(features: Array, label: Label) -> Array:
     return np.asarray(changes(features[:, np.argsort(label.values)]) / np.maximum(changes(features), 1))
 
 
-def _missingness(features: Features, label: Label, least: float) -> Iterator[Restatement]:
+def _missingness(features: Features, label: Label, least: float) -> Iterator[TargetLeak]:
     partial = np.flatnonzero((features.known > 0) & (features.known < len(label.values)))
     names, missing = [features.names[f] for f in partial], np.isnan(features.numbers[partial])
     roughness = _roughness(missing, label)
@@ -123,7 +123,7 @@ def _missingness(features: Features, label: Label, least: float) -> Iterator[Res
                 if label.is_classes
                 else _steps(label.values, x, False, least)
             ):
-                yield Restatement("missingness", [names[feature]], label.name, fit.share)
+                yield TargetLeak("missingness", [names[feature]], label.name, fit.share)
 
 
 def _copy(x: Array, label: Label, rows: Array) -> tuple[Kind, float] | None:

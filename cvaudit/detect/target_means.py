@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Array, Dataset
-from cvaudit.detect.features import Sample, rounding_unit, take_sample
+from cvaudit.detect.features import FeatureSample, rounding_unit, sample_features
 from cvaudit.detect.target_leak import label_of
 
 MOST_OUTPUTS = 50
@@ -42,7 +42,7 @@ class _Levels(NamedTuple):
 
 
 def target_means(data: Dataset) -> list[TargetMean]:
-    sample, found = data.once(take_sample), dict[str, TargetMean]()
+    sample, found = data.once(sample_features), dict[str, TargetMean]()
     for name, y in _outputs(data):
         followed, centred = _candidates(sample, y)
         for features, explain in ((followed, _own_level), (centred, _leave_one_out)):
@@ -83,7 +83,7 @@ def _outputs(data: Dataset) -> Iterator[tuple[str, Array]]:
             yield f"log(1 + {label.name})", np.log1p(label.values)
 
 
-def _candidates(sample: Sample, y: Array) -> tuple[Array, Array]:
+def _candidates(sample: FeatureSample, y: Array) -> tuple[Array, Array]:
     """Return the features that could be means with, and without, each row's own target.
 
     Both stay within the target's range and around its mean. The target follows the first kind at a
@@ -108,7 +108,7 @@ def _candidates(sample: Sample, y: Array) -> tuple[Array, Array]:
 
 
 def _levels(data: Dataset) -> _Levels:
-    sample, names, parts = data.once(take_sample), [], []
+    sample, names, parts = data.once(sample_features), [], []
     for features in (sample.others, sample):
         repeating = np.flatnonzero((features.distinct > 1) & (features.distinct < features.known))
         repeating = repeating[: _MOST_CATEGORIES if sample.sparse_columns is None else 0]
@@ -118,7 +118,7 @@ def _levels(data: Dataset) -> _Levels:
     return _Levels(names, np.argsort(values, axis=1), np.diff(np.sort(values, axis=1)) == 0)
 
 
-def _own_level(sample: Sample, feature: int, target: str, y: Array) -> TargetMean | None:
+def _own_level(sample: FeatureSample, feature: int, target: str, y: Array) -> TargetMean | None:
     name, part = sample.names[feature], sample.numbers[feature]
     unit, x = rounding_unit(np.unique(part)), sample.whole(feature)
     if _is_too_coarse(part, unit) or not _repeats(sample, feature, x):
@@ -141,7 +141,7 @@ def _is_too_coarse(x: Array, unit: float) -> bool:
     return bool(np.nanmax(x) - np.nanmin(x) < 4 * unit)
 
 
-def _repeats(sample: Sample, feature: int, x: Array) -> bool:
+def _repeats(sample: FeatureSample, feature: int, x: Array) -> bool:
     if sample.distinct[feature] < sample.known[feature] or sample.is_whole:
         return bool(sample.distinct[feature] < sample.known[feature])
     # Small categories of a large table seldom meet in a sample.
@@ -194,7 +194,7 @@ def _shrinkages(given: Array, means: Array, sizes: Array, spreads: Array) -> Ite
         yield "smoothed", (1 + np.tanh((slope * sizes + offset) / 2)) / 2, 2
 
 
-def _leave_one_out(sample: Sample, feature: int, target: str, y: Array) -> TargetMean | None:
+def _leave_one_out(sample: FeatureSample, feature: int, target: str, y: Array) -> TargetMean | None:
     """The mean of a level's other rows falls exactly as the row's own target rises."""
     levels, part = sample.data.once(_levels), sample.numbers[feature]
     slopes = np.diff(part[levels.order]) * np.diff(y[sample.rows].astype(float)[levels.order]) * levels.same

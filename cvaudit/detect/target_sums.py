@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from cvaudit.data import Array
-from cvaudit.detect.features import Sample, rounding_unit
-from cvaudit.detect.target_leak import LEAST_SURPRISE, MOST_EXCEPTIONS, Label, Restatement, arrangements
+from cvaudit.detect.features import FeatureSample, rounding_unit
+from cvaudit.detect.target_leak import LEAST_SURPRISE, MOST_EXCEPTIONS, Label, TargetLeak, arrangements
 
 _MOST_TERMS = 12
 _MOST_STEPS = 20
@@ -14,7 +14,7 @@ _MOST_ROWS = 500
 _FEWEST_ROWS = 20
 
 
-def sums(sample: Sample, label: Label, taken: set[str]) -> Iterator[Restatement]:
+def sums(sample: FeatureSample, label: Label, taken: set[str]) -> Iterator[TargetLeak]:
     """Yield at most one sum of the features that are not `taken`."""
     free = np.array([name not in taken for name in sample.names], dtype=bool) & (sample.distinct > 1)
     for features, rows in _complete_parts(sample, np.flatnonzero(free)):
@@ -28,7 +28,7 @@ def sums(sample: Sample, label: Label, taken: set[str]) -> Iterator[Restatement]
             names = [sample.names[feature] for feature in features[chosen[terms]]]
             offset = float(np.median(y - weights @ matrix[chosen]))
             offset *= abs(offset) > 0.01 * y.std()
-            yield Restatement("sum", names, label.name, share, tuple(weights[terms].tolist()), float(offset))
+            yield TargetLeak("sum", names, label.name, share, tuple(weights[terms].tolist()), float(offset))
             return
 
 
@@ -40,7 +40,7 @@ def _could_be_luck(terms: Array, weights: Array, y: Array, features: int) -> boo
     return bool((weights != np.round(weights)).any()) and np.unique(terms, axis=1).shape[1] < 4 * len(terms)
 
 
-def _complete_parts(sample: Sample, features: Array) -> Iterator[tuple[Array, Array]]:
+def _complete_parts(sample: FeatureSample, features: Array) -> Iterator[tuple[Array, Array]]:
     """A missing term either counted as zero, or its row has to be left out."""
     rows = np.arange(len(sample.rows))
     if not len(features) or len(rows) < _FEWEST_ROWS:

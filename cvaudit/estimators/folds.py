@@ -109,7 +109,11 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
         # Sorted codes give the same folds as the values, many times faster.
         X = np.empty((data.rows, 0))
         y = data.target.values if data.target and data.target.values.ndim == 1 else y
-        if groups is not None and groups is data.given_groups and len(key := data.entities[0].columns) == 1:
+        if (
+            groups is not None
+            and groups is data.given_groups
+            and len(key := data.declared.entities[0].columns) == 1
+        ):
             groups = data.table[key[0]].filled_codes
         sees_cells = any(
             np.asarray(given).dtype.kind not in "iu" for given in (y, groups) if given is not None

@@ -218,7 +218,7 @@ def inner_folds(facts: Facts, inner: Inner, rows: Array, groups: Any) -> Folds:
         X=_safe_indexing(data.model_input, rows) if reads_X else None,
         y=None if data.y is None else _safe_indexing(data.y, rows),
         target=data.target and replace(data.target, values=data.target.values[rows]),
-        entities=[],
+        given_groups=None,
     )
     # A selector stratifies when the model that it wraps is a classifier.
     judge = inner.estimator if is_classifier(inner.estimator) else getattr(inner.estimator, "estimator", None)
@@ -256,7 +256,7 @@ def _fold_count(facts: Facts, inner: Inner) -> int:
     if not hasattr(inner.cv, "split"):
         return int(inner.cv) if isinstance(inner.cv, Integral) else len(inner.cv)
     rows = facts.folds.usable[0].train
-    groups = facts.data.entities[0].codes[rows] if facts.data.entities else None
+    groups = facts.entities[0].codes[rows] if facts.entities else None
     try:
         return int(inner.cv.get_n_splits(np.empty((len(rows), 0)), None, groups))
     except Exception:  # the user's own splitter may need more than this

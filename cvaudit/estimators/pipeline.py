@@ -14,7 +14,7 @@ from cvaudit.data.step import Learns
 from cvaudit.errors import InputError, quote
 from cvaudit.estimators.folds import undisturbed
 from cvaudit.estimators.inner import is_a, is_search
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge.tables import table
 
 Feed = Callable[[], Any]  # computes, on demand, what a step would be fitted on
 _ROW_COUNTS = ("n_samples_seen_", "n_samples_", "n_samples_fit_")
@@ -33,16 +33,6 @@ def walk_pipeline(estimator: Any, data: Dataset) -> list[Step]:
         except Exception as error:
             raise InputError("scikit-learn cannot clone the pipeline.", quote(error)) from error
         return list(_steps("", fresh, lambda: data.model_input, data.y))
-
-
-def selects_by_name(estimator: Any, column: object) -> bool:
-    """Whether a ColumnTransformer in the estimator asks for this column."""
-    parts = [estimator, *(estimator.get_params().values() if hasattr(estimator, "get_params") else ())]
-    selections = [
-        entry[-1] for part in parts for entry in getattr(part, "transformers", ()) if entry[1] != "drop"
-    ]
-    listed = ([chosen] if isinstance(chosen, str) else chosen for chosen in selections)
-    return any(column in list(names) for names in listed if hasattr(names, "__iter__"))
 
 
 def final_step(estimator: Any) -> Any:
@@ -69,10 +59,10 @@ def default_scoring(estimator: Any) -> Any:
 
 
 def what_it_learns(estimator: Any) -> Learns:
-    table = catalog.knowledge("steps")
+    known = table("steps")
     for kind in type(estimator).__mro__:
         for learns in get_args(Learns):
-            if kind.__name__ in table.get(learns, ()):
+            if kind.__name__ in known.get(learns, ()):
                 found: Learns = learns
                 return found
     if hasattr(estimator, "fit_resample"):

@@ -8,7 +8,7 @@ from sklearn import model_selection
 
 from cvaudit import splitters
 from cvaudit.errors import InputError, quote, unknown
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge.tables import table
 
 LONGEST_EXPRESSION = 2000
 _EXAMPLE = "Give 5, an expression such as 'KFold(5, shuffle=True, random_state=0)', or FILE.py:NAME."
@@ -32,7 +32,7 @@ def parse_splitter(spec: str) -> Any:
     name = call.func.id if isinstance(call.func, ast.Name) else call.func.attr
     homes = {
         known: home
-        for known in catalog.knowledge("splitters")
+        for known in table("splitters")
         for home in (model_selection, splitters)
         if known in vars(home)
     }

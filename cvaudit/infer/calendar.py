@@ -9,7 +9,7 @@ import pandas as pd
 from cvaudit.data import Array, Column
 from cvaudit.data.dates import AmbiguousDates, read_times
 from cvaudit.data.names import names_time
-from cvaudit.infer.sample import Sample
+from cvaudit.infer.sample import RankedSample
 
 _YEARS = (1600, 2100)
 _SERIAL = re.compile(r"([A-Za-z]+[ _-]?)\d+")
@@ -18,7 +18,7 @@ _SERIAL = re.compile(r"([A-Za-z]+[ _-]?)\d+")
 class Stamp(NamedTuple):
     """One column of a sample, read as time."""
 
-    line: int
+    column: int
     kind: str  # "date", "year" or "counter"
     values: Array  # in days for dates, in years for years; NaN where missing
 
@@ -27,31 +27,31 @@ class Stamp(NamedTuple):
         return np.unique(self.values[~np.isnan(self.values)])
 
 
-def find_stamps(sample: Sample) -> tuple[list[Stamp], dict[int, str]]:
+def find_stamps(sample: RankedSample) -> tuple[list[Stamp], dict[int, str]]:
     """Return the columns of dates and years, and those whose day and month cannot be told apart."""
     stamps, ambiguous = [], {}
-    for line in range(len(sample.names)):
-        if sample.levels[line] < 2 or sample.counts[line][0] > sample.size / 2:
+    for column in range(len(sample.names)):
+        if sample.levels[column] < 2 or sample.counts[column][0] > sample.size / 2:
             continue
         try:
-            stamp = _from_numbers(sample, line) if sample.is_number(line) else _from_text(sample, line)
+            stamp = _from_numbers(sample, column) if sample.is_number(column) else _from_text(sample, column)
         except AmbiguousDates:
-            ambiguous[line] = sample.names[line]
+            ambiguous[column] = sample.names[column]
         else:
             stamps += [stamp] if stamp else []
     return stamps, ambiguous
 
 
-def by_label(sample: Sample, line: int, values: Array) -> Array:
+def by_label(sample: RankedSample, column: int, values: Array) -> Array:
     """Spread one number a distinct value over the rows."""
-    spread: Array = np.r_[np.nan, values][sample.codes[line]]
+    spread: Array = np.r_[np.nan, values][sample.codes[column]]
     return spread
 
 
-def in_time_order(sample: Sample, stamp: Stamp) -> Array:
+def in_time_order(sample: RankedSample, stamp: Stamp) -> Array:
     """Number the times from 1, with 0 for a missing one."""
-    if sample.is_number(stamp.line) or sample.values[stamp.line].dtype.kind == "M":
-        return np.asarray(sample.codes[stamp.line])
+    if sample.is_number(stamp.column) or sample.values[stamp.column].dtype.kind == "M":
+        return np.asarray(sample.codes[stamp.column])
     return np.where(np.isnan(stamp.values), 0, np.unique(stamp.values, return_inverse=True)[1] + 1)
 
 
@@ -62,8 +62,8 @@ def in_days(dates: pd.Series) -> Array:
     return days
 
 
-def _from_text(sample: Sample, line: int) -> Stamp | None:
-    name, labels = sample.names[line], pd.Series(sample.labels[line])
+def _from_text(sample: RankedSample, column: int) -> Stamp | None:
+    name, labels = sample.names[column], pd.Series(sample.labels[column])
     if labels.dtype.kind in "bmc":
         return None
     if isinstance(labels.dtype, pd.CategoricalDtype):
@@ -80,7 +80,7 @@ def _from_text(sample: Sample, line: int) -> Stamp | None:
             np.nanmax(days) - np.nanmin(days) >= 1 or labels.dtype.kind == "M" or len(str(labels[0])) > 15
         )
         is_calendar = spans_days and (times.values.dt.year != 1900).any()
-        return Stamp(line, "date", by_label(sample, line, days)) if is_calendar else None
+        return Stamp(column, "date", by_label(sample, column, days)) if is_calendar else None
     numbers = times.values.to_numpy(dtype=float, na_value=np.nan)
     years, periods = np.divmod(numbers, 1000)
     if (
@@ -89,8 +89,8 @@ def _from_text(sample: Sample, line: int) -> Stamp | None:
         and periods.max() <= 53
         and years.min() < years.max()
     ):
-        return Stamp(line, "year", by_label(sample, line, years + periods / max(periods.max(), 1)))
-    return Stamp(line, "counter", by_label(sample, line, numbers)) if names_time(name) else None
+        return Stamp(column, "year", by_label(sample, column, years + periods / max(periods.max(), 1)))
+    return Stamp(column, "counter", by_label(sample, column, numbers)) if names_time(name) else None
 
 
 def _are_serial_numbers(labels: pd.Series) -> bool:
@@ -99,25 +99,25 @@ def _are_serial_numbers(labels: pd.Series) -> bool:
     return all(parts) and len({part[1] for part in parts if part}) == 1
 
 
-def _from_numbers(sample: Sample, line: int) -> Stamp | None:
-    labels = sample.labels[line].astype(float)
+def _from_numbers(sample: RankedSample, column: int) -> Stamp | None:
+    labels = sample.labels[column].astype(float)
     low, high = labels[0], labels[-1]
     if _YEARS[0] <= low and high <= _YEARS[1] and high >= 1800 and (high - low >= 1):
-        return Stamp(line, "year", by_label(sample, line, labels))
-    if low < 10_000 or not sample.is_whole_numbers(line):
+        return Stamp(column, "year", by_label(sample, column, labels))
+    if low < 10_000 or not sample.is_whole_numbers(column):
         return None
     if low >= 180_001 and high <= 210_012 and ((labels - 1) % 100 < 12).all() and len(labels) > 12:
-        return Stamp(line, "year", by_label(sample, line, labels // 100 + labels % 100 / 12))
+        return Stamp(column, "year", by_label(sample, column, labels // 100 + labels % 100 / 12))
     is_short = high <= 991_231 and len(labels) > 31
     if is_short or (low >= 18_000_101 and high <= 21_001_231):
         whole = labels.astype(np.int64) + 19_000_000 * is_short
         if ((whole % 100 - 1) % 100 < 31).all() and ((whole // 100 - 1) % 100 < 12).all():
             dates = pd.to_datetime(pd.Series(whole), format="%Y%m%d", errors="coerce")
-            return None if dates.hasnans else Stamp(line, "date", by_label(sample, line, in_days(dates)))
+            return None if dates.hasnans else Stamp(column, "date", by_label(sample, column, in_days(dates)))
     for unit in (1, 1e3, 1e6, 1e9):
         # Many identifiers have as many digits as seconds since 1970 do, but not this narrow a range.
         if 9e8 * unit <= low and high <= 2e9 * unit and high - low >= 10 * len(labels):
             is_narrow = high - low < 4e8 * unit and (high - low) > 86_400 * unit
-            if is_narrow or names_time(sample.names[line]):
-                return Stamp(line, "date", by_label(sample, line, labels / unit / 86_400))
+            if is_narrow or names_time(sample.names[column]):
+                return Stamp(column, "date", by_label(sample, column, labels / unit / 86_400))
     return None

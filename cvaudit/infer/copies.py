@@ -15,14 +15,13 @@ from cvaudit.data.keys import (
 )
 from cvaudit.data.table import join_codes, spread_rows
 from cvaudit.infer.hidden import Closeness
-from cvaudit.infer.sample import MOST_ROWS, Sample, compared_features, overview, rows_of_some_values
+from cvaudit.infer.sample import MOST_ROWS, RankedSample, compared_features, overview, rows_of_some_values
 from cvaudit.infer.texts import TELLING, is_prose, shared_words, word_matrix
 from cvaudit.words import listing
 
 _RARE = 0.01  # how many copies of a row chance is expected to give, at most
 _FEWEST_SETS = 3
 _GLANCE = 16  # columns, which tell the rows of most tables apart
-RULE = "duplicate-overlap"
 
 
 def exact_copies(data: Dataset) -> Entity | None:
@@ -31,10 +30,10 @@ def exact_copies(data: Dataset) -> Entity | None:
     names = data.once(compared_features)
     sample = data.once(overview)
     compared = set(names)
-    lines = [line for line, name in enumerate(sample.names) if name in compared]
-    if not lines:
+    columns = [column for column, name in enumerate(sample.names) if name in compared]
+    if not columns:
         return None
-    finest = sorted(lines, key=lambda line: sample.chance[line])[:_GLANCE]
+    finest = sorted(columns, key=lambda column: sample.chance[column])[:_GLANCE]
     if sample.is_whole and pd.Index(cell_hashes(sample.codes[finest].T).sum(axis=1)).is_unique:
         return None
     rows = sample.rows if sample.is_whole else rows_of_some_values(sample, finest[0])
@@ -42,7 +41,7 @@ def exact_copies(data: Dataset) -> Entity | None:
     sets = pd.factorize(row_hashes(frame if sample.is_whole else frame.take(rows)))[0]
     if np.count_nonzero(np.bincount(sets) > 1) < _FEWEST_SETS:
         return None
-    if not _beyond_chance(sample if sample.is_whole else sample.take(rows), lines, sets):
+    if not _beyond_chance(sample if sample.is_whole else sample.take(rows), columns, sets):
         return None
     return _copies(*equal_rows(data, names))
 
@@ -66,15 +65,15 @@ def _copies(codes: Array, code: str) -> Entity:
     evidence = (
         f"only {codes.max() + 1:,} of the {len(codes):,} rows are distinct, which chance does not explain"
     )
-    return unnamed_entity("set of copies", codes, code, evidence, RULE)
+    return unnamed_entity("set of copies", codes, code, evidence)
 
 
-def _beyond_chance(sample: Sample, lines: list[int], sets: Array) -> bool:
+def _beyond_chance(sample: RankedSample, columns: list[int], sets: Array) -> bool:
     """Chance repeats common rows, and gives more rows that differ in one column than in none."""
     first = np.unique(sets, return_index=True)[1]
     repeated = np.bincount(sets) > 1
-    codes = sample.codes[_not_derived(sample, lines)][:, first]
-    shares = np.array([np.bincount(line)[line] for line in codes]) / len(first)
+    codes = sample.codes[_not_derived(sample, columns)][:, first]
+    shares = np.array([np.bincount(column)[column] for column in codes]) / len(first)
     rare = np.log(shares).sum(axis=0) < np.log(_RARE / len(first))
     twins = np.count_nonzero(rare & repeated)
     if twins < max(_FEWEST_SETS, 0.2 * repeated.sum()):
@@ -93,21 +92,21 @@ def _beyond_chance(sample: Sample, lines: list[int], sets: Array) -> bool:
     return bool(np.count_nonzero(nearly & rare) / 2 < twins or len(codes) == 1)
 
 
-def _not_derived(sample: Sample, lines: list[int]) -> list[int]:
+def _not_derived(sample: RankedSample, columns: list[int]) -> list[int]:
     """Leave out each column that a finer one determines, as an age does its square."""
     kept: list[int] = []
     derived = np.zeros(len(sample.codes), dtype=bool)
     rows = spread_rows(sample.size, 3000)
     codes = sample.codes[:, rows]
-    for line in sorted(lines, key=lambda line: -sample.levels[line]):
-        if derived[line]:
+    for column in sorted(columns, key=lambda column: -sample.levels[column]):
+        if derived[column]:
             continue
-        kept.append(line)
-        order = np.argsort(codes[line], kind="stable")
-        tied = np.flatnonzero(np.diff(codes[line, order]) == 0)
+        kept.append(column)
+        order = np.argsort(codes[column], kind="stable")
+        tied = np.flatnonzero(np.diff(codes[column, order]) == 0)
         # Copies agree in every column, so only the ties between different rows can show a derived one.
         equal = codes[:, order[tied]] == codes[:, order[tied + 1]]
-        equal = equal[:, ~equal[lines].all(axis=0)]
+        equal = equal[:, ~equal[columns].all(axis=0)]
         if equal.shape[1] >= 20:
             derived |= equal.mean(axis=1) > np.maximum(0.98, sample.chance)
     return kept
@@ -133,7 +132,7 @@ def copied_texts(data: Dataset) -> Entity | None:
     if np.count_nonzero(sizes > 1) < _FEWEST_SETS or sizes.max() > max(0.1 * len(codes), 10):
         return None
     evidence = f"{sizes[sizes > 1].sum():,} of the {data.rows:,} rows share most of {where} with another row"
-    return unnamed_entity("set of near copies", codes, f"cvaudit.similar_rows({code})", evidence, RULE)
+    return unnamed_entity("set of near copies", codes, f"cvaudit.similar_rows({code})", evidence)
 
 
 def find_copies(data: Dataset, closeness: Closeness) -> Entity | None:
@@ -158,7 +157,7 @@ def copied_into_test(data: Dataset) -> int:
         for name in names:
             if name not in data.table.number_names or name not in data.test.number_names:
                 frame[name] = joint_column(data, name).values
-    both = Dataset(data.path, "table", Table(frame), names, X, None, None)
+    both = Dataset(data.path, "table", Table(frame), names, X, None)
     if (copies := find_copies(both, Closeness(both, set()))) is None:
         return 0
     return int(np.isin(copies.codes[data.rows :], copies.codes[: data.rows]).sum())

@@ -1,179 +1,171 @@
 """Looks for the groups, the copies and the time axis that nobody declared."""
 
 import warnings
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from cvaudit.data import Array, Dataset, Entity, Facts, TimeAxis
+from cvaudit.data import Array, Dataset, Entity, Structure, TimeAxis
 from cvaudit.data.spans import parse_span
-from cvaudit.data.timeline import build_time_axis
+from cvaudit.data.timeline import build_time_axis, undated_rows
 from cvaudit.errors import InputError, describe
-from cvaudit.infer.calendar import Stamp, find_stamps
-from cvaudit.infer.clock import Clock, find_clock, within_time
+from cvaudit.infer.calendar import find_stamps
+from cvaudit.infer.clock import Clock, clock_of, find_clock, within_time
 from cvaudit.infer.copies import find_copies
 from cvaudit.infer.entities import Key
 from cvaudit.infer.hidden import REGION_ROWS, Closeness, are_the_classes, group_sizes, shared_traits
 from cvaudit.infer.key_search import choose, find_keys, key_entity
 from cvaudit.infer.nesting import climb, lies_within
 from cvaudit.infer.resemblance import Levels
-from cvaudit.infer.sample import Sample, add_index, overview, searched_columns
-from cvaudit.infer.serial import Series
+from cvaudit.infer.sample import RankedSample, overview, searched_columns
+from cvaudit.infer.serial import RowSequence
 from cvaudit.infer.waves import panel_members
 from cvaudit.model import NotChecked, Statement
-from cvaudit.words import count, listing
+from cvaudit.words import listing
 
 MANY_COPIES = 0.02  # of the rows; fewer do not move a score enough to change the folds for them
 _RUN_ROWS = 5000
-_RULES = ("group-overlap", "hidden-groups", "duplicate-overlap", "future-in-training", "unlike-test")
 
 
-def discover(facts: Facts) -> None:
-    """Add what is found to `facts.data`, with a statement for each guess."""
-    data = facts.data
-    if data.searched:
-        return
-    data.searched = True
+def discover(data: Dataset) -> Structure:
+    """Return what was declared together with what is found, and a statement for each guess."""
     try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
-            add_index(data)
-            _Search(data).run()
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            return _Search(data).run()
     except InputError:
         raise
     except Exception as error:  # what was declared can still be audited
         reason = f"The search for structure crashed, which is a bug in cvaudit ({describe(error)})."
-        data.doubts |= dict.fromkeys(_RULES, NotChecked(reason, crashed=True))
+        return replace(data.declared, doubts={"all": NotChecked(reason, crashed=True)})
 
 
 class _Search:
     def __init__(self, data: Dataset) -> None:
-        self.data, self.whole = data, data.once(overview)
+        self.data, self.declared, self.whole = data, data.declared, data.once(overview)
         # A declared column that repeats nothing is a mistake, and the real entity is still to be found.
-        declared = data.entities
-        self.find_groups = data.find_groups or (bool(declared) and not any(e.repeats for e in declared))
-        self.stamps: list[Stamp] = []
-        self.ambiguous: dict[int, str] = {}
+        self.find_groups = "groups" not in self.declared.waived and not any(
+            e.repeats for e in self.declared.entities
+        )
+        self.find_time = "time" not in self.declared.waived and self.declared.time is None
+        self.is_open = self.find_groups or self.find_time or data.test is not None
+        self.stamps, self.ambiguous = (
+            find_stamps(self.whole) if self.is_open or self.declared.entities else ([], {})
+        )
         self.sample = self.whole
+        self.copies = copies = find_copies(data, self.closeness)
+        is_many = copies and copies.sizes[copies.sizes > 1].sum() >= MANY_COPIES * data.rows
+        self.many_copies = copies if is_many else None
+        if self.many_copies and self.whole.is_whole:
+            # Copies agree in every column, which would make each column look like an id.
+            firsts = np.sort(np.unique(self.many_copies.codes, return_index=True)[1])
+            self.sample = self.whole.take(firsts)
+            self.stamps = [stamp._replace(values=stamp.values[firsts]) for stamp in self.stamps]
 
-    def run(self) -> None:
+    def run(self) -> Structure:
         data = self.data
-        _state_sampling(data, self.whole)
-        is_open = self.find_groups or data.find_time or data.test is not None
-        if is_open or data.entities:
-            self.stamps, self.ambiguous = find_stamps(self.whole)
-        self._find_copies()
-        if not (is_open or data.entities):
-            return
-        clock = self._declared_clock()
-        if is_open and not clock:
+        structure = replace(self.declared, copies=self.copies, statements=tuple(_sampling(data, self.whole)))
+        structure = structure.swapping(None, self.many_copies)
+        if not (self.is_open or self.declared.entities):
+            return structure
+        clock = clock_of(self.sample, self.declared.time) if self.declared.time else None
+        if self.is_open and not clock:
             clock = find_clock(self.sample, self.stamps, self.keys, self.in_file)
         keys = [key for key in self.keys if not (clock and within_time(key, clock, self.in_file))]
-        found = self._groups(keys, clock) if self.find_groups else self._beside_declared(keys)
-        if found and not found[0].columns and clock and not clock.is_calendar:
-            clock = None  # the groups explain why each row resembles the one before
-        data.entities += found
-        if data.find_time:
-            self._set_time(clock)
-        if data.test is not None:
+        if self.find_groups:
+            found = self._groups(keys, clock)
+            structure = replace(structure, dependences=(*structure.dependences, *found))
+            if found and not found[0].columns and clock and not clock.is_calendar:
+                clock = None  # the groups explain why each row resembles the one before
+        else:
+            structure = self._beside_declared(structure, keys)
+        if self.find_time:
+            structure = self._with_time(structure, clock)
+        if data.test is not None and len(data.test):
             from cvaudit.infer.test_rows import learn_from_test
 
-            learn_from_test(data, self.sample, self.stamps, keys, clock)
-        _state_guesses(data)
+            structure = learn_from_test(structure, self.sample, self.stamps, keys, clock)
+        return structure.stating(*_guesses(data, structure))
 
     @cached_property
     def times(self) -> set[str]:
-        declared = self.data.time.columns if self.data.time else []
-        return {self.whole.names[stamp.line] for stamp in self.stamps} | {*declared, *self.ambiguous.values()}
+        declared = self.declared.time.columns if self.declared.time else []
+        return {self.whole.names[stamp.column] for stamp in self.stamps} | {
+            *declared,
+            *self.ambiguous.values(),
+        }
 
     @cached_property
     def dated(self) -> set[int]:
-        return {line for line, name in enumerate(self.whole.names) if name in self.times}
+        return {column for column, name in enumerate(self.whole.names) if name in self.times}
 
     @cached_property
     def closeness(self) -> Closeness:
         return Closeness(self.data, self.times)
 
-    def _find_copies(self) -> None:
-        data = self.data
-        data.copies = copies = find_copies(data, self.closeness)
-        if copies is None or copies.sizes[copies.sizes > 1].sum() < MANY_COPIES * data.rows:
-            return
-        data.entities.append(copies)
-        if self.whole.is_whole:
-            # Copies agree in every column, which would make each column look like an id.
-            firsts = np.sort(np.unique(copies.codes, return_index=True)[1])
-            self.sample = self.whole.take(firsts)
-            self.stamps = [stamp._replace(values=stamp.values[firsts]) for stamp in self.stamps]
-
     @cached_property
     def keys(self) -> list[Key]:
         data, sample = self.data, self.sample
-        dated = self.dated
-        declared = [entity for entity in data.entities if entity.declared and entity.repeats]
+        declared = [entity for entity in self.declared.entities if entity.repeats]
         keys = [Key(self._levels(entity.codes, entity.columns), declared=entity) for entity in declared]
         keys = [key for key in keys if key.levels.count > 1 and key.levels.repeated]
         if not keys or data.test is not None or not all(key.resembles for key in keys):
-            keys += find_keys(sample, dated)
-        if data.copies and data.copies in data.entities:
-            named = [key for key in find_keys(self.whole, dated) if key.names_each(data.copies.count)]
+            keys += find_keys(sample, self.dated)
+        if self.many_copies:
+            named = [
+                key for key in find_keys(self.whole, self.dated) if key.names_each(self.many_copies.count)
+            ]
             keys = named + (keys if self.whole.is_whole else [key for key in keys if key.is_label])
         return keys
 
-    def _levels(self, values: Array, columns: list[str]) -> Levels:
+    def _levels(self, values: Array, names: list[str]) -> Levels:
         codes = np.unique(values[self.sample.rows], return_inverse=True)[1] + 1
-        lines = [line for line, name in enumerate(self.sample.names) if name in columns]
-        return Levels(self.sample, codes, lines, ordered=False)
+        columns = [column for column, name in enumerate(self.sample.names) if name in names]
+        return Levels(self.sample, codes, columns, ordered=False)
 
     @cached_property
-    def in_file(self) -> Series:
+    def in_file(self) -> RowSequence:
         run = self.sample
         if not self.whole.is_whole:
             run = run.take(np.arange(_RUN_ROWS) + (self.data.rows - _RUN_ROWS) // 2)
-        return Series(run, np.arange(run.size))
-
-    def _declared_clock(self) -> Clock | None:
-        if (time := self.data.time) is None:
-            return None
-        if (levels := self._levels(time.values, time.columns)).count < 2:
-            return None
-        stamp = Stamp(-1, "date", time.values[self.sample.rows].astype(float))
-        return Clock(self.sample, levels.own, levels.codes, stamp)
+        return RowSequence(run, np.arange(run.size))
 
     def _groups(self, keys: list[Key], clock: Clock | None) -> list[Entity]:
         if not keys:
             return list(filter(None, [self._hidden_groups(clock)]))
-        entities: list[Entity] = []
+        entities: dict[str, Entity] = {}
         for key in choose(keys):
             held_out, sites = climb(key, keys, self.dated)
             related = [name for name in (*key.columns, *key.related) if name not in held_out.columns]
-            entity = key_entity(self.data, held_out)
-            entity.related, entity.sites = related, key_entity(self.data, sites) if sites else None
-            finer = [other for other in keys if other is not held_out and lies_within(other, held_out)]
-            entity.finer = key_entity(self.data, finer[0]) if finer else None
-            if all(entity.name != other.name for other in entities):
-                entities.append(entity)
-        return entities
+            finer = next(
+                (other for other in keys if other is not held_out and lies_within(other, held_out)), None
+            )
+            entity = replace(self._entity(held_out, sites), related=related)
+            entities.setdefault(entity.name, replace(entity, finer=self._entity(finer)) if finer else entity)
+        return list(entities.values())
 
-    def _beside_declared(self, keys: list[Key]) -> list[Entity]:
-        """Return the entities that the declared groups leave on both sides of a fold."""
-        data, found = self.data, {}
+    def _entity(self, key: Key, sites: Key | None = None) -> Entity:
+        entity = key.declared or key_entity(self.data, key)
+        return replace(entity, sites=key_entity(self.data, sites)) if sites else entity
+
+    def _beside_declared(self, structure: Structure, keys: list[Key]) -> Structure:
+        """Add the entities that the declared groups leave on both sides of a fold."""
         declared = [key for key in keys if key.declared]
         for key in declared:
             held_out, sites = climb(key, keys, self.dated)
             if held_out is key and not any(each.resembles for each in declared):
                 # Groups whose rows have nothing in common, such as visit numbers, stand in for no entity.
-                held_out = next((k for k in keys if k.levels.target_share >= 0.05 and k.is_named), key)
-            entity = held_out.declared or key_entity(data, held_out)
-            entity.sites = key_entity(data, sites) if sites else None
-            if not any(entity.lies_within(other) for other in data.entities):
-                found[entity.name] = entity
-        return list(found.values())
+                held_out = next((k for k in keys if k.levels.target_icc >= 0.05 and k.is_named), key)
+            entity = self._entity(held_out, sites)
+            if held_out is key or not any(entity.lies_within(other) for other in structure.entities):
+                structure = structure.swapping(held_out.declared, entity)
+        return structure
 
     def _hidden_groups(self, clock: Clock | None) -> Entity | None:
         data = self.data
-        if data.copies in data.entities or (clock and clock.is_calendar and clock.is_regular):
+        if self.many_copies or (clock and clock.is_calendar and clock.is_regular):
             return None
         found = self.closeness.tight_groups() or shared_traits(data, self.times) or self.closeness.clusters()
         found = (
@@ -191,76 +183,78 @@ class _Search:
                 else None
             )
         # Rows that are alike because they are close in time are the time rules' business.
-        rows, mates, strangers = (
+        rows, same_group, other_group = (
             clock.codes[side].astype(float) for side in self._levels(found.codes, []).pairs
         )
-        return found if np.median(np.abs(rows - mates)) > 0.2 * np.median(np.abs(rows - strangers)) else None
+        return (
+            found
+            if np.median(np.abs(rows - same_group)) > 0.2 * np.median(np.abs(rows - other_group))
+            else None
+        )
 
-    def _set_time(self, clock: Clock | None) -> None:
+    def _with_time(self, structure: Structure, clock: Clock | None) -> Structure:
         data, names = self.data, self.sample.names
-        if clock and clock.lines:
-            columns = [data.table[names[line]] for line in clock.lines]
+        if clock and clock.columns:
+            parts = [data.table[names[column]] for column in clock.columns]
             try:
-                build = build_time_axis(columns, None, data.date_order, clock.evidence)
+                time, remarks = build_time_axis(parts, None, data.date_order, clock.evidence)
             except InputError as error:  # a value outside the sample is no time
-                data.doubts["future-in-training"] = NotChecked(describe(error))
-                return
+                return replace(structure, doubts={"time": NotChecked(describe(error))})
             if data.gap is not None:
-                build = build_time_axis(columns, data.gap, data.date_order, clock.evidence)
-            data.time = build[0]
-            data.statements += build[1]
-        elif clock:
-            data.time = _row_order(data, clock.evidence)
-        elif self.ambiguous:
-            data.doubts["future-in-training"] = NotChecked(
+                time, remarks = build_time_axis(parts, data.gap, data.date_order, clock.evidence)
+            return structure.swapping(None, time).stating(*remarks)
+        if clock:
+            return structure.swapping(None, _row_order(data, clock.evidence))
+        if self.ambiguous:
+            reason = (
                 f"The dates in {listing(self.ambiguous.values())} can be read day-first or month-first,"
                 " and the rows' order depends on it. Say which with --date-order (date_order= in Python)."
             )
-        elif dates := [names[stamp.line] for stamp in self.stamps if stamp.kind == "date"]:
+            return replace(structure, doubts={"time": NotChecked(reason)})
+        if dates := [names[stamp.column] for stamp in self.stamps if stamp.kind == "date"]:
             text = (
                 f"The dates in {listing(dates, 3)} were not taken for a time axis, since the rows do not"
                 " follow them as a series does. If the model will predict later rows, give"
                 f" {data.option('time', dates[0])}."
             )
-            data.statements.append(Statement("inferred", text))
+            return structure.stating(Statement("inferred", text))
+        return structure
 
 
 def _row_order(data: Dataset, evidence: str) -> TimeAxis:
-    positions = np.arange(data.rows)
-    shown = pd.Series(positions if data.row_numbers is None else data.row_numbers, name="row")
-    code = "pd.Series(np.arange(np.shape(X)[0]))"
-    axis = TimeAxis("row order", [], positions, code, [shown], declared=False, evidence=evidence)
-    axis.gap = None if data.gap is None else parse_span(data.gap, "gap")
-    if isinstance(axis.gap, pd.Timedelta):
+    gap = None if data.gap is None else parse_span(data.gap, "gap")
+    if isinstance(gap, pd.Timedelta):
         raise InputError("The gap is a duration, but the rows have only their order. Give a number of rows.")
-    return axis
+    positions, code = np.arange(data.rows), "pd.Series(np.arange(np.shape(X)[0]))"
+    shown = [pd.Series(positions if data.row_numbers is None else data.row_numbers, name="row")]
+    return TimeAxis(
+        name="row order", columns=[], values=positions, code=code, parts=shown, evidence=evidence, gap=gap
+    )
 
 
-def _state_sampling(data: Dataset, sample: Sample) -> None:
+def _sampling(data: Dataset, sample: RankedSample) -> Iterator[Statement]:
     if not sample.is_whole:
-        text = (
+        yield Statement(
+            "sampled",
             f"Groups, copies and time were looked for in samples of up to {sample.size:,} rows, which keep"
-            " repeated values together. Overlap is counted on all rows."
+            " repeated values together. Overlap is counted on all rows.",
         )
-        data.statements.append(Statement("sampled", text))
     elif data.rows > REGION_ROWS and data.table.number_names:
         text = f"Near copies and clusters were looked for in up to {REGION_ROWS:,} rows that lie together."
-        data.statements.append(Statement("sampled", text))
-    if len(sample.names) < (columns := len(searched_columns(data))):
-        text = (
-            f"Of {count(columns, 'column')}, the {len(sample.names)} likeliest were tested as ids or times."
+        yield Statement("sampled", text)
+    if (tested := len(sample.names)) < (columns := len(searched_columns(data))):
+        yield Statement(
+            "sampled", f"Of {columns:,} columns, the {tested} likeliest were tested as ids or times."
         )
-        data.statements.append(Statement("sampled", text))
 
 
-def _state_guesses(data: Dataset) -> None:
-    for entity in data.entities:
-        if not entity.declared and entity.columns:
-            text = f"Each {entity.name} was taken for an entity; there are {entity.count:,}."
-            data.statements.append(Statement("inferred", text))
-    if (time := data.time) and not time.declared:
-        data.statements.append(Statement("inferred", f"Time was taken from {time.title}."))
-        if time.known is not None:
-            rows = data.name_rows(np.flatnonzero(~time.known))
-            text = f"There is no time for {rows}: the time rules and forward folds leave them out."
-            data.statements.append(Statement("left out", text))
+def _guesses(data: Dataset, structure: Structure) -> Iterator[Statement]:
+    for entity in (each for each in structure.entities if each.columns and not each.declared):
+        if entity.respelled:
+            text = f"In {entity.name}, ids that differ only in spelling count as the same."
+            yield Statement("read", text)
+        yield Statement(
+            "inferred", f"Each {entity.name} was taken for an entity; there are {entity.count:,}."
+        )
+    if (time := structure.time) and not time.declared:
+        yield from (Statement("inferred", f"Time was taken from {time.title}."), *undated_rows(data, time))

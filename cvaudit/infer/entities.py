@@ -8,7 +8,7 @@ import numpy as np
 from cvaudit.data import Array, Entity
 from cvaudit.data.names import names_category, names_entity
 from cvaudit.infer.resemblance import Levels
-from cvaudit.infer.serial import Series
+from cvaudit.infer.serial import RowSequence
 from cvaudit.infer.texts import is_prose
 from cvaudit.words import listing, percent
 
@@ -26,7 +26,7 @@ class Key:
 
     @property
     def columns(self) -> list[str]:
-        return [self.levels.sample.names[line] for line in self.levels.own]
+        return [self.levels.sample.names[column] for column in self.levels.own]
 
     @property
     def name(self) -> str:
@@ -79,11 +79,11 @@ class Key:
             self.is_label and levels.sizes.mean() < 30 and levels.adjacent > 0.9
         )
         is_alias = ~sample.ordered & (sample.levels >= 0.9 * levels.count)
-        return [int(line) for line in np.flatnonzero(levels.constant & differs & ~is_alias)]
+        return [int(column) for column in np.flatnonzero(levels.constant & differs & ~is_alias)]
 
     @property
     def resembles(self) -> bool:
-        return bool(self.levels.target_share or self.levels.likeness.max() >= 0.15)
+        return bool(self.levels.target_icc or self.levels.likeness.max() >= 0.15)
 
     @cached_property
     def is_strong(self) -> bool:
@@ -95,7 +95,7 @@ class Key:
         if levels.count < FEWEST_LEVELS or levels.largest > max(0.3, 2.5 / levels.count):
             return False
         if self.is_named and (
-            levels.count >= 10 or levels.even > 0.5 or levels.target_share or levels.adjacent > 0.95
+            levels.count >= 10 or levels.even > 0.5 or levels.target_icc or levels.adjacent > 0.95
         ):
             return levels.repeated >= (0.02 if self.traits else 0.1)
         return levels.repeated >= 0.2 and (self._is_followed() or self._is_by_design() or self._is_a_source())
@@ -105,7 +105,7 @@ class Key:
         levels, alike = self.levels, self.levels.likeness.max()
         if not levels.counters or (len(levels.own) > 1 and levels.size > levels.count):
             return False
-        if levels.target_share or alike >= (0.15 if levels.count >= 10 else 0.3):
+        if levels.target_icc or alike >= (0.15 if levels.count >= 10 else 0.3):
             return True
         if self.is_numbered and self._numbers[0] == 1 and levels.even > 0.8 and levels.size >= levels.count:
             return True  # a few subjects, each given every dose, whose effect hides their own
@@ -118,18 +118,18 @@ class Key:
         if levels.count < 10:
             return False
         if levels.even >= 0.8 and (
-            levels.likeness.max() >= 0.3 or levels.target_share or levels.adjacent > 0.95
+            levels.likeness.max() >= 0.3 or levels.target_icc or levels.adjacent > 0.95
         ):
             return levels.size <= 10 * levels.count or self.is_numbered
         if levels.even >= 0.95 and 5 <= levels.size <= 10 * levels.count and not levels.target_runs_on:
             return True
         is_code = self.is_numbered or (levels.ordered and self.is_label)
-        return is_code and levels.even >= 0.5 and levels.size >= 10 and levels.target_share >= 0.02
+        return is_code and levels.even >= 0.5 and levels.size >= 10 and levels.target_icc >= 0.02
 
     def _is_a_source(self) -> bool:
         """Many small groups, each with traits or a target level of its own."""
         levels, traits = self.levels, self.traits
-        target, alike = levels.target_share, levels.likeness.max()
+        target, alike = levels.target_icc, levels.likeness.max()
         if not self.is_label:
             return len(traits) >= 2 and target >= 0.2 and levels.count >= 20
         if (
@@ -139,7 +139,7 @@ class Key:
         ):
             return False
         # A category has a wider category, as a country has a continent, and a few very common values.
-        has_own_measure = any(levels.sample.levels[line] >= levels.count / 3 for line in traits)
+        has_own_measure = any(levels.sample.levels[column] >= levels.count / 3 for column in traits)
         if traits and (levels.largest <= 0.1 or has_own_measure or len(traits) >= 2):
             return target >= 0.03 or (levels.size <= 20 and (len(traits) >= 2 or self.is_numbered))
         if levels.largest > 0.1 or levels.count < 30 or (levels.repeated < 0.7 and target < 0.1):
@@ -152,9 +152,9 @@ class Key:
     def weight(self) -> float:
         """Ranks rival keys: the one that explains the most comes first."""
         levels = self.levels
-        explained = float(np.sqrt(levels.likeness.sum())) + levels.target_share + 0.5 * levels.adjacent
+        explained = float(np.sqrt(levels.likeness.sum())) + levels.target_icc + 0.5 * levels.adjacent
         shape = 2 * bool(levels.counters) + self.is_label + 0.5 * self.is_numbered + 0.5 * levels.even
-        named = self.is_named * (2 if levels.likeness.any() or levels.target_share else 0.5)
+        named = self.is_named * (2 if levels.likeness.any() or levels.target_icc else 0.5)
         # A measure that repeats, such as a district's population, is finer than the id that it goes with.
         is_id = not levels.ordered or self.is_numbered or self.is_named or bool(levels.counters)
         return (
@@ -173,7 +173,7 @@ class Key:
         is_id = len(self.columns) == 1 and (self.is_numbered or not self.levels.ordered)
         return self.is_named or (is_id and self.levels.count >= 0.9 * sets)
 
-    def breaks(self, in_file: Series) -> bool:
+    def breaks(self, in_file: RowSequence) -> bool:
         """Whether the rows start afresh with each new value."""
         if (
             self.declared
@@ -204,8 +204,8 @@ class Key:
             reasons.append(f"its rows resemble each other in {listing(map(sample.name, alike), 3)}")
         if levels.counters:
             reasons.append(f"{sample.name(levels.counters[0])} does not repeat within one")
-        if levels.target_share and sample.target not in self.traits:
-            reasons.append(f"it accounts for {percent(levels.target_share)} of the target's variance")
+        if levels.target_icc and sample.target not in self.traits:
+            reasons.append(f"it accounts for {percent(levels.target_icc)} of the target's variance")
         if self.is_named:
             reasons.append("it is named like an identifier")
         return "; ".join(reasons)

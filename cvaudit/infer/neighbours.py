@@ -8,8 +8,8 @@ from scipy import special
 
 from cvaudit.data import Array
 from cvaudit.data.table import spread_rows
-from cvaudit.infer.resemblance import SURE
-from cvaudit.infer.sample import Sample
+from cvaudit.infer.resemblance import LEAST_Z
+from cvaudit.infer.sample import RankedSample
 from cvaudit.infer.similar import standardised
 
 FEWEST_ROWS = 40
@@ -33,7 +33,7 @@ class Gap(NamedTuple):
 class Neighbours:
     """The nearest neighbours of some of a sample's distinct rows, in the given columns."""
 
-    def __init__(self, sample: Sample, names: list[str]) -> None:
+    def __init__(self, sample: RankedSample, names: list[str]) -> None:
         self.sample = sample
         frame = sample.data.table.frame[names]
         points = standardised(frame if sample.is_whole else frame.take(sample.rows))
@@ -57,7 +57,7 @@ class Neighbours:
 
     @cached_property
     def target_distance(self) -> Array | None:
-        """How far each neighbour's target is from the row's own: 1 on average for strangers."""
+        """How far each neighbour's target is from the row's own: 1 on average for any two rows."""
         if self.sample.target is None:
             return None
         scores = self.sample.target_scores[:, self.rows]
@@ -115,7 +115,7 @@ class Neighbours:
         at, after = np.unravel_index(jumps.argmax(), jumps.shape)
         rank, jump, fall = int(ranks[at]), float(jumps.max()), growths[:, at] - growths[:, after]
         # The largest of many jumps was picked, and neighbours share their distances.
-        if fall.mean() <= (SURE + 1) * fall.std() / np.sqrt(len(fall)):
+        if fall.mean() <= (LEAST_Z + 1) * fall.std() / np.sqrt(len(fall)):
             return None
         if self.target_distance is None:
             return (1.6 * rank, "") if jump >= 1.4 and rank > 2 else None
@@ -137,7 +137,7 @@ class Neighbours:
         near, beyond = apart[:, :inner].mean(axis=1), apart[:, outer : 2 * outer].mean(axis=1)
         gain = beyond - near
         if (
-            gain.mean() <= max(SURE * gain.std() / np.sqrt(len(gain)), 0.03)
+            gain.mean() <= max(LEAST_Z * gain.std() / np.sqrt(len(gain)), 0.03)
             or near.mean() > 0.75 * beyond.mean()
         ):
             return 0.0

@@ -8,7 +8,7 @@ from cvaudit.data import Array
 from cvaudit.data.names import names_entity, names_individual, names_site
 from cvaudit.infer.entities import Key
 from cvaudit.infer.resemblance import Levels
-from cvaudit.infer.sample import Sample
+from cvaudit.infer.sample import RankedSample
 
 _HANDFUL = 10
 _ALIKE = 0.3
@@ -40,10 +40,10 @@ def _levels_around(inner: Key, keys: list[Key], dated: set[int]) -> list[Key]:
     candidates = [
         key for key in keys if key.levels.sample is sample and (key.pattern or len(key.columns) > 1)
     ]
-    for line in np.flatnonzero(levels.constant[: len(sample.names)]).tolist():
-        is_label = not sample.is_number(line) or sample.is_whole_numbers(line)
-        if is_label and line not in dated and sample.levels[line] > 1:
-            candidates.append(Key(Levels(sample, sample.codes[line], [line], sample.is_number(line))))
+    for column in np.flatnonzero(levels.constant[: len(sample.names)]).tolist():
+        is_label = not sample.is_number(column) or sample.is_whole_numbers(column)
+        if is_label and column not in dated and sample.levels[column] > 1:
+            candidates.append(Key(Levels(sample, sample.codes[column], [column], sample.is_number(column))))
     candidates = [key for key in candidates if lies_within(inner, key)]
     if not candidates:
         return []
@@ -58,11 +58,11 @@ def lies_within(inner: Key, outer: Key) -> bool:
     small, large = inner.levels, outer.levels
     if not small.repeated or small.sample is not large.sample or large.count > 0.9 * small.count:
         return False
-    rows, mates, _ = small.pairs
-    return bool((large.codes[rows] == large.codes[mates]).mean() > 0.97)
+    rows, same_group, _ = small.pairs
+    return bool((large.codes[rows] == large.codes[same_group]).mean() > 0.97)
 
 
-def _resembles(outer: Key, one_each: Sample, firsts: Array, inner_columns: list[int]) -> bool:
+def _resembles(outer: Key, one_each: RankedSample, firsts: Array, inner_columns: list[int]) -> bool:
     codes = outer.levels.codes[firsts]
     codes = np.unique(np.r_[0, codes], return_inverse=True)[1][1:]
     levels = Levels(one_each, codes, outer.levels.own, outer.levels.ordered and not outer.is_named)
@@ -72,4 +72,4 @@ def _resembles(outer: Key, one_each: Sample, firsts: Array, inner_columns: list[
     is_named = any(names_entity(name) or names_site(name) for name in outer.columns)
     # Another label of the level, such as a school's name, says nothing about its pupils.
     alike = levels.likeness[~levels.constant].max(initial=0) >= _ALIKE
-    return bool(levels.target_share or alike) and (is_named or Key(levels, outer.pattern).is_entity)
+    return bool(levels.target_icc or alike) and (is_named or Key(levels, outer.pattern).is_entity)

@@ -7,11 +7,11 @@ from scipy import special
 
 from cvaudit.data import Array
 from cvaudit.data.table import join_codes
-from cvaudit.infer.sample import Sample
+from cvaudit.infer.sample import RankedSample
 
 _MOST_PAIRS, _MOST_CELLS = 2000, 80_000
 _FEWEST_MEETINGS = 12  # chance gives none instead of this many once in 160,000 tries
-SURE = 4.0  # standard errors
+LEAST_Z = 4.0  # standard errors
 
 
 def subdivide(codes: Array, by: Array) -> Array:
@@ -28,11 +28,11 @@ def _pairs(sizes: Array) -> float:
 class Levels:
     """The rows of a sample, grouped by a code; code 0 belongs to no group.
 
-    Each pair of rows with one value is compared with a pair of strangers. For numbers, the stranger has
+    Each within-group pair of rows is compared with a between-group pair. For numbers, the other group is
     the next value: people aged 40 resemble those aged 41, but patient 40 does not resemble patient 41.
     """
 
-    def __init__(self, sample: Sample, codes: Array, own: list[int], ordered: bool) -> None:
+    def __init__(self, sample: RankedSample, codes: Array, own: list[int], ordered: bool) -> None:
         self.sample, self.codes, self.own, self.ordered = sample, codes, own, ordered
         self.sizes = np.bincount(codes)[1:]
         self.count, self.rows = len(self.sizes), int(self.sizes.sum())
@@ -68,7 +68,7 @@ class Levels:
 
     @cached_property
     def pairs(self) -> tuple[Array, Array, Array]:
-        """Rows, a mate of each, and a stranger to each. Large groups get no more say than they must."""
+        """Rows, and for each a row of its group and one of another. Large groups get little more say."""
         random = np.random.default_rng(0)
         mixed = random.permutation(np.flatnonzero(self.codes))
         order = mixed[np.argsort(self.codes[mixed].astype(np.uint16), kind="stable")]
@@ -88,33 +88,33 @@ class Levels:
 
     @cached_property
     def distances(self) -> tuple[Array, Array]:
-        rows, mates, strangers = self.pairs
-        return self.sample.distance(rows, mates), self.sample.distance(rows, strangers)
+        rows, same_group, other_group = self.pairs
+        return self.sample.distance(rows, same_group), self.sample.distance(rows, other_group)
 
     @cached_property
     def likeness(self) -> Array:
-        """For each column, how much closer mates are than strangers: at most about 1, and 0 if unsure."""
-        mates, strangers = self.distances
-        gain = strangers - mates
+        """For each column, how much closer rows are within groups than between: up to 1, and 0 if unsure."""
+        same_group, other_group = self.distances
+        gain = other_group - same_group
         mean = gain.mean(axis=1)
-        sure = mean > SURE * gain.std(axis=1) / np.sqrt(gain.shape[1])
-        return np.where(sure & self.others, mean / np.maximum(strangers.mean(axis=1), 1), 0)
+        sure = mean > LEAST_Z * gain.std(axis=1) / np.sqrt(gain.shape[1])
+        return np.where(sure & self.others, mean / np.maximum(other_group.mean(axis=1), 1), 0)
 
     @cached_property
     def constant(self) -> Array:
-        """Which columns hardly ever differ between mates."""
-        mates, strangers = self.distances
-        differs, could = (mates > 0).sum(axis=1), (strangers > 0).sum(axis=1)
+        """Which columns hardly ever differ within a group."""
+        same_group, other_group = self.distances
+        differs, could = (same_group > 0).sum(axis=1), (other_group > 0).sum(axis=1)
         return np.asarray(self.others & (differs <= 0.03 * could) & (could >= 10))
 
     @cached_property
     def counters(self) -> list[int]:
         """The columns that never repeat within a group, though chance says they would, as a visit number."""
-        mates, _ = self.distances
-        rarely = (mates == 0).mean(axis=1) <= 0.3 * self.sample.chance + 1 / mates.shape[1]
+        same_group, _ = self.distances
+        rarely = (same_group == 0).mean(axis=1) <= 0.3 * self.sample.chance + 1 / same_group.shape[1]
         likely = self.sample.chance * _pairs(self.sizes) >= _FEWEST_MEETINGS
-        lines = np.flatnonzero(self.others & rarely & likely)[:20].tolist()
-        return [line for line in lines if self.never_repeats(self.sample.codes[line])]
+        columns = np.flatnonzero(self.others & rarely & likely)[:20].tolist()
+        return [column for column in columns if self.never_repeats(self.sample.codes[column])]
 
     def never_repeats(self, other: Array) -> bool:
         """Whether each group has each of another column's codes once at most, against the odds."""
@@ -132,14 +132,14 @@ class Levels:
 
     @cached_property
     def _target_means(self) -> tuple[Array, Array]:
-        """Each group's mean, one line a target score, and the variance within groups."""
-        lines = self.sample.target_scores
-        means = np.array([np.bincount(self.codes, line)[1:] / self.sizes for line in lines])
-        within = (lines[:, self.codes > 0] ** 2).sum(axis=1) - means**2 @ self.sizes
+        """Each group's mean, for each target score, and the variance within groups."""
+        scores = self.sample.target_scores
+        means = np.array([np.bincount(self.codes, score)[1:] / self.sizes for score in scores])
+        within = (scores[:, self.codes > 0] ** 2).sum(axis=1) - means**2 @ self.sizes
         return means, np.maximum(within / max(self.rows - self.count, 1), 1e-6)
 
     @cached_property
-    def target_share(self) -> float:
+    def target_icc(self) -> float:
         """The share of the target's variance that belongs to the groups; 0 if it could be chance."""
         if self.sample.target is None or self.rows == self.count:
             return 0.0

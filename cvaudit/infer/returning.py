@@ -11,8 +11,8 @@ import numpy as np
 from scipy import special
 
 from cvaudit.data import Array
-from cvaudit.infer.resemblance import SURE, subdivide
-from cvaudit.infer.sample import Sample
+from cvaudit.infer.resemblance import LEAST_Z, subdivide
+from cvaudit.infer.sample import RankedSample
 
 _FEWEST_MEMBERS = 5
 _MOST_CELLS = 300_000
@@ -35,8 +35,8 @@ class Matches(NamedTuple):
 class Waves:
     """A sample's rows, grouped by a column whose codes are in order. Code 0 belongs to no wave."""
 
-    def __init__(self, sample: Sample, line: int, codes: Array) -> None:
-        self.sample, self.line, self.codes = sample, line, codes
+    def __init__(self, sample: RankedSample, column: int, codes: Array) -> None:
+        self.sample, self.column, self.codes = sample, column, codes
         self.sizes = np.bincount(codes)
         smaller, larger = np.sort([self.sizes[1:-1], self.sizes[2:]], axis=0)
         # The waves that have a next one of about their size.
@@ -73,27 +73,27 @@ class Waves:
         spread = np.sqrt(max(2 * (1 - 1 / both[both > 0]).sum(), 1))
         return Mix(float(change / freedom), float((freedom - change) / spread)) if freedom else Mix(1, 0)
 
-    def traits(self, lines: list[int]) -> tuple[list[int], Array]:
+    def traits(self, columns: list[int]) -> tuple[list[int], Array]:
         """Return the columns whose joint values come back together, and a code for those values."""
         kept: list[int] = []
         codes, best = np.ones(self.sample.size, dtype=np.int32), 0.0
-        mixes = {line: self.mix(self.sample.codes[line]) for line in lines}
-        steady = [line for line in lines if mixes[line].change < 0.8]
-        for line in sorted(steady, key=lambda line: -mixes[line].sureness)[:_MOST_TRAITS]:
-            finer = subdivide(codes, self.sample.codes[line])
+        mixes = {column: self.mix(self.sample.codes[column]) for column in columns}
+        steady = [column for column in columns if mixes[column].change < 0.8]
+        for column in sorted(steady, key=lambda column: -mixes[column].sureness)[:_MOST_TRAITS]:
+            finer = subdivide(codes, self.sample.codes[column])
             mix = self.mix(finer)
             if mix.change <= 0.6 and mix.sureness > best:
-                codes, kept, best = finer, [*kept, line], mix.sureness
-        return sorted(kept) if best >= SURE else [], codes
+                codes, kept, best = finer, [*kept, column], mix.sureness
+        return sorted(kept) if best >= LEAST_Z else [], codes
 
     @cached_property
     def members(self) -> list[Array]:
         return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.sizes)[:-1])
 
-    def matches(self, lines: list[int]) -> Matches:
+    def matches(self, columns: list[int]) -> Matches:
         """Look for some rows' closest matches in these columns, in their own wave and in the next."""
         steps = self.steps[:: len(self.steps) // _MOST_STEPS + 1]
-        points, random = self.sample.scores[lines].T, np.random.default_rng(0)
+        points, random = self.sample.scores[columns].T, np.random.default_rng(0)
         leads, targets = [], []
         for step in steps:
             # Each row gets as many rivals in its own wave as in the next, so that the odds are even.
@@ -109,7 +109,7 @@ class Waves:
             now, then = (self.sample.target_scores[0, rows] for rows in waves)
             targets.append([now[: len(asked)] - now.mean(), then[ahead.argmin(axis=1)] - then.mean()])
         lead = np.concatenate(leads)
-        least = max(0.2, SURE / np.sqrt(len(lead)))
+        least = max(0.2, LEAST_Z / np.sqrt(len(lead)))
         return Matches(
             float(1 + lead.mean()) / 2 if lead.mean() >= least else 0.0,
             bool(np.corrcoef(np.hstack(targets))[0, 1] >= least),

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cvaudit.data import Array, Column, Dataset, Table
+from cvaudit.data import Array, Column, Dataset
 from cvaudit.data.names import hints, names_entity
 from cvaudit.data.table import spread_rows
 
@@ -14,8 +14,8 @@ MOST_COLUMNS = 120
 _OWN_SAMPLE_ROWS = 10_000
 
 
-class Sample:
-    """Arrays hold one line a column, and the target's line comes last."""
+class RankedSample:
+    """Arrays are indexed by column first, and the target is the last column."""
 
     def __init__(self, data: Dataset, names: list[str], rows: Array) -> None:
         self.data, self.names, self.rows = data, names, rows
@@ -35,8 +35,8 @@ class Sample:
         # Code 0 is kept for missing values.
         self.codes = np.zeros((len(ordered), self.size), dtype=np.int32)
         self.labels: list[Array] = []
-        for line, values in enumerate(self.values):
-            self.codes[line], labels = _encode(values)
+        for column, values in enumerate(self.values):
+            self.codes[column], labels = _encode(values)
             self.labels.append(labels)
         self.counts = [np.bincount(codes) for codes in self.codes]
         self.levels = np.array([len(labels) for labels in self.labels], dtype=int)
@@ -55,14 +55,14 @@ class Sample:
     def scores(self) -> Array:
         """Ranks with a variance of 1, which outliers and units do not move."""
         scores = np.empty(self.codes.shape, dtype=np.float32)
-        for line, counts in enumerate(self.counts):
+        for column, counts in enumerate(self.counts):
             ranks = np.cumsum(counts) - (counts + self.size) / 2
-            scores[line] = (ranks / np.sqrt(counts @ ranks**2 / self.size + 1e-9))[self.codes[line]]
+            scores[column] = (ranks / np.sqrt(counts @ ranks**2 / self.size + 1e-9))[self.codes[column]]
         return scores
 
     @cached_property
     def target_scores(self) -> Array:
-        """The target's ranks, or one line for each of its commonest classes."""
+        """The target's ranks, or an indicator for each of its commonest classes."""
         if self.ordered[-1]:
             return self.scores[-1:].astype(float)
         members = self.codes[-1] == np.argsort(-self.counts[-1], kind="stable")[:8, None]
@@ -78,21 +78,21 @@ class Sample:
         apart[~self.varies] = 1
         return apart
 
-    def is_number(self, line: int) -> bool:
-        return self.values[line].dtype.kind in "iuf"
+    def is_number(self, column: int) -> bool:
+        return self.values[column].dtype.kind in "iuf"
 
-    def is_whole_numbers(self, line: int) -> bool:
-        return self.is_number(line) and bool((self.labels[line] == np.round(self.labels[line])).all())
+    def is_whole_numbers(self, column: int) -> bool:
+        return self.is_number(column) and bool((self.labels[column] == np.round(self.labels[column])).all())
 
-    def name(self, line: int) -> str:
-        return "the target" if line == self.target else self.names[line]
+    def name(self, column: int) -> str:
+        return "the target" if column == self.target else self.names[column]
 
-    def column(self, line: int) -> Column:
-        return Column(self.names[line], self.values[line], self.data.table[self.names[line]].code)
+    def column(self, column: int) -> Column:
+        return Column(self.names[column], self.values[column], self.data.table[self.names[column]].code)
 
-    def take(self, rows: Array) -> "Sample":
+    def take(self, rows: Array) -> "RankedSample":
         """Return the same columns of other rows of the table."""
-        return Sample(self.data, self.names, rows)
+        return RankedSample(self.data, self.names, rows)
 
 
 def _encode(values: pd.Series) -> tuple[Array, Array]:
@@ -109,25 +109,6 @@ def _encode(values: pd.Series) -> tuple[Array, Array]:
     return codes + 1, uniques
 
 
-def add_index(data: Dataset) -> None:
-    """Make the levels of a frame's index columns of the table, where they may hold ids or times."""
-    data.table = _with_index(data.table, data.X)
-    data.test = None if data.test is None else _with_index(data.test, data.test_X)
-
-
-def _with_index(table: Table, X: object) -> Table:
-    if not isinstance(X, pd.DataFrame | pd.Series):
-        return table
-    added, codes = {}, dict(table.codes)
-    for position in range(X.index.nlevels):
-        level = X.index.get_level_values(position)
-        name = str(level.name or ("index" if X.index.nlevels == 1 else f"index level {position}"))
-        # Plain numbers without a name are what is left of row positions.
-        if name not in table.names and (level.name or level.dtype.kind not in "iu"):
-            added[name], codes[name] = level.array, f"pd.Series(X.index.get_level_values({position}))"
-    return Table(pd.concat([table.frame, pd.DataFrame(added)], axis=1), codes) if added else table
-
-
 def searched_columns(data: Dataset) -> list[str]:
     """Return every column but the targets and the fold labels."""
     skipped = {data.fold_column, *(data.target.columns if data.target else ())}
@@ -135,12 +116,12 @@ def searched_columns(data: Dataset) -> list[str]:
     return [name for name in data.table.names if name in features or name not in skipped]
 
 
-def overview(data: Dataset) -> Sample:
+def overview(data: Dataset) -> RankedSample:
     """Return the rows and columns that inference starts from. Call it through `data.once`."""
     names = searched_columns(data)
     if len(names) > MOST_COLUMNS:
         names = _most_promising(data, names)
-    return Sample(data, names, spread_rows(data.rows, MOST_ROWS))
+    return RankedSample(data, names, spread_rows(data.rows, MOST_ROWS))
 
 
 def _most_promising(data: Dataset, names: list[str]) -> list[str]:
@@ -161,31 +142,33 @@ def _most_promising(data: Dataset, names: list[str]) -> list[str]:
     return [name for name in names if name in kept]
 
 
-def rows_of_some_values(sample: Sample, line: int) -> Array:
+def rows_of_some_values(sample: RankedSample, column: int) -> Array:
     """Return all the rows of a large table that have one of a stretch of a column's values."""
-    column, labels = sample.data.table[sample.names[line]], sample.labels[line]
+    whole, labels = sample.data.table[sample.names[column]], sample.labels[column]
     share = _OWN_SAMPLE_ROWS / sample.data.rows
-    if sample.is_number(line) and len(labels):
+    if sample.is_number(column) and len(labels):
         low, high = labels[(len(labels) * np.array([1 - share, 1 + share]) / 2).astype(int)]
-        chosen = column.values.between(low, high).to_numpy(dtype=bool, na_value=False)
+        chosen = whole.values.between(low, high).to_numpy(dtype=bool, na_value=False)
     else:
-        chosen = (column.codes >= 0) & (column.codes <= share * column.codes.max())
+        chosen = (whole.codes >= 0) & (whole.codes <= share * whole.codes.max())
     return np.flatnonzero(chosen)[:MOST_ROWS] if chosen.any() else sample.rows
 
 
 def compared_features(data: Dataset) -> list[str]:
     """Return the features by which rows are alike or not. A copy may well have a new row label."""
     sample = data.once(overview)
-    labels = {name for line, name in enumerate(sample.names) if _labels_rows(sample, line)}
+    labels = {name for column, name in enumerate(sample.names) if _labels_rows(sample, column)}
     return [name for name in data.features if name not in labels]
 
 
-def _labels_rows(sample: Sample, line: int) -> bool:
-    if sample.levels[line] < sample.size:
+def _labels_rows(sample: RankedSample, column: int) -> bool:
+    if sample.levels[column] < sample.size:
         return False
-    labels = sample.labels[line]
-    if not sample.is_number(line):
-        return sample.values[line].dtype.kind == "M" or all(str(text).count(" ") < 4 for text in labels[:20])
+    labels = sample.labels[column]
+    if not sample.is_number(column):
+        return sample.values[column].dtype.kind == "M" or all(
+            str(text).count(" ") < 4 for text in labels[:20]
+        )
     is_dense = float(labels[-1]) - float(labels[0]) < 2 * sample.data.rows
-    is_label = is_dense or names_entity(sample.names[line]) or sample.values[line].is_monotonic_increasing
-    return is_label and sample.is_whole_numbers(line)
+    is_label = is_dense or names_entity(sample.names[column]) or sample.values[column].is_monotonic_increasing
+    return is_label and sample.is_whole_numbers(column)

@@ -6,8 +6,8 @@ import numpy as np
 
 from cvaudit.data import Array
 from cvaudit.data.table import spread_rows
-from cvaudit.infer.resemblance import SURE
-from cvaudit.infer.sample import Sample
+from cvaudit.infer.resemblance import LEAST_Z
+from cvaudit.infer.sample import RankedSample
 from cvaudit.words import listing
 
 FEWEST_ROWS = 30
@@ -16,18 +16,18 @@ _SEASONS = (4, 7, 12, 24)
 _FAR = (3, 11)  # lags; a range of them, so that no season is hit every time
 
 
-class Series:
+class RowSequence:
     """A sample read in one order.
 
     In a series, a row is closer to the next than to one a few further on. In a file that is only
     sorted, by class or by size, the two are equally close.
     """
 
-    def __init__(self, sample: Sample, order: Array) -> None:
+    def __init__(self, sample: RankedSample, order: Array) -> None:
         self.sample, self.order = sample, order
 
     def at_lag(self, lag: int | Array) -> Array:
-        """Return the distances of rows that are this far apart, one line a column."""
+        """Return the distances of rows that are this far apart, in each column."""
         ends = np.add(self._starts, lag) % len(self.order)
         return self.sample.distance(self.order[self._starts], self.order[ends])
 
@@ -51,15 +51,15 @@ class Series:
         sample = self.sample
         moving = sample.ordered & sample.varies & ((self.near > 0).mean(axis=1) >= 0.25)
         rows, keys = self.order[:_MOST_PAIRS], []
-        for line in np.flatnonzero(moving):
-            steps = np.diff(sample.codes[line, rows])
+        for column in np.flatnonzero(moving):
+            steps = np.diff(sample.codes[column, rows])
             signs = np.sign(steps[steps != 0])
             if len(signs) < 2 or abs(signs.mean()) > 0.6 or (signs[1:] == signs[:-1]).mean() > 0.93:
-                moving[line] = False
-                keys += [line] if steps.min() < -sample.levels[line] / 2 < 0 < np.median(steps) else []
+                moving[column] = False
+                keys += [column] if steps.min() < -sample.levels[column] / 2 < 0 < np.median(steps) else []
         # Where each block is sorted by size, whatever goes with size climbs and falls back with it.
-        for line in keys:
-            moving &= np.abs(sample.scores[:, rows] @ sample.scores[line, rows]) < 0.8 * len(rows)
+        for column in keys:
+            moving &= np.abs(sample.scores[:, rows] @ sample.scores[column, rows]) < 0.8 * len(rows)
         return np.asarray(moving)
 
     @cached_property
@@ -68,7 +68,7 @@ class Series:
         # Signs, so that the few jumps from one sorted block to the next have little say.
         gain = (np.sign(self._further[0] - self.near) + np.sign(self._further[1] - self.near)) / 2
         mean = gain.mean(axis=1)
-        sure = (mean > SURE * gain.std(axis=1) / np.sqrt(gain.shape[1])) & (len(self.order) >= FEWEST_ROWS)
+        sure = (mean > LEAST_Z * gain.std(axis=1) / np.sqrt(gain.shape[1])) & (len(self.order) >= FEWEST_ROWS)
         return np.where(self.moving & sure & (self.near.mean(axis=1) < 0.75), mean, 0)
 
     @cached_property
@@ -76,14 +76,14 @@ class Series:
         return self.strength >= 0.12
 
     @cached_property
-    def target_memory(self) -> float:
+    def target_autocorrelation(self) -> float:
         """The correlation of the target from one row to the next; 0 if it could be chance."""
         if self.sample.target is None or len(self.order) < 10:
             return 0.0
-        lines = self.sample.target_scores[:, self.order]
-        lines = lines - lines.mean(axis=1, keepdims=True)
-        memory = float((lines[:, 1:] * lines[:, :-1]).sum() / max((lines**2).sum(), 1e-9))
-        return memory if memory > SURE / np.sqrt(len(self.order)) else 0.0
+        columns = self.sample.target_scores[:, self.order]
+        columns = columns - columns.mean(axis=1, keepdims=True)
+        autocorrelation = float((columns[:, 1:] * columns[:, :-1]).sum() / max((columns**2).sum(), 1e-9))
+        return autocorrelation if autocorrelation > LEAST_Z / np.sqrt(len(self.order)) else 0.0
 
     @cached_property
     def runs_on(self) -> bool:
@@ -95,7 +95,9 @@ class Series:
         if (target := self.sample.target) is None:
             return bool(strength.max() >= 0.3 and self.persistent.mean() >= 0.5)
         changes = np.count_nonzero(np.diff(self.sample.codes[target, self.order]))
-        if self.target_memory < 0.3 or changes < min(2 * self.sample.levels[target], len(self.order) / 4):
+        if self.target_autocorrelation < 0.3 or changes < min(
+            2 * self.sample.levels[target], len(self.order) / 4
+        ):
             return False
         # Weaker signs must agree, and must not come from many short sorted stretches.
         features = (strength * (np.abs(self._slant) < 0.2))[:target]
@@ -111,12 +113,16 @@ class Series:
     def growing(self) -> list[int]:
         """The columns that rise or fall all through, but for some setbacks, which sorting would not leave."""
         sample, rows = self.sample, self.order
-        lines = np.flatnonzero(sample.ordered & (np.abs(np.abs(self._slant) - 0.75) < 0.24))
-        lines = lines[sample.levels[lines] >= max(len(rows) / 4, FEWEST_ROWS)]
-        along = [abs(np.corrcoef(sample.scores[line, rows], np.arange(len(rows)))[0, 1]) for line in lines]
+        columns = np.flatnonzero(sample.ordered & (np.abs(np.abs(self._slant) - 0.75) < 0.24))
+        columns = columns[sample.levels[columns] >= max(len(rows) / 4, FEWEST_ROWS)]
+        along = [
+            abs(np.corrcoef(sample.scores[column, rows], np.arange(len(rows)))[0, 1]) for column in columns
+        ]
         # A column and its logarithm count once.
         return list(
-            {share: int(line) for line, share in zip(lines, along, strict=True) if share > 0.97}.values()
+            {
+                share: int(column) for column, share in zip(columns, along, strict=True) if share > 0.97
+            }.values()
         )
 
     @cached_property
@@ -129,7 +135,7 @@ class Series:
             starts = np.arange(len(values) - season - 1)
             before, at, after = (np.abs(values[starts + season + lag] - values[starts]) for lag in (-1, 0, 1))
             gain = (np.sign(before - at) + np.sign(after - at)) / 2
-            if gain.mean() > max(0.25, SURE * gain.std() / np.sqrt(len(gain))):
+            if gain.mean() > max(0.25, LEAST_Z * gain.std() / np.sqrt(len(gain))):
                 return season
         return 0
 
@@ -148,6 +154,6 @@ class Series:
             return f"{listing(map(self.sample.name, self.growing), 3)} move steadily from row to row"
         if not self.persistent.any():
             return f"the target repeats its pattern every {self.season} rows"
-        memory = 1 - float(self.near[self.persistent].mean())
-        names = [self.sample.name(line) for line in np.flatnonzero(self.persistent).tolist()]
-        return f"each row resembles the one before in {listing(names, 3)} (autocorrelation {memory:.2f})"
+        strength = 1 - float(self.near[self.persistent].mean())
+        names = [self.sample.name(column) for column in np.flatnonzero(self.persistent).tolist()]
+        return f"each row resembles the one before in {listing(names, 3)} (autocorrelation {strength:.2f})"

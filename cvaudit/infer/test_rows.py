@@ -1,24 +1,26 @@
 """Learns from the real test rows which entities are new, and whether they come later."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from cvaudit.data import Array, Dataset, Entity, TimeAxis
-from cvaudit.data.dataset import Lesson
 from cvaudit.data.keys import joint_column
 from cvaudit.data.names import names_life_event, names_time
 from cvaudit.data.spans import spell_span
 from cvaudit.data.spelling import respell
+from cvaudit.data.structure import Structure, TestSetRelation
 from cvaudit.data.table import join_codes
 from cvaudit.data.timeline import build_time_axis
 from cvaudit.errors import InputError, describe
 from cvaudit.infer.calendar import Stamp
-from cvaudit.infer.clock import Clock, within_time
+from cvaudit.infer.clock import Clock, clock_of, within_time
 from cvaudit.infer.entities import Key
 from cvaudit.infer.key_search import key_entity, text_part
 from cvaudit.infer.resemblance import Levels
-from cvaudit.infer.sample import Sample
-from cvaudit.infer.serial import Series
+from cvaudit.infer.sample import RankedSample
+from cvaudit.infer.serial import RowSequence
 from cvaudit.infer.similar import standardised
 from cvaudit.model import Statement
 from cvaudit.words import percent
@@ -27,20 +29,26 @@ _NEARLY_ALL = 0.9
 
 
 def learn_from_test(
-    data: Dataset, sample: Sample, stamps: list[Stamp], keys: list[Key], clock: Clock | None
-) -> None:
-    """Confirm, drop or add structure. A declaration stands, but its lesson says what contradicts it."""
+    structure: Structure, sample: RankedSample, stamps: list[Stamp], keys: list[Key], clock: Clock | None
+) -> Structure:
+    """Confirm, drop or add structure. A declaration stands, but its relation says what contradicts it."""
+    data = sample.data
     assert data.test is not None
-    if not len(data.test):
-        return
-    later = _learn_time(data, sample, stamps, clock)
-    for entity in [entity for entity in data.entities if entity is not data.copies]:
-        _learn_entity(data, entity)
-    if any(lesson.apart and isinstance(lesson.subject, Entity) for lesson in data.lessons):
-        return
-    in_file = Series(sample, np.arange(sample.size))
-    tried = {name for lesson in data.lessons for name in lesson.subject.columns}
-    others = [*keys, *_plain_keys(sample, {stamp.line for stamp in stamps})]
+    structure, later = _learn_time(structure, sample, stamps, clock)
+    for entity in [entity for entity in structure.entities if entity is not structure.copies]:
+        names, rows = entity.columns or entity.related, entity.sizes[entity.sizes > 1].sum()
+        new = (
+            _new_sources(data, entity.compared)
+            if entity.compared
+            else _new_share(data, names, entity.pattern)
+        )
+        if new is not None and entity.repeats:
+            structure = _with_entity(data, structure, entity, new, apart=1 - new < rows / data.rows / 2)
+    if any(each.apart and isinstance(each.subject, Entity) for each in structure.test_relations):
+        return structure
+    in_file = RowSequence(sample, np.arange(sample.size))
+    tried = {name for relation in structure.test_relations for name in relation.subject.columns}
+    others = [*keys, *_plain_keys(sample, {stamp.column for stamp in stamps})]
     for key in sorted(others, key=lambda key: key.levels.count):
         if set(key.columns) <= tried or (later and within_time(key, later, in_file)):
             continue
@@ -48,22 +56,26 @@ def learn_from_test(
         # Values that are rare in the training rows would be new in any test rows.
         expected = key.levels.repeated
         if new is not None and 1 - new <= (1 - _NEARLY_ALL) * expected and expected * len(data.test) >= 8:
-            entity = key_entity(data, key)
-            entity.evidence = "its values repeat in the training rows, and the test rows have other ones"
-            _record_entity(data, entity, new, apart=True)
-            return
+            evidence = "its values repeat in the training rows, and the test rows have other ones"
+            return _with_entity(data, structure, replace(key_entity(data, key), evidence=evidence), new, True)
+    return structure
+
+
+def _related(structure: Structure, relation: TestSetRelation, text: str) -> Structure:
+    relations = (*structure.test_relations, relation)
+    return replace(structure, test_relations=relations).stating(Statement("inferred", text))
 
 
 def _in_test(data: Dataset, names: list[str]) -> bool:
     return bool(names) and data.test is not None and set(names) <= set(data.test.names)
 
 
-def _plain_keys(sample: Sample, dated: set[int]) -> list[Key]:
+def _plain_keys(sample: RankedSample, dated: set[int]) -> list[Key]:
     keys = []
-    for line in range(len(sample.names)):
-        is_label = sample.is_whole_numbers(line) or sample.values[line].dtype.kind == "O"
-        if is_label and line not in dated and sample.levels[line] >= 3:
-            keys.append(Key(Levels(sample, sample.codes[line], [line], sample.is_number(line))))
+    for column in range(len(sample.names)):
+        is_label = sample.is_whole_numbers(column) or sample.values[column].dtype.kind == "O"
+        if is_label and column not in dated and sample.levels[column] >= 3:
+            keys.append(Key(Levels(sample, sample.codes[column], [column], sample.is_number(column))))
     return [key for key in keys if key.levels.repeated >= 0.3]
 
 
@@ -93,47 +105,46 @@ def _new_sources(data: Dataset, names: list[str]) -> float | None:
     return float(np.clip(2 * (beyond > np.median(within)).mean() - 1, 0, 1))
 
 
-def _learn_entity(data: Dataset, entity: Entity) -> None:
-    if entity.compared:
-        new = _new_sources(data, entity.compared)
-    else:
-        new = _new_share(data, entity.columns or entity.related, entity.pattern)
-    if new is not None and entity.repeats:
-        expected = entity.sizes[entity.sizes > 1].sum() / data.rows
-        _record_entity(data, entity, new, apart=1 - new < expected / 2)
-
-
-def _record_entity(data: Dataset, entity: Entity, new: float, apart: bool) -> None:
-    contradicts = ""
+def _with_entity(data: Dataset, structure: Structure, entity: Entity, new: float, apart: bool) -> Structure:
+    contradicts, subject = "", entity
     if entity.declared:
         contradicts = "" if apart else data.option("groups", entity.name)
     elif not apart:
-        data.entities.remove(entity)
-    elif entity in data.entities or data.find_groups or any(other.declared for other in data.entities):
-        entity.like_test = True
-        data.entities += [] if entity in data.entities else [entity]
+        structure = structure.swapping(entity, None)
+    elif "groups" in structure.waived:
+        subject, contradicts = replace(entity, like_test=True), data.option("groups")
     else:
-        entity.like_test, contradicts = True, data.option("groups")
-    data.lessons.append(Lesson(entity, new, apart, contradicts))
-    side = "a new" if apart else "a known"
-    text = f"{percent(new if apart else 1 - new)} of the test rows have {side} {entity.name}"
+        structure = structure.swapping(entity, subject := replace(entity, like_test=True))
+    share, side = (new, "a new") if apart else (1 - new, "a known")
     follows = "so validation rows should too" if apart else "so folds need not hold any out"
-    data.statements.append(Statement("inferred", f"{text[0].upper()}{text[1:]}, {follows}."))
+    text = f"{percent(share).capitalize()} of the test rows have {side} {entity.name}, {follows}."
+    return _related(structure, TestSetRelation(subject, new, apart, contradicts), text)
 
 
-def _learn_time(data: Dataset, sample: Sample, stamps: list[Stamp], clock: Clock | None) -> Clock | None:
-    """Return the clock by which the test rows come later, if there is one."""
-    current = data.time.columns if data.time else []
-    dated = [stamp.line for stamp in stamps if not names_life_event(sample.names[stamp.line])]
-    named = [line for line, name in enumerate(sample.names) if names_time(name) and sample.is_number(line)]
-    lines = sorted({*dated, *named}, key=lambda line: (-sample.levels[line], line))
+def _learn_time(
+    structure: Structure, sample: RankedSample, stamps: list[Stamp], clock: Clock | None
+) -> tuple[Structure, Clock | None]:
+    """Also return the clock by which the test rows come later, if there is one."""
+    data, known = sample.data, structure.time
+    current = known.columns if known else []
+    dated = [stamp.column for stamp in stamps if not names_life_event(sample.names[stamp.column])]
+    named = [
+        column for column, name in enumerate(sample.names) if names_time(name) and sample.is_number(column)
+    ]
+    columns = sorted({*dated, *named}, key=lambda column: (-sample.levels[column], column))
     options = [current]
-    if not (data.time and data.time.declared):
-        options += [[sample.names[line] for line in clock.lines]] if clock else []
-        options += [[sample.names[line]] for line in lines]
+    if not (known and known.declared):
+        options += [[sample.names[column] for column in clock.columns]] if clock else []
+        options += [[sample.names[column]] for column in columns]
     own_share = None
     for names in options:
-        if not _in_test(data, names) or not (joint := _joint_time(data, names)):
+        if not _in_test(data, names):
+            continue
+        try:
+            joint = build_time_axis([joint_column(data, name) for name in names], None, data.date_order)[0]
+        except InputError as error:
+            text = f"The test rows' times were not compared. {describe(error)}"
+            structure = structure.stating(Statement("left out", text))
             continue
         train, test = (joint.values[joint.dated(rows)] for rows in _sides(data, joint))
         if not len(train) or not len(test):
@@ -141,50 +152,37 @@ def _learn_time(data: Dataset, sample: Sample, stamps: list[Stamp], clock: Clock
         # With coarse times, the test rows may start within the last one.
         share = float((test >= train.max()).mean()) if (test > train.max()).any() else 0.0
         if share >= _NEARLY_ALL and train.min() < train.max():
-            time = _record_later(data, names, joint, share)
-            codes = np.unique(time.values[sample.rows], return_inverse=True)[1] + 1
-            stamp = Stamp(-1, "date", time.values[sample.rows].astype(float))
-            return Clock(sample, [sample.names.index(n) for n in names if n in sample.names], codes, stamp)
+            return _with_later(data, structure, names, joint, share), clock_of(sample, joint)
         if names == current and ((test >= train.min()) & (test <= train.max())).mean() > 0.5:
             own_share = float((test > train.max()).mean())
-    if data.time and own_share is not None:
-        contradicts = data.option("time", data.time.name) if data.time.declared else ""
-        data.lessons.append(Lesson(data.time, own_share, False, contradicts))
-        text = f"The test rows lie among the training rows in {data.time.name}, so folds need not go forward."
-        data.statements.append(Statement("inferred", text))
-        data.time = data.time if data.time.declared else None
-    return None
+    if known and own_share is not None:
+        contradicts = data.option("time", known.name) if known.declared else ""
+        text = f"The test rows lie among the training rows in {known.name}, so folds need not go forward."
+        structure = _related(structure, TestSetRelation(known, own_share, False, contradicts), text)
+        structure = structure if known.declared else structure.swapping(known, None)
+    return structure, None
 
 
 def _sides(data: Dataset, joint: TimeAxis) -> tuple[Array, Array]:
     return np.arange(data.rows), np.arange(data.rows, len(joint.values))
 
 
-def _joint_time(data: Dataset, names: list[str]) -> TimeAxis | None:
-    try:
-        return build_time_axis([joint_column(data, name) for name in names], None, data.date_order)[0]
-    except InputError as error:
-        text = f"The test rows' times were not compared. {describe(error)}"
-        data.statements.append(Statement("left out", text))
-        return None
-
-
-def _record_later(data: Dataset, names: list[str], joint: TimeAxis, share: float) -> TimeAxis:
-    time = data.time
+def _with_later(
+    data: Dataset, structure: Structure, names: list[str], joint: TimeAxis, share: float
+) -> Structure:
+    time = structure.time
     if time is None or time.columns != names:
         columns = [data.table[name] for name in names]
         time = build_time_axis(columns, data.gap, data.date_order, "the test rows come later in it")[0]
-    time.like_test = True
-    text = f"The test rows come later in {time.name}"
+    time, text = replace(time, like_test=True), f"The test rows come later in {time.name}"
     if time.gap is None and (gap := _gap(data, joint)):
-        time.gap, time.gap_like_test = gap, True
+        time = replace(time, gap=gap, gap_like_test=True)
         text += f", after a gap of at least {spell_span(gap)}"
-    is_dismissed = data.time is None and not data.find_time
-    data.time = None if is_dismissed else time
-    data.doubts.pop("future-in-training", None)
-    data.lessons.append(Lesson(time, share, True, data.option("time") if is_dismissed else ""))
-    data.statements.append(Statement("inferred", f"{text}, so validation rows should too."))
-    return time
+    contradicts = data.option("time") if "time" in structure.waived else ""
+    structure = replace(structure if contradicts else structure.swapping(structure.time, time), doubts={})
+    return _related(
+        structure, TestSetRelation(time, share, True, contradicts), f"{text}, so validation rows should too."
+    )
 
 
 def _gap(data: Dataset, joint: TimeAxis) -> pd.Timedelta | int | None:

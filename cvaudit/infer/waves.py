@@ -6,11 +6,11 @@ from cvaudit.data import Array, Dataset, Entity
 from cvaudit.data.keys import frame_code, unnamed_entity
 from cvaudit.data.names import names_time
 from cvaudit.infer.calendar import Stamp, in_time_order
-from cvaudit.infer.hidden import RULE, column_groups
+from cvaudit.infer.hidden import column_groups
 from cvaudit.infer.neighbours import FEWEST_ROWS
 from cvaudit.infer.resemblance import Levels, subdivide
 from cvaudit.infer.returning import Waves
-from cvaudit.infer.sample import Sample, compared_features, overview
+from cvaudit.infer.sample import RankedSample, compared_features, overview
 from cvaudit.infer.similar import similar_rows
 from cvaudit.words import listing, percent
 
@@ -23,11 +23,13 @@ def panel_members(data: Dataset, stamps: list[Stamp], fine: list[str], times: se
     sample = data.once(overview)
     if sample.target is None or sample.size < FEWEST_ROWS:
         return None
-    dated = {stamp.line: stamp for stamp in stamps if len(stamp.values) == sample.size}
+    dated = {stamp.column: stamp for stamp in stamps if len(stamp.values) == sample.size}
     candidates = [
-        Waves(sample, line, in_time_order(sample, dated[line]) if line in dated else sample.codes[line])
-        for line in range(len(sample.names))
-        if 2 <= sample.levels[line] <= sample.size / 5
+        Waves(
+            sample, column, in_time_order(sample, dated[column]) if column in dated else sample.codes[column]
+        )
+        for column in range(len(sample.names))
+        if 2 <= sample.levels[column] <= sample.size / 5
     ]
     candidates = [
         waves
@@ -43,8 +45,8 @@ def panel_members(data: Dataset, stamps: list[Stamp], fine: list[str], times: se
 
 
 def _is_time(waves: Waves, times: set[str]) -> bool:
-    sample, name = waves.sample, waves.sample.names[waves.line]
-    counts_on = sample.is_number(waves.line) and (np.diff(sample.labels[waves.line]) == 1).all()
+    sample, name = waves.sample, waves.sample.names[waves.column]
+    counts_on = sample.is_number(waves.column) and (np.diff(sample.labels[waves.column]) == 1).all()
     return (
         name in times or names_time(name) or bool(counts_on and len(waves.sizes) > 10 and waves.are_planned)
     )
@@ -52,11 +54,11 @@ def _is_time(waves: Waves, times: set[str]) -> bool:
 
 def _ranked_in_waves(waves: Waves, names: list[str], evidence: str, **method: int) -> Entity:
     data = waves.sample.data
-    column = data.table[waves.sample.names[waves.line]]
+    column = data.table[waves.sample.names[waves.column]]
     codes = similar_rows(data.table.frame[names], waves=column.values, **method)
     ((option, value),) = method.items()
     code = f"cvaudit.similar_rows({frame_code(data, names)}, {option}={value}, waves={column.code})"
-    return unnamed_entity("hidden group", codes, code, evidence, RULE)
+    return unnamed_entity("hidden group", codes, code, evidence)
 
 
 def _same_mix(waves: Waves, is_time: bool) -> Entity | None:
@@ -64,10 +66,10 @@ def _same_mix(waves: Waves, is_time: bool) -> Entity | None:
     sample, (missing, *sizes) = waves.sample, waves.sizes.tolist()
     if missing or not sample.is_whole or min(sizes) < max(sizes):
         return None
-    if not (names := _traits(sample, waves.line, is_time)):
+    if not (names := _traits(sample, waves.column, is_time)):
         return None
     evidence = (
-        f"each of the {len(sizes):,} values of {sample.names[waves.line]} has {sizes[0]:,} rows, with exactly"
+        f"each of the {len(sizes):,} values of {waves.name} has {sizes[0]:,} rows, with exactly"
         f" the same mix of {listing(names)}"
     )
     return _ranked_in_waves(waves, names, evidence, within=0)
@@ -76,24 +78,30 @@ def _same_mix(waves: Waves, is_time: bool) -> Entity | None:
 def _steady_mix(waves: Waves, times: set[str]) -> Entity | None:
     """Where some members join or leave, the mix of traits still changes less than chance would change it."""
     sample = waves.sample
-    features = set(sample.data.once(compared_features)) - times - {sample.names[waves.line]}
-    lines = [
-        line for line, name in enumerate(sample.names) if name in features and _may_be_trait(sample, line)
+    features = set(sample.data.once(compared_features)) - times - {waves.name}
+    columns = [
+        column
+        for column, name in enumerate(sample.names)
+        if name in features and _may_be_trait(sample, column)
     ]
-    lines, codes = waves.traits(lines)
-    if not lines or codes.max() < _FEWEST_MEMBERS or Levels(sample, codes, lines, False).target_share < 0.05:
+    columns, codes = waves.traits(columns)
+    if (
+        not columns
+        or codes.max() < _FEWEST_MEMBERS
+        or Levels(sample, codes, columns, False).target_icc < 0.05
+    ):
         return None
-    names = [sample.names[line] for line in lines]
+    names = [sample.names[column] for column in columns]
     evidence = (
-        f"from one {sample.names[waves.line]} to the next, the mix of {listing(names)} changes far less"
+        f"from one {waves.name} to the next, the mix of {listing(names)} changes far less"
         f" than it would with new sources ({percent(waves.mix(codes).change)} as much)"
     )
     return column_groups(sample.data, names, evidence)
 
 
-def _may_be_trait(sample: Sample, line: int) -> bool:
+def _may_be_trait(sample: RankedSample, column: int) -> bool:
     """An experiment repeats its treatments in every block too, but nearly all of them equally often."""
-    sizes = sample.counts[line][1:]
+    sizes = sample.counts[column][1:]
     return 2 <= len(sizes) <= 0.7 * sample.size and bool((sizes < 0.8 * sizes.max()).mean() >= 0.25)
 
 
@@ -103,46 +111,52 @@ def _followed(waves: Waves, fine: list[str], times: set[str]) -> Entity | None:
     if sample.target is None or not (_is_time(waves, times) or waves.are_planned):
         return None
     varies = np.ptp(sample.codes[:, waves.codes == waves.steps[0]], axis=1) > 0
-    lines = [line for line, name in enumerate(sample.names) if name in fine and varies[line]]
-    if not lines or not (matches := waves.matches(lines)).share_target:
+    columns = [column for column, name in enumerate(sample.names) if name in fine and varies[column]]
+    if not columns or not (matches := waves.matches(columns)).share_target:
         return None
-    if not (rate := matches.ahead or waves.matches([*lines, sample.target]).ahead):
+    if not (rate := matches.ahead or waves.matches([*columns, sample.target]).ahead):
         return None
     evidence = (
-        f"{percent(rate)} of the rows have their closest match at the next {sample.names[waves.line]} and not"
+        f"{percent(rate)} of the rows have their closest match at the next {waves.name} and not"
         " at their own, where chance gives half"
     )
     groups = max(round(waves.sizes[1:].max() * sample.data.rows / sample.size / 2), 5)
-    return _ranked_in_waves(waves, [sample.names[line] for line in lines], evidence, groups=groups)
+    return _ranked_in_waves(waves, [sample.names[column] for column in columns], evidence, groups=groups)
 
 
-def _traits(sample: Sample, wave: int, is_time: bool) -> list[str]:
+def _traits(sample: RankedSample, wave: int, is_time: bool) -> list[str]:
     """Return the columns whose values fall the same way in every wave, though an age may have moved on."""
     order = np.argsort(sample.codes[wave], kind="stable")
     features = set(sample.data.once(compared_features))
-    lines, uneven = [], 0
+    columns, uneven = [], 0
     codes = np.ones(sample.size, dtype=np.int32)
-    for line, name in enumerate(sample.names):
-        if name not in features or (ranks := _same_ranks(sample, line, order, sample.levels[wave])) is None:
+    for column, name in enumerate(sample.names):
+        if name not in features or (ranks := _same_ranks(sample, column, order, sample.levels[wave])) is None:
             continue
         # An experiment repeats its treatments in every block too, but equally often.
         sizes = np.bincount(ranks)
         if sizes.min() < sizes.max():
-            lines.append(line)
+            columns.append(column)
             uneven += len(sizes) - 1
             codes = subdivide(codes, ranks[np.argsort(order)])
     if uneven * (sample.levels[wave] - 1) < (8 if is_time else 16) or codes.max() < _FEWEST_MEMBERS:
         return []
-    return [sample.names[line] for line in lines] if Levels(sample, codes, lines, False).target_share else []
+    return (
+        [sample.names[column] for column in columns]
+        if Levels(sample, codes, columns, False).target_icc
+        else []
+    )
 
 
-def _same_ranks(sample: Sample, line: int, order: Array, waves: int) -> Array | None:
+def _same_ranks(sample: RankedSample, column: int, order: Array, waves: int) -> Array | None:
     """Return each row's place among its wave's values, if all the waves have the same pattern of ties."""
-    codes = sample.codes[line, order].reshape(waves, -1)
-    if not sample.ordered[line]:
+    codes = sample.codes[column, order].reshape(waves, -1)
+    if not sample.ordered[column]:
         ordered = np.sort(codes, axis=1)
     else:
-        values = np.r_[np.nan, sample.labels[line].astype(float)][codes] if sample.is_number(line) else codes
+        values = (
+            np.r_[np.nan, sample.labels[column].astype(float)][codes] if sample.is_number(column) else codes
+        )
         codes = np.nan_to_num(values - np.nanmin(values, axis=1, keepdims=True), nan=-1).round(6)
         ordered = np.sort(codes, axis=1)
     if not (ordered == ordered[0]).all():

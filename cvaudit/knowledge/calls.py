@@ -1,13 +1,13 @@
 """Looks names up in the tables of library knowledge under rules/."""
 
-from cvaudit.knowledge.rules import knowledge
+from cvaudit.knowledge.tables import table
 
 
 def _by_member(groups: dict[str, list[str]]) -> dict[str, str]:
     return {member: group for group, members in groups.items() for member in members}
 
 
-_CALLS, _STEPS, _MODELS = knowledge("calls"), knowledge("steps"), knowledge("models")
+_CALLS, _STEPS, _MODELS = table("calls"), table("steps"), table("models")
 _STEP_KINDS = _by_member(
     {kind: _STEPS[kind] for kind in ("labels", "values", "categories", "nothing", "resampling", "composite")}
 )
@@ -21,7 +21,7 @@ STATISTICS = _by_member(_CALLS["statistics"])
 READER_STARTS = tuple(_CALLS["patterns"]["reader_starts"])
 METRIC_ENDINGS = tuple(_CALLS["patterns"]["metric_endings"])
 MODEL_ENDINGS = tuple(_CALLS["patterns"]["model_endings"])
-SPLITTERS: dict[str, dict[str, object]] = knowledge("splitters")
+SPLITTERS: dict[str, dict[str, object]] = table("splitters")
 SELECTORS = frozenset(_STEPS["selectors"])
 ALSO_MODELS = frozenset(_STEPS["also_models"])
 CLUSTERERS = frozenset(_STEPS["clusterers"])

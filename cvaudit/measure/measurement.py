@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from cvaudit.checks.engine import Rules
 from cvaudit.data import Facts
 from cvaudit.errors import describe
 from cvaudit.estimators.inner import fit_params, is_search
 from cvaudit.estimators.pipeline import default_scoring, final_step
+from cvaudit.knowledge.pages import Rules
 from cvaudit.measure import sentences
 from cvaudit.measure.builtin import builtin_model
 from cvaudit.measure.estimate import Estimate, effect, estimate, spread, unit
@@ -18,9 +18,9 @@ from cvaudit.measure.experiment import Experiment, Side
 from cvaudit.measure.fitting import Scheme
 from cvaudit.measure.result import Measurement, Measuring, Tuning
 from cvaudit.measure.scoring import Model, pooled_score
-from cvaudit.model import Audit, NotChecked
-from cvaudit.recommend.nested import Nested
+from cvaudit.model import Audit, Finding, NotChecked, Recommendation
 from cvaudit.recommend.repeats import repeated
+from cvaudit.recommend.verify import Advice
 
 _MOST_REPEATS = 10
 
@@ -42,47 +42,65 @@ def _name(estimator: object) -> str:
     return type(estimator).__name__ + (f" over {_name(searched)}" if hasattr(searched, "fit") else "")
 
 
-def measure(audit: Audit, facts: Facts, advice: Nested, rules: Rules, measuring: Measuring) -> None:
-    """Add the measurement to the audit, and what follows from it to the findings, the cost and the advice."""
+def measured(audit: Audit, facts: Facts, advice: Advice, rules: Rules, measuring: Measuring) -> Audit:
+    """Return the audit with its measurement, and with what follows from that for the cost and the advice."""
     try:
-        _measure(audit, facts, advice, rules, measuring)
-    except KeyboardInterrupt:
-        _give_up(audit, "The measurement was interrupted (Ctrl-C).")
-    except (Exception, SystemExit) as error:  # a worker died, or the model cannot be sent to one
-        if measuring.error_score == "raise":
+        audit = _measured(audit, facts, advice, rules, measuring)
+        failure = audit.measurement.failure if audit.measurement else None
+    except (Exception, SystemExit, KeyboardInterrupt) as error:  # a worker died, or cannot get the model
+        if isinstance(error, KeyboardInterrupt):
+            failure = "The measurement was interrupted (Ctrl-C)."
+        elif measuring.error_score == "raise":
             raise
-        _give_up(audit, f"The measurement failed ({describe(error)}).")
-    if audit.measurement and (failure := audit.measurement.failure):
-        audit.not_checked.append(NotChecked(failure, "measurement", audit.path, crashed=True))
+        else:
+            failure = f"The measurement failed ({describe(error)})."
+        audit = replace(
+            audit, measurement=Measurement(audit.metric or "", "", failure=failure, summary=failure)
+        )
+    stopped = [NotChecked(failure, "measurement", audit.path, crashed=True)] if failure else []
+    return replace(audit, not_checked=audit.not_checked + stopped)
 
 
-def _give_up(audit: Audit, why: str) -> None:
-    audit.measurement = Measurement(audit.metric or "", "", failure=why, summary=why)
+def unmeasured(audit: Audit, reason: str) -> Audit:
+    return replace(
+        audit, measurement=Measurement(audit.metric or "", "", summary=f"Nothing was measured: {reason}")
+    )
 
 
-def _measure(audit: Audit, facts: Facts, advice: Nested, rules: Rules, measuring: Measuring) -> None:
+def _measured(audit: Audit, facts: Facts, advice: Advice, rules: Rules, measuring: Measuring) -> Audit:
     if reason := _impossible(facts, advice.facts):
-        audit.measurement = Measurement(facts.metric or "", "", summary=f"Nothing was measured: {reason}")
-        return
+        return unmeasured(audit, reason)
     model = model_of(facts)
     experiment = Experiment(*_sides(audit, facts, advice, model), measuring)
     experiment.run()
-    metric = replace(
-        facts, scoring=facts.scoring or default_scoring(model.estimator) or "its own score"
-    ).metric
-    audit.measurement = found = Measurement(metric or "", model.name)
-    audit.metric = found.metric
+    scoring = facts.scoring or default_scoring(model.estimator) or "its own score"
+    found = Measurement(replace(facts, scoring=scoring).metric or "", model.name)
     _read_scores(found, experiment)
     _read_inflation(found, experiment)
     _read_tuning(found, experiment)
     sentences.explain(found, experiment, audit)
-    if (side := experiment.recommended) and (fits := side.scheme.done):
-        if audit.cost:
-            seconds = (
-                np.mean([fit.seconds for fit in fits]) * side.facts.folds.total * experiment.plan.slowdown
-            )
-            audit.cost = audit.cost.timed(float(seconds), model.name, sampled=found.rows < experiment.rows)
-        _offer_repeats(audit, found, side, rules)
+    findings = [
+        _with_cost(finding, found) if experiment.controlled else finding for finding in audit.findings
+    ]
+    audit = replace(audit, measurement=found, metric=found.metric, findings=findings)
+    if not ((side := experiment.recommended) and (fits := side.scheme.done) and audit.cost):
+        return audit
+    seconds = np.mean([fit.seconds for fit in fits]) * side.facts.folds.total * experiment.plan.slowdown
+    alternatives = [*audit.recommendation.alternatives, *filter(None, [_repeats(found, side, rules)])]
+    return replace(
+        audit,
+        cost=audit.cost.timed(float(seconds), model.name, sampled=found.rows < experiment.rows),
+        recommendation=replace(audit.recommendation, alternatives=alternatives),
+    )
+
+
+def _with_cost(finding: Finding, found: Measurement) -> Finding:
+    """The inflation is the cost of what the folds do to the rows' structure and order."""
+    if finding.subject.kind not in ("structure", "order") or found.inflation is None:
+        return finding
+    aside = f" With {found.model}, its measured effect is negligible." if found.effect == "negligible" else ""
+    evidence = finding.evidence | {"inflation": found.inflation, "effect": found.effect}
+    return replace(finding, message=finding.message + aside, evidence=evidence)
 
 
 def _impossible(facts: Facts, recommended: Facts | None) -> str:
@@ -96,7 +114,7 @@ def _impossible(facts: Facts, recommended: Facts | None) -> str:
     return ""
 
 
-def _sides(audit: Audit, facts: Facts, advice: Nested, model: Model) -> tuple[Side | None, Side | None]:
+def _sides(audit: Audit, facts: Facts, advice: Advice, model: Model) -> tuple[Side | None, Side | None]:
     def side(name: str, setup: Facts, fitted: Model) -> Side:
         return Side(setup, Scheme(f"the {name} folds", fitted, setup.folds.usable, keeps_predictions=True))
 
@@ -170,16 +188,15 @@ def _read_tuning(found: Measurement, experiment: Experiment) -> None:
         found.tuning = Tuning(float(best), float(np.mean(scores)))
 
 
-def _offer_repeats(audit: Audit, found: Measurement, side: Side, rules: Rules) -> None:
+def _repeats(found: Measurement, side: Side, rules: Rules) -> Recommendation | None:
     """Repeats remove only the luck of the shuffle, so they help when that is a real part of the noise."""
     luck, resolution = found.recommended_spread, found.recommended_resolution
     enough = max(0.0025 * unit(found.metric, found.recommended), (resolution or 0) / 12)
     if luck is None or luck < 2 * enough:
-        return
+        return None
     repeats = min(math.ceil((luck / enough) ** 2), _MOST_REPEATS)
     reason = (
         f"Averaging {repeats} shuffles cuts the luck of the shuffle from {sentences.number(luck)} to about"
         f" {sentences.number(luck / math.sqrt(repeats))}, for {repeats} times the fits."
     )
-    if alternative := repeated(side.facts, repeats, reason, rules):
-        audit.recommendation.alternatives.append(alternative)
+    return repeated(side.facts, repeats, reason, rules)

@@ -31,11 +31,12 @@ class Replayed(NamedTuple):
     rows: int
 
 
-def replay(audit: Audit, setup: Setup, lineage: Lineage, measuring: Measuring) -> None:
+def replayed(audit: Audit, setup: Setup, lineage: Lineage, measuring: Measuring) -> Audit:
     """Make the audit's honest score one with the steps inside the folds, or say why it cannot be."""
-    found = audit.measurement
-    if found is None or found.proposed is None or found.failure:
-        return
+    if audit.measurement is None or audit.measurement.proposed is None or audit.measurement.failure:
+        return audit
+    found = replace(audit.measurement, remarks=list(audit.measurement.remarks))
+    audit = replace(audit, measurement=found)
     facts, leaks = _under_the_advice(setup.facts, audit), setup.leaks
     leaky = model_of(facts)
     inside = {step.fit for step in setup.later if step.fit in leaks}
@@ -47,18 +48,20 @@ def replay(audit: Audit, setup: Setup, lineage: Lineage, measuring: Measuring) -
             " columns by hand in between. What that costs was not measured."
         )
     if not done:
-        return
+        return audit
     model = setup.unfrozen if inside else leaky.estimator
     # Parameters for `fit` are named after the steps of the user's own pipeline.
     honest = replace(leaky, estimator=join(undone.steps, model), X=undone.X, y=undone.y, params={})
     result = _compare(facts, replace(leaky, params={}), honest, undone, measuring)
     if isinstance(result, str):
         found.remarks.append(f"{_names(done)} cannot be replayed inside the folds: {result}")
-        return
+        return audit
     _tell(found, result, _names(done), audit, complete=not left)
-    for finding in audit.findings:
-        if finding.locations and any(finding.locations[0][:3] == fit.location[:3] for fit in done):
-            finding.evidence |= {"inflation": result.cost}
+    places, cost = {fit.location[:3] for fit in done}, {"inflation": result.cost}
+    findings = [
+        replace(f, evidence=f.evidence | cost) if f.locations[0][:3] in places else f for f in audit.findings
+    ]
+    return replace(audit, findings=findings)
 
 
 def _names(fits: set[Fit]) -> str:
@@ -145,6 +148,6 @@ def _tell(found: Measurement, result: Replayed, steps: str, audit: Audit, comple
     cost += f" (approximate 90% interval {number(own[0])} to {number(own[1])})" if own else ""
     cost += f", on a sample of {result.rows:,} rows" if result.rows else ""
     cost += ", which is negligible here." if effect(result.cost, own, scale) == "negligible" else "."
-    others = any(finding.rule == "target-leak" and finding.is_alarm for finding in audit.findings)
+    others = any(finding.subject.kind == "feature" and finding.is_alarm for finding in audit.findings)
     outdated = ("No splitter removes",) if complete and not others else ()
     found.remarks = [cost, *(remark for remark in found.remarks if not remark.startswith(outdated))]

@@ -10,19 +10,6 @@ from cvaudit.measure.units import held_out
 from cvaudit.model import Audit
 from cvaudit.words import count, listing
 
-# The rules whose cost the inflation is.
-_ABOUT_THE_FOLDS = (
-    "group-overlap",
-    "hidden-groups",
-    "duplicate-overlap",
-    "groups-ignored",
-    "future-in-training",
-    "missing-gap",
-    "sorted-folds",
-    "unlike-test",
-)
-_UNDER_ANY_FOLDS = ("target-leak", "fit-outside-folds", "resample-before-split")
-
 
 def number(value: float) -> str:
     if abs(value) >= 1000:
@@ -35,17 +22,12 @@ def explain(found: Measurement, experiment: Experiment, audit: Audit) -> None:
     found.summary = _summary(found, experiment)
     ended = [found.failure] if found.failure and found.failure not in found.summary else []
     found.remarks = [*ended, *_inflation(found, experiment), *_cuts(experiment)]
-    leaks = sorted({f.rule for f in audit.findings if f.rule in _UNDER_ANY_FOLDS and f.is_alarm})
+    leaks = sorted({f.rule for f in audit.findings if f.taints_features})
     if leaks and (found.proposed is not None or found.recommended is not None):
         found.remarks.append(
             f"No splitter removes {listing(leaks)}, so every score here may still be too high."
         )
     found.remarks += [*_folds(found, experiment), *_tuning(found), *_noise(found, experiment)]
-    for finding in audit.findings:
-        if finding.rule in _ABOUT_THE_FOLDS and found.inflation is not None and experiment.controlled:
-            finding.evidence |= {"inflation": found.inflation, "effect": found.effect}
-            if found.effect == "negligible":
-                finding.message += f" With {found.model}, its measured effect is negligible."
 
 
 def _failure(experiment: Experiment) -> str | None:
@@ -112,7 +94,7 @@ def _inflation(found: Measurement, experiment: Experiment) -> Iterator[str]:
     if found.interval:
         low, high = map(number, found.interval)
         verdict += f" (approximate 90% interval {low} to {high}, resampling {experiment.blocks.name})"
-    yield f"{verdict}, against a control with the same fold sizes and the structure permuted."
+    yield f"{verdict}, after allowing for what any change of folds does to a score."
 
 
 def _budget(experiment: Experiment) -> str:

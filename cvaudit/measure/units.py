@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvaudit.data import Array, Dataset, Entity, Facts, Fold
+from cvaudit.data import Array, Entity, Facts, Fold
 
 _BLOCKS = 20
 _FEWEST_WINDOWS = 4
@@ -20,7 +20,7 @@ class Blocks(NamedTuple):
 
 def held_out(facts: Facts) -> Entity | None:
     """Return the largest entity that these folds keep whole."""
-    whole = [entity for entity in facts.data.entities if entity.repeats and facts.keeps_whole(entity)]
+    whole = [entity for entity in facts.entities if entity.repeats and facts.keeps_whole(entity)]
     return min(whole, key=lambda entity: entity.count, default=None) if facts.folds.usable else None
 
 
@@ -39,8 +39,8 @@ def _groups(entity: Entity) -> str:
     return "groups" if entity.name.startswith("groups") else f"groups ({entity.name})"
 
 
-def _time_order(data: Dataset) -> Array:
-    return np.arange(data.rows) if data.time is None else np.argsort(data.time.values, kind="stable")
+def _time_order(facts: Facts) -> Array:
+    return np.arange(facts.data.rows) if facts.time is None else np.argsort(facts.time.values, kind="stable")
 
 
 def independent_blocks(setups: list[Facts]) -> Blocks:
@@ -59,7 +59,7 @@ def _windows(facts: Facts) -> Array:
     windows = facts.folds.validated_in
     if _FEWEST_WINDOWS <= len(facts.folds.usable) <= _BLOCKS:
         return windows
-    order = _time_order(facts.data)
+    order = _time_order(facts)
     order = order[windows[order] >= 0]
     numbers = np.full(len(windows), -1)
     pieces = _BLOCKS if len(facts.folds.usable) > _BLOCKS else 6
@@ -77,7 +77,7 @@ def sampling_keys(setups: list[Facts]) -> tuple[Array, str]:
     if any(facts.is_forward for facts in setups):
         # Thinning a series row by row would part the neighbours that leak.
         keys, stretch = np.empty(data.rows), min(_STRETCH, data.rows // 200 + 1)
-        keys[_time_order(data)] = np.arange(data.rows) // stretch * _GOLDEN % 1
+        keys[_time_order(setups[0])] = np.arange(data.rows) // stretch * _GOLDEN % 1
         return keys, "stretches of time"
     return generator.random(data.rows), f"rows of every {entity.name}" if entity else "random rows"
 

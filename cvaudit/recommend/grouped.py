@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cvaudit.data import Array, Dataset, Entity
+from cvaudit.data import Array, Entity, Facts
 from cvaudit.data.classes import rarest_support
 from cvaudit.recommend.snippet import Candidate
-from cvaudit.words import count, listing
+from cvaudit.words import count, listing, plural
 
 # Past this many groups, scikit-learn's balancing loops in Python for long, and chance balances well.
 _MANY_GROUPS = 10_000
@@ -41,16 +41,16 @@ def entity_matrix(entities: list[Entity]) -> tuple[str, Array]:
     return f"np.column_stack([{parts}])", np.column_stack([entity.codes for entity in entities])
 
 
-def group_candidates(data: Dataset, entities: list[Entity], wanted: int) -> Iterator[Candidate]:
+def group_candidates(facts: Facts, entities: list[Entity], wanted: int) -> Iterator[Candidate]:
     names = listing(entity.name for entity in entities)
     if len(entities) == 1:
         (entity,) = entities
-        yield from _by_group(data, entity.codes, wanted, names, {"groups": (entity.code, entity.codes)})
+        yield from _by_group(facts, entity.codes, wanted, names, {"groups": (entity.code, entity.codes)})
         return
     given = {"entities": entity_matrix(entities)}
     _, linked = Candidate("", "", f"{_LINKED}\ncv = None", given).run(None, None)
-    if np.bincount(linked).max() <= data.rows / 2:
-        for candidate in _by_group(data, linked, wanted, names, given):
+    if np.bincount(linked).max() <= facts.data.rows / 2:
+        for candidate in _by_group(facts, linked, wanted, names, given):
             yield replace(candidate, body=f"{_LINKED}\n{candidate.body}")
     for folds in range(min(wanted, entities[0].count), 1, -1):
         yield Candidate(
@@ -62,10 +62,10 @@ def group_candidates(data: Dataset, entities: list[Entity], wanted: int) -> Iter
 
 
 def _by_group(
-    data: Dataset, groups: Array, wanted: int, names: str, given: dict[str, tuple[str, Any]]
+    facts: Facts, groups: Array, wanted: int, names: str, given: dict[str, tuple[str, Any]]
 ) -> Iterator[Candidate]:
-    target, total = data.target, int(groups.max()) + 1
-    reason = f"Each {names} stays on one side, so the score is about new ones."
+    target, total = facts.data.target, int(groups.max()) + 1
+    reason = f"Each {names} stays on one side, so the score holds for unseen {plural(names)}."
     if total <= wanted:
         call = "LeaveOneGroupOut()"
         yield Candidate(
@@ -73,7 +73,7 @@ def _by_group(
         )
     most, limit = min(wanted, total), ""
     classes = target is not None and target.is_classes
-    if target and classes and (rarest := rarest_support(data, groups) or most) < most:
+    if target and classes and (rarest := rarest_support(facts, groups) or most) < most:
         most = max(rarest, 2)
         limit = f" The rarest class is in {count(rarest, 'group')}, which allows {most} folds."
     for folds in range(most, 1, -1):

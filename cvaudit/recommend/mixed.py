@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cvaudit.data import Dataset, Target
+from cvaudit.data import Dataset, Facts, Target
 from cvaudit.data.classes import rarest_support
 from cvaudit.recommend.snippet import Candidate
 from cvaudit.words import count
@@ -14,11 +14,11 @@ rarity = labels.apply(lambda label: label.map(label.value_counts())).to_numpy()
 strata = rarity.argmin(axis=1) + rarity.shape[1] * rarity.min(axis=1)  # each row's rarest label"""
 
 
-def mixed_candidates(data: Dataset, wanted: int, uneven: bool) -> Iterator[Candidate]:
+def mixed_candidates(facts: Facts, wanted: int, uneven: bool) -> Iterator[Candidate]:
     """`uneven` says that the audit found the folds to differ in a continuous target."""
-    target = data.target
+    data, target = facts.data, facts.data.target
     if target is not None and target.is_classes:
-        yield from _stratified(target, wanted, rarest_support(data) or wanted)
+        yield from _stratified(target, wanted, rarest_support(facts) or wanted)
         return
     folds = min(wanted, max(data.rows // 2, 2))
     if uneven and data.rows >= 2 * folds:

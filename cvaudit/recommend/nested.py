@@ -1,7 +1,7 @@
 """Repairs the folds that a search or another step makes inside the recommended ones."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,32 +10,25 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
-from cvaudit.checks.data.inner_split_leak import entities_that_matter, judge, time_matters
-from cvaudit.checks.engine import Rules
+from cvaudit.checks.engine import run_checks
 from cvaudit.data import Facts
 from cvaudit.data.spans import spell_span
 from cvaudit.data.table import literal
-from cvaudit.estimators.inner import Inner, fit_params, inner_splits, is_a, routing_is_on
-from cvaudit.model import Finding, Recommendation
-from cvaudit.recommend import Advice
+from cvaudit.estimators.inner import Inner, inner_splits, is_a, routing_is_on
+from cvaudit.knowledge.pages import Rules
+from cvaudit.model import Finding
 from cvaudit.recommend.grouped import outermost
 from cvaudit.recommend.snippet import complete
+from cvaudit.recommend.verify import Advice, alarming_rules
 from cvaudit.splitters import ForwardSplit
 from cvaudit.words import listing
 
-_RULE = "inner-split-leak"
 _FUNCTION = """
 
 def nested_scores(model, scoring=None, **params):
     model = clone(model).set_params({settings}){groups}
     {routing}return cross_val_score(model, X, y, scoring=scoring, {outer}, params=params)"""
 _ROUTING = "with config_context(enable_metadata_routing=True):\n        "
-
-
-class Nested(NamedTuple):
-    recommendation: Recommendation
-    facts: Facts | None  # under the recommended folds, with the repaired estimator and its params
-    routing: bool  # whether that estimator runs with metadata routing
 
 
 class Repair(NamedTuple):
@@ -54,48 +47,40 @@ class Repair(NamedTuple):
         return self.kind(**arguments), f"{self.kind.__name__}({spelled})"
 
 
-def nest(advice: Advice, rules: Rules) -> Nested:
-    """Add to the advice the call that keeps the inner folds honest too, proven by the same rule."""
+def nest(advice: Advice, rules: Rules) -> Advice:
+    """Add to the advice the call that keeps the inner folds honest too, proven by the same rules."""
     facts, recommendation = advice.facts, advice.recommendation
-    as_it_was = Nested(recommendation, facts, routing_is_on())
-    if facts is None or recommendation.code is None or not facts.folds.usable or _RULE not in rules:
-        return as_it_was
-    faulty = _faulty(facts)
+    if facts is None or recommendation.code is None or not facts.folds.usable:
+        return advice
+    faulty = _faulty(advice.findings)
     # The recommended call must pass the groups on, even where the user's call already did.
     steps = [inner for inner in inner_splits(facts) if inner.name in faulty or inner.needs_groups]
     if not steps or (not faulty and recommendation.unchanged and facts.data.origin != "table"):
-        return as_it_was
+        return advice
     for repair in _repairs(facts):
         able = [inner for inner in steps if _can_take(inner, repair)]
         for routing in dict.fromkeys([routing_is_on(), True]) if able else ():
             with config_context(enable_metadata_routing=routing):
                 trial = _repaired(facts, able, repair)
-                left = _faulty(trial)
-            if not left & {inner.name for inner in able}:
+                outcome = run_checks("data", trial, facts.data.path, rules)
+            if _faulty(outcome.findings).isdisjoint(inner.name for inner in able):
                 titles = listing(inner.title for inner in able)
-                recommendation = replace(
-                    recommendation,
+                return Advice(recommendation, trial, tuple(outcome.findings), routing).but(
                     code=_snippet(recommendation.code, trial, able, repair, routing),
                     reason=f"{recommendation.reason} nested_scores(model) also gives {titles} sound folds.",
                     unchanged=False,
-                    remaining=[rule for rule in recommendation.remaining if rule != _RULE or left],
+                    remaining=alarming_rules(outcome),
                 )
-                return Nested(recommendation, trial, routing)
-    return as_it_was
+    return advice
 
 
-def _faulty(facts: Facts) -> set[str]:
-    params = fit_params(facts)
-    return {
-        inner.name
-        for inner in inner_splits(facts)
-        if any(isinstance(found, Finding) and found.is_alarm for found in judge(facts, inner, params))
-    }
+def _faulty(findings: Iterable[Finding]) -> set[str]:
+    return {f.subject.name for f in findings if f.subject.kind == "inner folds" and f.is_alarm}
 
 
 def _repairs(facts: Facts) -> Iterator[Repair]:
-    if time_matters(facts):
-        time = facts.data.time
+    if facts.inner_time_matters:
+        time = facts.time
         for most in (10, 2):
             if time is None or not time.gap:
                 yield Repair(TimeSeriesSplit, {"n_splits": most})
@@ -111,7 +96,7 @@ def _repairs(facts: Facts) -> Iterator[Repair]:
         yield from (
             Repair(GroupKFold, {"n_splits": most}, facts.folds.groups, "groups") for most in (10, 3, 2)
         )
-    elif entities := outermost(entities_that_matter(facts)):
+    elif entities := outermost(facts.inner_entities):
         for most in (10, 3, 2):
             yield Repair(GroupKFold, {"n_splits": most}, entities[0].codes, entities[0].code)
 

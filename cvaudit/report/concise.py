@@ -1,6 +1,6 @@
 """One line a finding."""
 
-from cvaudit.model import Report
+from cvaudit.report import Report
 from cvaudit.report.terminal import PLAIN, Screen
 from cvaudit.report.verdict import judge
 from cvaudit.report.wording import title

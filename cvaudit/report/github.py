@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from cvaudit.model import Finding, Report
-from cvaudit.report.terminal import harmless
+from cvaudit.model import Finding
+from cvaudit.report import Report
+from cvaudit.report.terminal import escape_controls
 from cvaudit.report.verdict import verdict
 from cvaudit.words import count, listing
 
@@ -27,7 +28,7 @@ def render(report: Report) -> str:
         text = f"GitHub shows {_MOST_SHOWN} annotations of each level. This step's log has {listing(more)}."
         lines.insert(0, _command("notice", [text], file="", title="cvaudit"))  # first, so that it is shown
     # The runner also looks for commands in the middle of a line, in an older spelling.
-    lines.append(harmless(verdict(report)).replace("##[", "## ["))
+    lines.append(escape_controls(verdict(report)).replace("##[", "## ["))
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -66,4 +67,4 @@ def _command(level: str, lines: list[str], file: str, **properties: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return harmless(text).replace("%", "%25")
+    return escape_controls(text).replace("%", "%25")

@@ -9,11 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cvaudit import words
-from cvaudit.knowledge import rules as catalog
-from cvaudit.model import Report
-from cvaudit.report import wording
+from cvaudit.knowledge import pages
+from cvaudit.report import Report, wording
 from cvaudit.report.page import markup, outline, shapes
-from cvaudit.report.terminal import harmless
+from cvaudit.report.terminal import escape_controls
 from cvaudit.report.verdict import gravest, judge, tally
 
 _STYLE_SHEETS = ("theme.css", "page.css", "pictures.css")
@@ -39,7 +38,7 @@ def _environment() -> Environment:
         style=Markup("".join(map(_asset, _STYLE_SHEETS))),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        catalog=catalog,
+        pages=pages,
         markup=markup,
         outline=outline,
         shapes=shapes,
@@ -60,4 +59,4 @@ def _asset(name: str) -> str:
 
 def _visible(value: object) -> object:
     """Spell out control characters, which could reorder or hide the text around them."""
-    return harmless(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return escape_controls(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from cvaudit import __version__
-from cvaudit.model import Audit, Finding, Recommendation, Report
+from cvaudit.model import Audit, Finding, Recommendation
+from cvaudit.report import Report
 
 
 def render(report: Report) -> str:
@@ -51,7 +52,7 @@ def _audit(audit: Audit) -> dict[str, Any]:
     return {key: getattr(audit, key) for key in (*keys, "groups", "time", "passed")} | {
         "line": audit.location and audit.location.line,
         "cell": audit.location and audit.location.cell,
-        "statements": [statement._asdict() for statement in audit.statements],
+        "statements": [statement._asdict() for statement in audit.notes],
         "recommendation": _recommendation(audit.recommendation),
         "cost": audit.cost and asdict(audit.cost),
         "measurement": audit.measurement and asdict(audit.measurement),

@@ -2,8 +2,7 @@
 
 from html import escape
 
-from cvaudit.model import Report
-from cvaudit.report import html, text
+from cvaudit.report import Report, html, text
 
 
 def render(report: Report) -> str:

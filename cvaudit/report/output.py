@@ -8,8 +8,13 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from cvaudit.errors import InputError
-from cvaudit.options import COMPRESSED_SUFFIXES, PARQUET_SUFFIXES, SEPARATORS, WORKBOOK_SUFFIXES
-from cvaudit.static.source.text import CODE_SUFFIXES
+from cvaudit.options import (
+    CODE_SUFFIXES,
+    COMPRESSED_SUFFIXES,
+    PARQUET_SUFFIXES,
+    SEPARATORS,
+    WORKBOOK_SUFFIXES,
+)
 
 # For each kind of output, its name, and how it starts in every release.
 _KINDS = {

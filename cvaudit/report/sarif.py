@@ -6,10 +6,11 @@ from typing import Any
 from urllib.parse import quote
 
 from cvaudit import __version__
-from cvaudit.knowledge import rules as catalog
-from cvaudit.model import Finding, Location, Report
+from cvaudit.knowledge import pages
+from cvaudit.model import Finding, Location
+from cvaudit.report import Report
 from cvaudit.report.github import repository_path
-from cvaudit.report.terminal import harmless
+from cvaudit.report.terminal import escape_controls
 
 
 def render(report: Report) -> str:
@@ -33,7 +34,7 @@ def render(report: Report) -> str:
 
 
 def _rule(name: str) -> dict[str, Any]:
-    page = catalog.rule(name)
+    page = pages.rule(name)
     return {
         "id": name,
         "shortDescription": {"text": page.summary},
@@ -44,7 +45,7 @@ def _rule(name: str) -> dict[str, Any]:
 
 def _message(text: str) -> dict[str, str]:
     """In a SARIF message, braces are placeholders and [text](target) is a link."""
-    text = harmless(text).replace("{", "{{").replace("}", "}}")
+    text = escape_controls(text).replace("{", "{{").replace("}", "}}")
     if "](" in text:
         text = text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
     return {"text": text}

@@ -1,4 +1,4 @@
-"""Fits text to a terminal, and makes users' text harmless on it."""
+"""Fits text to a terminal, and keeps users' text from controlling it."""
 
 import os
 from typing import NamedTuple, TextIO
@@ -26,7 +26,7 @@ _STYLES = {
 _WIDEST, _NARROWEST = 110, 30
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Return the text on one line, with each control character spelled out."""
     return text.translate(_ESCAPES)
 
@@ -42,7 +42,9 @@ class Screen(NamedTuple):
 
     def line(self, *parts: str | tuple[str, str], indent: int = 0, hang: int = 2) -> str:
         """Return one paragraph. A part is plain text, or a text and its style."""
-        styled = [(harmless(p), "") if isinstance(p, str) else (harmless(p[0]), p[1]) for p in parts]
+        styled = [
+            (escape_controls(p), "") if isinstance(p, str) else (escape_controls(p[0]), p[1]) for p in parts
+        ]
         if self.width is None:
             return " " * indent + "".join(self.paint(*part) for part in styled)
         from textwrap import wrap

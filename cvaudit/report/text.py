@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from cvaudit.model import RANK, Audit, Finding, NotChecked, Outcome, Recommendation, Report
-from cvaudit.report.terminal import PLAIN, Screen, harmless
+from cvaudit.model import RANK, Audit, Finding, NotChecked, Outcome, Recommendation
+from cvaudit.report import Report
+from cvaudit.report.terminal import PLAIN, Screen, escape_controls
 from cvaudit.report.verdict import judge
 from cvaudit.report.wording import by_reason, standing, subject, title
 from cvaudit.words import count, listing
@@ -30,7 +31,7 @@ def render(report: Report, screen: Screen = PLAIN) -> str:
         for finding in outcome.findings:
             lines += _finding(finding, screen)
     if report.files:
-        if said := [f"{o.path}: {statement.text}" for o in report.files for statement in o.statements]:
+        if said := [f"{o.path}: {statement.text}" for o in report.files for statement in o.notes]:
             lines += ["", "How the code was read:", *_asides(said, screen)]
         lines += _coverage("On the code, " if both else "", report.files, report.skipped, screen)
     return "".join(f"{line}\n" for line in lines)
@@ -47,7 +48,7 @@ def _audit(audit: Audit, screen: Screen, with_score: bool) -> Iterator[str]:
     yield from _advice(audit.recommendation, "Recommended", screen, audit.cost.summary if audit.cost else "")
     for other in audit.recommendation.alternatives:
         yield from _advice(other, "Alternative", screen)
-    if said := [*(measured.remarks if measured else ()), *(s.text for s in audit.statements)]:
+    if said := [*(measured.remarks if measured else ()), *(s.text for s in audit.notes)]:
         yield from ("", "How it was audited:", *(screen.line((text, "quiet"), indent=2) for text in said))
 
 
@@ -55,11 +56,14 @@ def _finding(finding: Finding, screen: Screen) -> Iterator[str]:
     yield ""
     yield screen.line((f"{finding.severity} [{finding.rule}]", finding.severity), f" {finding.message}")
     for place in finding.locations:
-        where, label = harmless(f"{place}:"), harmless(f" {place.label}:") if place.label else ""
+        where, label = (
+            escape_controls(f"{place}:"),
+            escape_controls(f" {place.label}:") if place.label else "",
+        )
         room = (
             max(screen.width - len(where + label) - 3, _SHORTEST_SOURCE) if screen.width else _LONGEST_SOURCE
         )
-        source = harmless(place.source.strip())
+        source = escape_controls(place.source.strip())
         source = source if len(source) <= room else f"{source[: room - 4]} ..."
         yield f"  {screen.paint(where, 'strong')}{screen.paint(label, 'quiet')} {source}"
     if finding.fix:
@@ -78,8 +82,8 @@ def _advice(advice: Recommendation, heading: str, screen: Screen, cost: str = ""
         yield ""
         # Neither indented nor wrapped, so that it runs as it is pasted.
         if advice.load and not re.fullmatch(r'pd\.read_\w+\("[^"]*"\)', advice.load):
-            yield harmless(f"# The audited rows: df = {advice.load}")
-        yield from map(harmless, advice.code.splitlines())
+            yield escape_controls(f"# The audited rows: df = {advice.load}")
+        yield from map(escape_controls, advice.code.splitlines())
 
 
 def _coverage(

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from cvaudit.model import RANK, Finding, Report
+from cvaudit.model import RANK, Finding
+from cvaudit.report import Report
 from cvaudit.words import count, listing
 
 Tone = Literal["error", "warning", "incomplete", "passed"]

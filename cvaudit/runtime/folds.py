@@ -1,17 +1,16 @@
 """Describes the folds that a script really got."""
 
 import hashlib
+from dataclasses import replace
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cvaudit.data import Dataset, Folds
 from cvaudit.data.folds import splitter_traits
-from cvaudit.data.watched import WatchedFolds
 from cvaudit.estimators.folds import folds_from_pairs, name_splitter, seed_fault, take_folds
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge.tables import table
 from cvaudit.runtime.frames import restates
 from cvaudit.runtime.records import Split
 from cvaudit.words import count
@@ -26,10 +25,9 @@ def folds_digest(split: Split) -> bytes:
     return digest.digest()
 
 
-def watched_folds(split: Split, data: Dataset, seen: Folds) -> WatchedFolds:
+def watched_folds(split: Split, data: Dataset, seen: Folds) -> Folds:
     """`seen` holds the recorded pairs."""
-    folds, splitter = WatchedFolds(**_fields(seen)), split.splitter
-    folds.total, folds.groups = split.total, split.groups
+    folds, splitter = replace(seen, total=split.total, groups=split.groups), split.splitter
     if split.kind == "hold-out":
         _describe_hold_out(folds, split, data)
         return folds
@@ -38,9 +36,7 @@ def watched_folds(split: Split, data: Dataset, seen: Folds) -> WatchedFolds:
     traits = splitter_traits(splitter)
     if not split.pairs or (traits is not None and split.total > len(split.pairs)):
         # It failed, or gave more folds than were kept. Asked again, it says why, or gives a fair sample.
-        folds = WatchedFolds(**_fields(take_folds(data, splitter, split.groups)))
-        folds.given_as = split.given_as
-        return folds
+        return replace(take_folds(data, splitter, split.groups), given_as=split.given_as)
     folds.name, code = name_splitter(splitter)
     folds.traits, folds.given_as = dict(traits or {}), split.given_as
     folds.unstable = "" if traits is None else seed_fault(splitter, traits)
@@ -55,10 +51,6 @@ def watched_folds(split: Split, data: Dataset, seen: Folds) -> WatchedFolds:
 
 def recorded_folds(split: Split) -> Folds:
     return folds_from_pairs(split.sketch.rows, split.pairs)
-
-
-def _fields(folds: Folds) -> dict[str, Any]:
-    return {name: getattr(folds, name) for name in Folds.__dataclass_fields__}
 
 
 def _is_in_target_order(data: Dataset) -> bool:
@@ -86,7 +78,7 @@ def _describe_hold_out(folds: Folds, split: Split, data: Dataset) -> None:
         return
     by_target = stratify is not None and np.ndim(stratify) == 1 and restates(pd.Series(stratify), data.y)
     kind = "StratifiedShuffleSplit" if by_target else "ShuffleSplit"
-    folds.traits = dict(catalog.knowledge("splitters")[kind])
+    folds.traits = dict(table("splitters")[kind])
     folds.unstable = seed_fault(split.splitter, folds.traits)
     if stratify is None or by_target:
         sizes = f"test_size={test}" + (f", train_size={train}" if train + test < data.rows else "")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Array
+from cvaudit.data.objects import index_levels
 from cvaudit.data.table import spread_rows
 from cvaudit.model import Location
 from cvaudit.runtime.callers import Caller
@@ -72,11 +73,7 @@ def _holds(known: Remembered, frame: pd.DataFrame, sample: Sketch) -> bool:
 
 def index_columns(index: pd.Index) -> pd.DataFrame:
     """Return the levels of an index that say more than a row number."""
-    levels = {}
-    for position, name in enumerate(index.names):
-        values = index.get_level_values(position)
-        if name is not None or values.dtype.kind not in "iu":
-            levels[str(name or ("index" if index.nlevels == 1 else f"level_{position}"))] = values
+    levels = {name: index.get_level_values(at) for name, at in index_levels(index).items()}
     return pd.DataFrame(levels, index=pd.RangeIndex(len(index)))
 
 

@@ -1,18 +1,19 @@
 """Turns a recorded split into the facts that a table audit has."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cvaudit.data import Dataset, Facts, Step
-from cvaudit.data.objects import as_table, dataset_from_objects
+from cvaudit.data import Dataset, Facts, Step, Table
+from cvaudit.data.folds import Watched
+from cvaudit.data.objects import as_table, dataset_from_objects, with_index
 from cvaudit.data.table import literal
 from cvaudit.errors import InputError, describe
 from cvaudit.estimators.pipeline import walk_pipeline
-from cvaudit.model import Location, Statement
+from cvaudit.model import Statement
 from cvaudit.runtime import by_hand
 from cvaudit.runtime.context import Context, find_context
 from cvaudit.runtime.folds import recorded_folds, watched_folds
@@ -29,7 +30,7 @@ class NothingToAudit(InputError):
     """The call was no split of rows."""
 
 
-class Structure(NamedTuple):
+class Declaration(NamedTuple):
     """What the user declared. None means that it is looked for, and False that it does not matter."""
 
     groups: Any = None
@@ -42,8 +43,6 @@ class Setup:
     facts: Facts
     order: int
     leaks: set[Fit]  # the steps that saw validation rows
-    features_known: bool
-    frame: Location | None  # where the rows were found with all their columns
     missing: dict[str, str]  # for a declaration that does not fit, why
     later: list[Application]  # the steps between the split and the model, which `facts.estimator` holds
     unfrozen: Any  # that estimator with every step fitted anew
@@ -61,9 +60,12 @@ class _Draft:
     model: Any
     later: list[Application] | None = field(default_factory=list)  # None: the model does not take X
     features_known: bool = True
+    model_fold: int | None = None
 
 
-def set_up(split: Split, lineage: Lineage, frames: list[Remembered], declared: Structure) -> Setup:
+def set_up(
+    split: Split, lineage: Lineage, frames: list[Remembered], declared: Declaration, watched: Watched
+) -> Setup:
     seen = recorded_folds(split)
     ancestors = lineage.ancestors(split.sketch, split.order)
     context = find_context(split, ancestors, frames)
@@ -74,18 +76,28 @@ def set_up(split: Split, lineage: Lineage, frames: list[Remembered], declared: S
     data, missing = _dataset(split, draft, declared)
     fits = {step.fit for step, _ in draft.leaks if step.fit}
     model, later = (None, []) if draft.later is None else (draft.model, draft.later)
+    by_label = split.by_hand and split.total > 1 and model is None and _labels_are_not_positions(split.X)
+    watched = watched._replace(used_by_label=by_label, model_fold=draft.model_fold)
+    scoring = main_scorer(split.metrics, data) if split.by_hand else split.scoring
     facts = Facts(
         data,
-        watched_folds(split, data, seen),
+        replace(watched_folds(split, data, seen), watched=watched),
         pipeline_of(later, model, frozen=fits),
         [*_distinct(draft.leaks), *_steps_inside(model, data)],
-        main_scorer(split.metrics, data) if split.by_hand else split.scoring,
+        scoring,
         {} if split.by_hand else split.params,
         needs_partition=split.call == "cross_val_predict",
         groups_argument=split.groups_argument,
+        features_known=draft.features_known,
+        several_metrics=bool(split.metrics) and scoring is None,
     )
     unfrozen = pipeline_of(later, model)
-    return Setup(facts, split.order, fits, draft.features_known, context.origin, missing, later, unfrozen)
+    return Setup(facts, split.order, fits, missing, later, unfrozen)
+
+
+def _labels_are_not_positions(X: Any) -> bool:
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    return index is not None and index.dtype.kind == "i" and not index.equals(pd.RangeIndex(len(index)))
 
 
 def _follow(draft: _Draft, split: Split, uses: list[by_hand.Use], lineage: Lineage) -> None:
@@ -102,7 +114,7 @@ def _follow(draft: _Draft, split: Split, uses: list[by_hand.Use], lineage: Linea
         draft.table = table.iloc[:, features]
         draft.X = split.X.iloc[:, features] if isinstance(split.X, pd.DataFrame) else draft.table
     if use:
-        draft.model = _unwrapped(use.training.estimator)
+        draft.model, draft.model_fold = _unwrapped(use.training.estimator), use.fold.number
         draft.later = by_hand.chain(split, use, len(features), lineage)
 
 
@@ -196,7 +208,7 @@ def _misaligned_source(groups: Any, frame: pd.DataFrame) -> str | None:
     return next((name for name in alike if frame[name].value_counts().to_dict() == sizes), None)
 
 
-def _dataset(split: Split, draft: _Draft, declared: Structure) -> tuple[Dataset, dict[str, str]]:
+def _dataset(split: Split, draft: _Draft, declared: Declaration) -> tuple[Dataset, dict[str, str]]:
     table, y, model, context = draft.table, draft.y, draft.model, draft.context
     extra = context.columns.drop(columns=table.columns, errors="ignore")
     extra = extra.drop(columns=extra.columns[_label_columns(extra, y)])
@@ -234,8 +246,9 @@ def _dataset(split: Split, draft: _Draft, declared: Structure) -> tuple[Dataset,
     except InputError as error:  # if the labels are not at fault, it is raised again
         data = build(None)
         statements.append(Statement("left out", f"The labels were left out. {describe(error)}"))
-    data.statements[:0] = statements
-    data.X = draft.X
-    data.table.codes |= as_table(split.X).codes if split.sketch.names is None else {}
-    data.table.codes |= {name: f"df.reset_index()[{literal(name)}]" for name in context.from_index}
-    return data, missing
+    codes = data.table.codes | (as_table(split.X).codes if split.sketch.names is None else {})
+    codes |= {name: f"df.reset_index()[{literal(name)}]" for name in context.from_index}
+    whole = with_index(Table(data.table.frame, codes), draft.X)
+    return replace(
+        data, X=draft.X, table=whole, frame=context.origin, statements=(*statements, *data.statements)
+    ), missing

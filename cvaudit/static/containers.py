@@ -11,7 +11,7 @@ from cvaudit.static.values import (
     as_data,
     carrying,
     constant,
-    lessons,
+    taints,
 )
 
 MOST_ITEMS = 200
@@ -84,7 +84,7 @@ def store_item(flow: Flow, container: Items, key: Value, value: Value) -> None:
 
 def _grow(flow: Flow, container: Items, added: list[Value], exact: bool) -> None:
     # A name that is kept only when its column correlates well was chosen by that correlation.
-    if chosen_by := lessons(flow.guards, *CHOOSES_COLUMNS):
+    if chosen_by := taints(flow.guards, *CHOOSES_COLUMNS):
         added, exact = [*added, carrying(chosen_by)], False
     container.items += [flow.collected(item) for item in added]
     container.exact = container.exact and exact and not flow.open_ended

@@ -37,7 +37,7 @@ class Origin:
     """Something that a value was computed from, and that follows it through the code."""
 
 
-class Lesson(Origin):
+class FitTaint(Origin):
     """Something learned from rows.
 
     `kind` is "step", "selector", "resampling", or a key of [statistics] in calls.toml. Three more kinds
@@ -66,7 +66,7 @@ class Loop:
         self.variables: list[Value] = []
 
 
-class Sample(NamedTuple):
+class ModelInput(NamedTuple):
     """Features at the moment when they were handed to a split or a model."""
 
     rows: Rows
@@ -81,7 +81,9 @@ class Split:
     `kind` is "hold-out", "folds", "cross-validation", "search" or "validation" (a library's own hold-out).
     """
 
-    def __init__(self, site: Site, kind: str, name: str, sample: Sample, splitter: Splitter | None) -> None:
+    def __init__(
+        self, site: Site, kind: str, name: str, sample: ModelInput, splitter: Splitter | None
+    ) -> None:
         self.site, self.kind, self.name, self.sample = site, kind, name, sample
         self.splitter = splitter  # None when the code does not show which it is
         self.estimator: Estimator | None = None
@@ -92,12 +94,12 @@ class Split:
         self.on_fixed_folds = False  # it was handed folds, not a splitter
         self.question: tuple[object, ...] = ()  # equal for splits that score the same thing
         self.loops: tuple[Loop, ...] = ()
-        self.glimpses: list[Sample] = []  # its parts, as they were taken or transformed
+        self.glimpses: list[ModelInput] = []  # its parts, as they were taken or transformed
         self.parts: list[ast.expr] = []  # what a hold-out was unpacked into
 
 
 class Training:
-    def __init__(self, site: Site, estimator: Estimator, model: ast.expr | None, sample: Sample) -> None:
+    def __init__(self, site: Site, estimator: Estimator, model: ast.expr | None, sample: ModelInput) -> None:
         self.site, self.estimator, self.model, self.sample = site, estimator, model, sample
         self.supervised = True
         self.has_groups = False
@@ -110,7 +112,7 @@ class Training:
 class Evaluation(Origin):
     """A model's predictions for some rows."""
 
-    def __init__(self, site: Site, training: Training | None, sample: Sample) -> None:
+    def __init__(self, site: Site, training: Training | None, sample: ModelInput) -> None:
         self.site, self.training, self.sample = site, training, sample
         self.serial = next(_SERIALS)
         self.runs_unseen = False  # in a function that the file never calls

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from cvaudit.static.facts import Branch, CodeFacts, Lesson, Loop, Site
+from cvaudit.static.facts import Branch, CodeFacts, FitTaint, Loop, Site
 from cvaudit.static.rows import Part, Rows
 from cvaudit.static.values import (
     NO_ORIGINS,
@@ -175,7 +175,7 @@ class Flow:
         loop, table = self.loops[-1], data.rows[0].table
         is_new = isinstance(table, int) and table >= loop.first_table and not data.rows[0].sides
         is_record = (data.single or isinstance(value, Items)) and any(
-            isinstance(origin, Lesson) and origin.serial > loop.serial and _sums_up(origin)
+            isinstance(origin, FitTaint) and origin.serial > loop.serial and _sums_up(origin)
             for origin in data.origins
         )
         if is_record or (is_new and isinstance(value, Data)):
@@ -225,8 +225,8 @@ class Flow:
         return not outcomes
 
 
-def _sums_up(lesson: Lesson) -> bool:
-    return lesson.kind in ("statistic", "spread", "extreme", "total") and not lesson.of_one
+def _sums_up(taint: FitTaint) -> bool:
+    return taint.kind in ("statistic", "spread", "extreme", "total") and not taint.of_one
 
 
 def any_of(values: Iterable[Value]) -> Value:

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cvaudit.static.facts import CodeFacts, Evaluation, Lesson, Origin, Sample, Site, Split
+from cvaudit.static.facts import CodeFacts, Evaluation, FitTaint, ModelInput, Origin, Site, Split
 from cvaudit.static.rows import ORDER, Rows, Side, share, sides_of
-from cvaudit.static.values import lessons
+from cvaudit.static.values import taints
 
 
 class Holdout(NamedTuple):
     site: Site  # where the rows were set apart
     split: Split | None  # None for a slice, a mask or a second file
-    held: Sample
-    training: Sample | None  # None when the split and the fits happen out of sight
+    held: ModelInput
+    training: ModelInput | None  # None when the split and the fits happen out of sight
 
     is_cut: bool = True  # `site` is a cut, and not just the place where a second table is scored
     is_judged: bool = True  # False for a submission, which is predicted but never scored
@@ -22,38 +22,38 @@ class Holdout(NamedTuple):
     def target(self) -> str | None:
         return (self.training and self.training.target) or self.held.target
 
-    def taught_by_held_rows(self, *kinds: str) -> Iterator[Lesson]:
-        """Yield the lessons that reached the model, and that were learned across the divide."""
+    def tainted_by_held_rows(self, *kinds: str) -> Iterator[FitTaint]:
+        """Yield the taints that reached the model, and that were learned across the divide."""
         trained_on: frozenset[Origin] = self.training.origins if self.training else frozenset()
-        for lesson in lessons(self.held.origins | trained_on, *kinds):
-            if not self._saw_held_rows(lesson) or self._is_out_of_fold(lesson) or self._is_per_group(lesson):
+        for taint in taints(self.held.origins | trained_on, *kinds):
+            if not self._saw_held_rows(taint) or self._is_out_of_fold(taint) or self._is_per_group(taint):
                 continue
-            if self.training is None or lesson in trained_on or share(lesson.seen, self.training.rows):
-                yield lesson
+            if self.training is None or taint in trained_on or share(taint.seen, self.training.rows):
+                yield taint
 
-    def taught_by_held_rows_alone(self, *kinds: str) -> Iterator[Lesson]:
+    def tainted_by_held_rows_alone(self, *kinds: str) -> Iterator[FitTaint]:
         if self.training:
-            for lesson in lessons(self.held.origins - self.training.origins, *kinds):
-                if self._saw_held_rows(lesson) and not share(lesson.seen, self.training.rows):
-                    yield lesson
+            for taint in taints(self.held.origins - self.training.origins, *kinds):
+                if self._saw_held_rows(taint) and not share(taint.seen, self.training.rows):
+                    yield taint
 
-    def _saw_held_rows(self, lesson: Lesson) -> bool:
+    def _saw_held_rows(self, taint: FitTaint) -> bool:
         # Where stacked tables were parted by a mask, there is no telling which of them was held out.
         enough = any if self.split else all
-        return enough(share(lesson.seen, (part,)) for part in self.held.rows)
+        return enough(share(taint.seen, (part,)) for part in self.held.rows)
 
-    def _is_per_group(self, lesson: Lesson) -> bool:
+    def _is_per_group(self, taint: FitTaint) -> bool:
         """Whether it stays within groups that the splitter keeps whole."""
         splitter = self.split.splitter if self.split else None
-        grouped = self.split and splitter and splitter.uses_groups and self.split.group_column in lesson.keys
-        return bool(grouped) and self.target not in lesson.columns
+        grouped = self.split and splitter and splitter.uses_groups and self.split.group_column in taint.keys
+        return bool(grouped) and self.target not in taint.columns
 
-    def _is_out_of_fold(self, lesson: Lesson) -> bool:
+    def _is_out_of_fold(self, taint: FitTaint) -> bool:
         """Whether it is an encoding made fold by fold, so that no row learned from itself."""
         own = sides_of(self.held.rows)
         return any(
             side.split and side.split.kind == "folds" and side not in own and side.opposite() not in own
-            for side in sides_of(lesson.seen)
+            for side in sides_of(taint.seen)
         )
 
 
@@ -95,12 +95,12 @@ def _holdouts(facts: CodeFacts) -> list[Holdout]:
         side = _divide(training.rows, rows) if training else evaluation.presumed
         judged |= {each.split for each in sides_of(rows)}
         if training is None and side:
-            training = Sample(
+            training = ModelInput(
                 _other_side(rows, side), frozenset(), None, side.split.sample.target if side.split else None
             )
         site, split = (side.site, side.split) if side else (evaluation.site, None)
         found.append(Holdout(site, split, evaluation.sample, training, is_cut=side is not None))
-    fitted: dict[Split | None, list[Sample]] = defaultdict(list)
+    fitted: dict[Split | None, list[ModelInput]] = defaultdict(list)
     for sample in (each.sample for each in facts.trainings):
         for side in sides_of(sample.rows):
             fitted[side.split].append(sample)
@@ -112,10 +112,10 @@ def _holdouts(facts: CodeFacts) -> list[Holdout]:
     return list(dict.fromkeys(found))
 
 
-def _presumed(split: Split, fitted: list[Sample]) -> Iterator[Holdout]:
+def _presumed(split: Split, fitted: list[ModelInput]) -> Iterator[Holdout]:
     """Where no score is in sight, assume that the parts of a split are used as it meant them."""
-    held: list[Sample] = []
-    rest: list[Sample] = []
+    held: list[ModelInput] = []
+    rest: list[ModelInput] = []
     for sample in (*split.glimpses, *fitted):
         is_held = any(side.split is split and side.is_held_out for side in sides_of(sample.rows))
         (held if is_held else rest).append(sample)

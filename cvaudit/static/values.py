@@ -8,7 +8,7 @@ from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from cvaudit.knowledge import calls as library
-from cvaudit.static.facts import Lesson, Loop, Origin, Site, Split, Training
+from cvaudit.static.facts import FitTaint, Loop, Origin, Site, Split, Training
 from cvaudit.static.rows import Rows, Side, stacked
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ Marks = dict[str | None, Origins]  # by column, or under None for all columns. N
 NO_ORIGINS: Origins = frozenset()
 SOME_COLUMN = "\0"  # the name of a column whose name the code does not show
 
-CHOOSES_COLUMNS = ("ranking", "spread", "selector")  # kinds of lesson that a list of names can carry
+CHOOSES_COLUMNS = ("ranking", "spread", "selector")  # kinds of taint that a list of names can carry
 
 # How surely a value is a table. Where two meet, the surer one gives the rows of the result.
 SUMMARY, OPAQUE, TABLE = 1, 2, 3
@@ -91,7 +91,7 @@ class Data(Value):
 
     def in_order(self) -> Data:
         """Return the same rows, sorted again after any shuffle."""
-        shuffles = lessons(self.origins, "shuffle")
+        shuffles = taints(self.origins, "shuffle")
         kept = {column: origins.difference(shuffles) for column, origins in self.marks.items()}
         return self.like({column: origins for column, origins in kept.items() if origins})
 
@@ -227,8 +227,8 @@ def origins_of(values: Iterable[Value]) -> Origins:
     return NO_ORIGINS.union(*[value.origins for value in values])
 
 
-def lessons(origins: Iterable[Origin], *kinds: str) -> list[Lesson]:
-    return [origin for origin in origins if isinstance(origin, Lesson) and origin.kind in kinds]
+def taints(origins: Iterable[Origin], *kinds: str) -> list[FitTaint]:
+    return [origin for origin in origins if isinstance(origin, FitTaint) and origin.kind in kinds]
 
 
 def marked(marks: Marks, origins: Iterable[Origin], column: str | None = None) -> Marks:

@@ -4,33 +4,37 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvaudit.checks.engine import Rules, out_of_reach, run_checks
+from cvaudit.checks.engine import out_of_reach, run_checks
 from cvaudit.data import Facts
 from cvaudit.estimators.inner import fits_per_fold
 from cvaudit.estimators.pipeline import default_scoring
 from cvaudit.infer.discover import discover
+from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Cost, Measuring
-from cvaudit.model import Audit, Statement
-from cvaudit.recommend import recommend
+from cvaudit.model import Audit, Finding, Location, Statement
 from cvaudit.recommend.nested import nest
+from cvaudit.recommend.search import recommend
 from cvaudit.report.pictures import draw
 from cvaudit.words import count
 
 
-def run_audit(facts: Facts, rules: Rules, measuring: Measuring | None = None) -> Audit:
-    """No model is fitted unless `measuring` is given."""
-    discover(facts)
+def audit_facts(
+    facts: Facts, rules: Rules, measuring: Measuring | None = None, at: Location | None = None
+) -> Audit:
+    """No model is fitted unless `measuring` is given. `at` is the splitting call, where there is one."""
+    facts = replace(facts, structure=discover(facts.data))
     if facts.scoring is None and (own := default_scoring(facts.estimator)) not in ("accuracy", "r2"):
         facts = replace(facts, scoring=own) if isinstance(own, str) else facts  # a search scores its own way
     data, folds = facts.data, facts.folds
     outcome = run_checks("data", facts, data.path, rules)
     advice = nest(recommend(facts, outcome, rules), rules)
+    better = advice.facts if advice.facts and advice.facts.folds.usable else None
     audit = Audit(
         path=data.path,
-        findings=outcome.findings,
+        findings=[_placed(finding, at) for finding in outcome.findings] if at else outcome.findings,
         not_checked=outcome.not_checked + out_of_reach("data", rules, data.path),
-        passed=outcome.passed,
-        statements=[*data.statements, *_about_folds(facts), *outcome.statements],
+        rules=outcome.rules,
+        statements=[*data.statements, *facts.structure.statements, *_about_folds(facts), *outcome.statements],
         rows=data.rows,
         task=data.target.task if data.target else None,
         target=data.target.columns if data.target else [],
@@ -38,18 +42,25 @@ def run_audit(facts: Facts, rules: Rules, measuring: Measuring | None = None) ->
         splitter=folds.name,
         splitter_assumed=folds.assumed,
         folds=folds.total,
-        groups=[name for entity in data.entities for name in entity.columns],
-        time=data.time.columns if data.time else [],
+        groups=[name for entity in facts.entities for name in entity.columns],
+        time=facts.time.columns if facts.time else [],
         recommendation=advice.recommendation,
+        location=at,
+        cost=Cost(better.folds.total * fits_per_fold(better)) if better else None,
         pictures=draw(facts, advice.facts, outcome.findings),
     )
-    if advice.facts and advice.facts.folds.usable:
-        audit.cost = Cost(advice.facts.folds.total * fits_per_fold(advice.facts))
-    if measuring:
-        from cvaudit.measure.measurement import measure
+    if not measuring:
+        return audit
+    from cvaudit.measure.measurement import measured
 
-        measure(audit, facts, advice, rules, measuring)
-    return audit
+    return measured(audit, facts, advice, rules, measuring)
+
+
+def _placed(finding: Finding, at: Location) -> Finding:
+    """The mistake comes first: the step if there is one, and else the split."""
+    others = [place for place in finding.locations if place[:3] != at[:3]]
+    places = [at, *others] if finding.subject.kind == "splitter" else [*finding.locations, at]
+    return replace(finding, locations=places, path=places[0].path)
 
 
 def _about_folds(facts: Facts) -> list[Statement]:
@@ -62,7 +73,9 @@ def _about_folds(facts: Facts) -> list[Statement]:
     if folds.is_sample:
         text = f"A sample of {len(folds.taken):,} of the {count(folds.total, 'fold')} was audited."
         statements.append(Statement("sampled", text))
-    elif len(folds.usable) > 1 and len(never := np.flatnonzero(folds.validated_in < 0)):
+    elif (len(folds.usable) > 1 or facts.data.fold_column) and len(
+        never := np.flatnonzero(folds.validated_in < 0)
+    ):
         text = f"Never validated: {facts.data.name_rows(never)} ({len(never):,} of {folds.rows:,})."
         statements.append(Statement("folds", text))
     return statements

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cvaudit.checks.engine import select_rules
 from cvaudit.data import Facts
 from cvaudit.data.declared import check_scoring
 from cvaudit.data.objects import dataset_from_objects
 from cvaudit.estimators.folds import take_folds
 from cvaudit.estimators.pipeline import walk_pipeline
+from cvaudit.knowledge.pages import select_rules
 from cvaudit.measure.result import Measuring
-from cvaudit.model import Report
-from cvaudit.workflows.audit import run_audit
+from cvaudit.report import Report
+from cvaudit.workflows.audit import audit_facts
 
 
 def audit(
@@ -65,4 +65,4 @@ def audit(
     if isinstance(params.get("groups"), str):
         params["groups"] = data.given_groups
     facts = Facts(data, folds, estimator, steps, scoring, params, groups_argument=groups_argument)
-    return Report(audits=[run_audit(facts, rules, measuring)], command="cvaudit.audit(...)")
+    return Report(audits=[audit_facts(facts, rules, measuring)], command="cvaudit.audit(...)")

@@ -3,11 +3,14 @@
 import gc
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
-from cvaudit.checks.engine import Rules, out_of_reach, run_checks
+from cvaudit.checks.engine import out_of_reach, run_checks
 from cvaudit.errors import InputError, describe
-from cvaudit.model import NotChecked, Outcome, Problem, Report, Statement
+from cvaudit.knowledge.pages import Rules
+from cvaudit.model import NotChecked, Outcome, Problem, Statement
+from cvaudit.report import Report
 from cvaudit.static.analysis import analyse
 from cvaudit.static.source.comments import Dismissals
 from cvaudit.static.source.files import Patterns, walk
@@ -26,19 +29,16 @@ def lint_source(source: Source, rules: Rules) -> Outcome:
         reason = f"The analysis crashed, which is a bug in cvaudit ({describe(error)})."
         return Outcome(path, not_checked=[NotChecked(reason, path=path, crashed=True)])
     outcome = run_checks("code", facts, path, rules, dismissals)
-    outcome.not_checked += [NotChecked(reason, path=path) for reason in source.skipped + facts.gaps]
-    if not source.cells and source.skipped:
-        outcome.passed = []
-    if source.ran_out_of_order:
-        outcome.statements.append(
-            Statement("read", "The cells ran in another order; they were read top to bottom.")
-        )
-    if dismissals.unknown_rules:
-        names = listing(map(repr, sorted(dismissals.unknown_rules)))
-        outcome.statements.append(
-            Statement("read", f"A comment dismisses {names}, but no rule has that name.")
-        )
-    return outcome
+    gaps = [NotChecked(reason, path=path) for reason in source.skipped + facts.gaps]
+    said = ["The cells ran in another order; they were read top to bottom."] * source.ran_out_of_order
+    if unknown := sorted(dismissals.unknown_rules):
+        said.append(f"A comment dismisses {listing(map(repr, unknown))}, but no rule has that name.")
+    return replace(
+        outcome,
+        not_checked=outcome.not_checked + gaps,
+        rules=outcome.rules if source.cells or not source.skipped else (),
+        statements=[Statement("read", text) for text in said],
+    )
 
 
 def lint_paths(

@@ -2,20 +2,19 @@
 
 import atexit
 import os
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
-from cvaudit.checks.causes import Linted
-from cvaudit.checks.engine import Rules
 from cvaudit.errors import InputError
 from cvaudit.estimators.user_code import output_to_stderr
+from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
-from cvaudit.model import NotChecked, Problem, Report
+from cvaudit.model import NotChecked, Problem
 from cvaudit.options import TABLE_SUFFIXES
+from cvaudit.report import Report
 from cvaudit.report.output import pipe_may_close
 from cvaudit.runtime.callers import locate_in_file
 from cvaudit.runtime.notebook import NotebookRunner
@@ -52,22 +51,10 @@ def audit_script(
     # The script's own modules are linted too, where they split.
     paths = dict.fromkeys([path, *(audit.path for audit in report.audits)])
     sources = [code for each in paths if (code := watcher.source(each))]
-    report = watcher.conclude(report, _lint(sources, rules))
+    report = watcher.conclude(report, [lint_source(code, rules) for code in sources])
     if source is None and not failure:
         report.skipped.append(NotChecked("Its source code could not be linted.", path=path))
     return report
-
-
-def _lint(sources: list[Source], rules: Rules) -> Linted:
-    linted = Linted([lint_source(source, rules) for source in sources], [])
-    for source, outcome in zip(sources, linted.outcomes, strict=True):
-        if any(statement.kind == "left out" for statement in outcome.statements):
-            bare = Source(source.path)
-            bare.cells = [cell._replace(text=re.sub("(?i)cvaudit:", "", cell.text)) for cell in source.cells]
-            kept = {(finding.rule, finding.cell, finding.line) for finding in outcome.findings}
-            everything = lint_source(bare, rules).findings
-            linted.dismissed.extend(f for f in everything if (f.rule, f.cell, f.line) not in kept)
-    return linted
 
 
 def _read(path: str) -> Source | None:

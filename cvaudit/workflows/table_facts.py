@@ -1,5 +1,6 @@
 """Turns the options of a table audit into facts."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,12 @@ import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
 from cvaudit.data import Column, Dataset, Facts, Folds, Table
-from cvaudit.data.declared import Declared, check_scoring, declare
+from cvaudit.data.declared import Declared, check_scoring, declare, selects_by_name
 from cvaudit.errors import InputError
 from cvaudit.estimators.folds import folds_from_pairs, take_folds
-from cvaudit.estimators.pipeline import selects_by_name, walk_pipeline
+from cvaudit.estimators.pipeline import walk_pipeline
 from cvaudit.estimators.splitter_spec import parse_splitter
 from cvaudit.estimators.user_code import import_code, load_object
-from cvaudit.model import Statement
 from cvaudit.options import TableOptions
 from cvaudit.readers.rows import Rows
 
@@ -63,11 +63,14 @@ def _dataset(options: TableOptions, rows: Rows, estimator: Any) -> Dataset:
     columns = [name for name in table.names if name not in excluded - withheld]
     y = table.frame[targets[0] if len(targets) == 1 else targets] if targets else None
     features = [name for name in columns if name not in withheld]
-    data = Dataset(options.data, "table", table, features, rows.frame[columns], y, None)
-    data.withheld = [name for name in columns if name in withheld]
-    data.load, data.row_numbers, data.statements = rows.load, rows.numbers, rows.statements
-    data.fold_column = table.find(options.folds) if options.folds else None
-    data.test = None if rows.test is None else Table(rows.test)
+    data = replace(
+        Dataset(options.data, "table", table, features, rows.frame[columns], y, load=rows.load),
+        withheld=[name for name in columns if name in withheld],
+        row_numbers=rows.numbers,
+        statements=tuple(rows.statements),
+        fold_column=table.find(options.folds) if options.folds else None,
+        test=None if rows.test is None else Table(rows.test),
+    )
     declared = Declared(
         groups if groups or options.no_groups else None,
         time if time or options.no_time else None,
@@ -75,8 +78,7 @@ def _dataset(options: TableOptions, rows: Rows, estimator: Any) -> Dataset:
         options.task,
         options.date_order,
     )
-    declare(data, [table[name] for name in targets], declared, estimator)
-    return data
+    return declare(data, [table[name] for name in targets], declared, estimator)
 
 
 def _holdout_folds(data: Dataset, holdout: str, training_rows: int) -> Folds:
@@ -89,9 +91,6 @@ def _holdout_folds(data: Dataset, holdout: str, training_rows: int) -> Folds:
 def _column_folds(data: Dataset, column: Column) -> Folds:
     """Each label is one validation part. As in PredefinedSplit, -1 marks rows that only train."""
     labels = column.values.where(column.values != -1)
-    if labels.hasnans:
-        rows = data.name_rows(np.flatnonzero(labels.isna()))
-        data.statements.append(Statement("folds", f"With no fold label, {rows} always train."))
     folds = take_folds(data, PredefinedSplit(pd.factorize(labels, sort=True)[0]))
     folds.name = f"the folds in {column.name}"
     folds.code = (

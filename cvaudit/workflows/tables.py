@@ -3,13 +3,14 @@
 from concurrent.futures import Future
 from threading import Thread
 
-from cvaudit.checks.engine import Rules
 from cvaudit.errors import InputError, describe
 from cvaudit.estimators.user_code import output_to_stderr
+from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
-from cvaudit.model import Problem, Report
+from cvaudit.model import Problem
 from cvaudit.options import TableOptions
 from cvaudit.readers.rows import Rows, read_rows
+from cvaudit.report import Report
 from cvaudit.workflows.startup import lasting_imports
 
 
@@ -18,13 +19,13 @@ def audit_table(options: TableOptions, rules: Rules) -> Report:
     reading = _read_meanwhile(options)
     with lasting_imports():
         from cvaudit.report.fold_table import write_folds
-        from cvaudit.workflows.audit import run_audit
+        from cvaudit.workflows.audit import audit_facts
         from cvaudit.workflows.table_facts import facts_from_table
 
     measuring = Measuring(options.budget, options.jobs) if options.measure else None
     with output_to_stderr():
         facts = facts_from_table(options, reading.result())
-        report = Report(audits=[audit := run_audit(facts, rules, measuring)])
+        report = Report(audits=[audit := audit_facts(facts, rules, measuring)])
         if options.write_folds:
             try:
                 write_folds(options.write_folds, facts.data, audit.recommendation)

@@ -5,14 +5,16 @@ import linecache
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from cvaudit.checks.causes import Linted, assemble
-from cvaudit.checks.engine import Rules, select_rules
+from cvaudit.checks.causes import Causes
 from cvaudit.errors import InputError
+from cvaudit.knowledge.pages import Rules, select_rules
 from cvaudit.measure.result import Measuring
-from cvaudit.model import Location, NotChecked, Problem, Report
+from cvaudit.model import Location, NotChecked, Outcome, Problem
+from cvaudit.report import Report
 from cvaudit.runtime.callers import Locate, locate_in_file
 from cvaudit.runtime.observer import Observer
 from cvaudit.static.source.reader import Source, script_source
@@ -116,10 +118,13 @@ class Watcher:
             self._auditor = None
         return report
 
-    def conclude(self, report: Report, linted: Linted | None = None) -> Report:
+    def conclude(self, report: Report, linted: Iterable[Outcome] = ()) -> Report:
         if not report.audits and not report.skipped:
             report.skipped.append(NotChecked(NO_SPLIT))
-        return assemble(report, linted, self.source)
+        audits, files = Causes(self.source, list(linted)).join(report.audits)
+        # With no split observed, source code that looks clean is no all-clear.
+        files = [outcome for outcome in files if audits or outcome.findings or outcome.not_checked]
+        return replace(report, audits=audits, files=files)
 
 
 @contextmanager
@@ -156,8 +161,3 @@ def watch(
         raise
     finally:
         report.extend(watcher.conclude(watcher.audit()))
-        for audit in report.audits:
-            if "fit-outside-folds" in audit.passed:
-                audit.passed.remove("fit-outside-folds")
-                reason = "Steps that were fitted before the block, or written by hand, cannot be seen."
-                audit.not_checked.append(NotChecked(reason, "fit-outside-folds", audit.path))

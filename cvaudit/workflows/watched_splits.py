@@ -1,6 +1,5 @@
 """Audits each distinct split that a run recorded."""
 
-import re
 import sys
 import time
 from collections import Counter, defaultdict
@@ -10,26 +9,26 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cvaudit.checks.causes import SEARCHED_HERE, SPLIT_HERE
-from cvaudit.checks.engine import Rules
-from cvaudit.data.watched import WatchedFolds
+from cvaudit.data.folds import Watched
 from cvaudit.errors import InputError, describe
 from cvaudit.estimators.folds import undisturbed
 from cvaudit.estimators.learning import parts
-from cvaudit.measure.result import Measurement, Measuring
-from cvaudit.model import Audit, Location, NotChecked, Problem, Report, Statement
+from cvaudit.knowledge.pages import Rules
+from cvaudit.measure.result import Measuring
+from cvaudit.model import Audit, Location, NotChecked, Problem, Statement
+from cvaudit.report import Report
 from cvaudit.runtime.by_hand import find_uses
 from cvaudit.runtime.comparisons import find_rivals, question
 from cvaudit.runtime.folds import recorded_folds
 from cvaudit.runtime.lineage import Lineage
 from cvaudit.runtime.recorder import MOST_TURNS, Recorder
 from cvaudit.runtime.records import Split
-from cvaudit.runtime.setup import NothingToAudit, Setup, Structure, set_up
+from cvaudit.runtime.setup import Declaration, NothingToAudit, Setup, set_up
 from cvaudit.runtime.sketch import sketch
 from cvaudit.words import count, listing
-from cvaudit.workflows.audit import run_audit
+from cvaudit.workflows.audit import audit_facts
 
 _ENOUGH_DRAWS = 3
 _UNWATCHED_MODELS = {"catboost", "jax", "keras", "lightgbm", "statsmodels", "tensorflow", "torch", "xgboost"}
@@ -38,7 +37,7 @@ _SHAPES_FOLDS = ("cv", "early_stopping", "func", "sampling_strategy")
 
 class SplitAuditor:
     def __init__(self, rules: Rules, structure: dict[str, Any], measuring: Measuring | None) -> None:
-        self._rules, self._declared, self._measuring = rules, Structure(**structure), measuring
+        self._rules, self._declared, self._measuring = rules, Declaration(**structure), measuring
         self._report = Report()
         self._done: dict[Hashable, Audit | None] = {}
         self._audited: Counter[Location] = Counter()
@@ -102,74 +101,37 @@ class SplitAuditor:
         self._report.audits.append(audit)
 
     def _audit(self, split: Split, rival: Location | None, lineage: Lineage, recorder: Recorder) -> Audit:
-        setup = set_up(split, lineage, recorder.frames.kept, self._declared)
+        watched = Watched(rival, self._why_no_estimate(split))
+        setup = set_up(split, lineage, recorder.frames.kept, self._declared, watched)
         self._missing.append(setup.missing)
-        facts = setup.facts
-        assert isinstance(facts.folds, WatchedFolds)
-        facts.folds.rival = rival
-        unfit = self._unfit_rules(split, setup)
         measuring = None if split.is_row_numbers else self._share_of_budget(setup)
+        at = split.location._replace(label=SEARCHED_HERE if split.kind == "search" else SPLIT_HERE)
         started = time.monotonic()
-        audit = run_audit(facts, tuple(rule for rule in self._rules if rule not in unfit), measuring)
-        if measuring and setup.leaks:
-            from cvaudit.measure.replay import replay
+        audit = audit_facts(setup.facts, self._rules, measuring, at)
+        if self._measuring:
+            from cvaudit.measure.measurement import unmeasured
+            from cvaudit.measure.replay import replayed
 
-            replay(audit, setup, lineage, measuring)
-        self._seconds_left -= time.monotonic() - started
-        if audit.measurement and "interrupted" in (audit.measurement.failure or ""):
-            self._seconds_left = 0
-        if self._measuring and not audit.measurement:
-            why = "only row numbers were split" if split.is_row_numbers else "the budget was spent"
-            audit.measurement = Measurement(facts.metric or "", "", summary=f"Nothing was measured: {why}.")
-        audit.not_checked += [
-            NotChecked(unfit[rule], rule, audit.path) for rule in self._rules if rule in unfit
-        ]
-        if (
-            split.by_hand
-            and split.total > 1
-            and facts.estimator is None
-            and _labels_are_not_positions(split.X)
-        ):
-            reason = (
-                "No model was seen to use these folds. They are positions, and this frame's index is not:"
-                " .loc would pick other rows than were audited."
-            )
-            audit.not_checked.append(NotChecked(reason, "broken-folds", audit.path))
-            audit.passed = [rule for rule in audit.passed if rule != "broken-folds"]
-        audit.location = split.location._replace(
-            label=SEARCHED_HERE if split.kind == "search" else SPLIT_HERE
-        )
-        for advice in (audit.recommendation, *audit.recommendation.alternatives):
-            if setup.frame and re.search(r"\bdf\b", advice.code or ""):
-                advice.reason += (
-                    f" Here df is the frame at {setup.frame} with all its columns, cut to the rows of X."
+            if not measuring:
+                return unmeasured(
+                    audit, "only row numbers were split." if split.is_row_numbers else "the budget was spent."
                 )
-        for finding in audit.findings:
-            others = [location for location in finding.locations if location[:3] != split.location[:3]]
-            is_step = finding.rule != "unstable-folds"
-            finding.locations = [*finding.locations, audit.location] if is_step else [audit.location, *others]
-            finding.path = finding.locations[0].path
+            audit = replayed(audit, setup, lineage, measuring) if setup.leaks else audit
+            self._seconds_left -= time.monotonic() - started
+            if audit.measurement and "interrupted" in (audit.measurement.failure or ""):
+                self._seconds_left = 0
         return audit
 
-    def _unfit_rules(self, split: Split, setup: Setup) -> dict[str, str]:
-        """Return the rules that would misjudge this split if they saw it alone, each with the reason."""
-        unfit = {"unlike-test": "It needs the final test rows: audit the table with cvaudit check --test."}
-        if not setup.features_known and setup.facts.data.target:
-            unfit["target-leak"] = "It is not known which columns of the split table the model gets."
-        if split.metrics and setup.facts.scoring is None:
-            unfit["misleading-metric"] = "The script looks at more than one score."
-        if any(fit.learns == "resampling" for fit in setup.leaks):
-            reason = "The rows were resampled first, which makes copies and clusters of its own."
-            unfit |= dict.fromkeys(("hidden-groups", "duplicate-overlap"), reason)
-        if split.total == 1:
-            sizes = split.sketch.rows, len(setup.facts.folds.taken[0].train)
-            if beside := next((self._folded[rows] for rows in sizes if rows in self._folded), None):
-                unfit["noisy-estimate"] = f"The hold-out is a final test, beside the folds at {beside}."
-            elif len(self._draws[split.location, split.sketch.digest]) >= _ENOUGH_DRAWS:
-                unfit["noisy-estimate"] = "The hold-out is drawn many times."
-            elif not (split.predicted or split.metrics or _UNWATCHED_MODELS & sys.modules.keys()):
-                unfit["noisy-estimate"] = "No model was scored on the hold-out."
-        return unfit
+    def _why_no_estimate(self, split: Split) -> str:
+        if split.total != 1:
+            return ""
+        sizes = split.sketch.rows, np.size(split.pairs[0][0]) if split.pairs else 0
+        if beside := next((self._folded[rows] for rows in sizes if rows in self._folded), None):
+            return f"The hold-out is a final test, beside the folds at {beside}."
+        if len(self._draws[split.location, split.sketch.digest]) >= _ENOUGH_DRAWS:
+            return "The hold-out is drawn many times."
+        is_scored = split.predicted or split.metrics or _UNWATCHED_MODELS & sys.modules.keys()
+        return "" if is_scored else "No model was scored on the hold-out."
 
     def _share_of_budget(self, setup: Setup) -> Measuring | None:
         if self._measuring is None or self._seconds_left <= 0:
@@ -177,21 +139,23 @@ class SplitAuditor:
         share = self._seconds_left / min(max(self._lines_left, 1), 4) / (2 if setup.leaks else 1)
         return replace(self._measuring, budget=max(round(share, 1), min(share, 0.1)))
 
+    def _with_repeats(self, audit: Audit, recorder: Recorder) -> Audit:
+        assert audit.location
+        also, said = list(self._also.get(id(audit), ())), []
+        if also:
+            said.append(Statement("folds", f"The same rows and folds are used at {listing(also)}."))
+        if (calls := recorder.repeats[audit.location._replace(label="")].calls) > 1:
+            text = f"This line split {calls:,} times; those that differ only in the seed or the model"
+            said.append(Statement("folds", f"{text} are audited as one."))
+        places = [each._replace(label="and here") for each in also[:3]]
+        findings = [replace(finding, locations=finding.locations + places) for finding in audit.findings]
+        return replace(audit, findings=findings, statements=audit.statements + said)
+
     def report(self, recorder: Recorder) -> Report:
         report = self._report
-        report.audits.sort(key=_position)
-        for audit in report.audits:
-            assert audit.location
-            location = audit.location._replace(label="")
-            if also := self._also.get(id(audit)):
-                audit.statements.append(
-                    Statement("folds", f"The same rows and folds are used at {listing(also)}.")
-                )
-                for finding in audit.findings:
-                    finding.locations += [each._replace(label="and here") for each in list(also)[:3]]
-            if (calls := recorder.repeats[location].calls) > 1:
-                text = f"This line split {calls:,} times; those that differ only in the seed or the model"
-                audit.statements.append(Statement("folds", f"{text} are audited as one."))
+        report.audits = [
+            self._with_repeats(audit, recorder) for audit in sorted(report.audits, key=_position)
+        ]
         for location, repeats in recorder.repeats.items():
             if repeats.missed:
                 reason = (
@@ -203,19 +167,14 @@ class SplitAuditor:
             if self._missing and all(role in missing for missing in self._missing):
                 message = f"No split has the declared {role}. {self._missing[0][role]}"
                 report.problems.append(Problem(report.audits[0].path if report.audits else "", message))
-        if recorder.lost_steps and "fit-outside-folds" in self._rules:
+        if recorder.lost_steps:
             reason = "The run fitted more steps than can be remembered; the earliest were forgotten."
-            report.skipped.append(NotChecked(reason, "fit-outside-folds"))
+            report.skipped.append(NotChecked(reason))
         if recorder.frames.lost:
             report.skipped.append(
                 NotChecked("A frame was too large to remember; its dropped columns were not seen.")
             )
         return report
-
-
-def _labels_are_not_positions(X: Any) -> bool:
-    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-    return index is not None and index.dtype.kind == "i" and not index.equals(pd.RangeIndex(len(index)))
 
 
 def _position(audit: Audit) -> tuple[str, int, int]:

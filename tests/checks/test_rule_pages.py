@@ -3,21 +3,21 @@ from pathlib import Path
 
 import pytest
 
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge import pages
 
 EXAMPLES = [
     pytest.param(name, heading, code, id=f"{name}-{heading}-{position}")
-    for name in catalog.rule_names()
+    for name in pages.rule_names()
     for heading in ("Bad", "Good")
     for position, code in enumerate(
-        re.findall(r"```python\n(.*?)```", catalog.rule(name).sections[heading], re.DOTALL)
+        re.findall(r"```python\n(.*?)```", pages.rule(name).sections[heading], re.DOTALL)
     )
 ]
 
 
-@pytest.mark.parametrize("name", catalog.rule_names())
+@pytest.mark.parametrize("name", pages.rule_names())
 def test_a_page_has_every_part(name):
-    sections = catalog.rule(name).sections
+    sections = pages.rule(name).sections
     assert {"What it finds", "Why it matters", "How to fix it"} <= set(sections)
     assert "# finding" in sections["Bad"] and "```python" in sections["Good"]
 

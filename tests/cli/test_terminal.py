@@ -9,7 +9,7 @@ from report_cases import CASES, write_project
 from support import SHUFFLED_SPEC, panel, run_snippet
 
 from cvaudit.demo import patients
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge import pages
 
 AUDIT = ("check", "t.csv", "--target", "label", "--cv", SHUFFLED_SPEC, "--groups")
 
@@ -97,10 +97,10 @@ def test_the_verdict_is_no_all_clear_when_something_was_not_done(cli, tmp_path):
     assert "leaky.ipynb:cell 2:1: fitted here: X = SelectKBest" in shown
 
 
-@pytest.mark.parametrize("name", catalog.rule_names())
+@pytest.mark.parametrize("name", pages.rule_names())
 def test_a_rule_is_explained_in_full(cli, name):
     shown = " ".join(cli("rule", name).out.split())
-    assert " ".join(re.sub("```.*|^## ", "", catalog.rule(name).body, flags=re.MULTILINE).split()) in shown
+    assert " ".join(re.sub("```.*|^## ", "", pages.rule(name).body, flags=re.MULTILINE).split()) in shown
 
 
 @pytest.mark.parametrize("command", [(), ("check",), ("rule",), ("demo",)])

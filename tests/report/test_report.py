@@ -27,7 +27,7 @@ from support import SHUFFLED, finding, noise, panel, random_walk, split_off
 
 import cvaudit
 from cvaudit.demo import patients
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge import pages
 
 
 def pictures(report):
@@ -37,7 +37,7 @@ def pictures(report):
 
 
 def proof(report, rule):
-    return pictures(report).proofs[rule, finding(report, rule).message]
+    return pictures(report).proofs[rule, finding(report, rule).subject]
 
 
 def cells(side):
@@ -257,11 +257,11 @@ def test_every_rule_is_listed_with_how_it_ended():
     X, y = split_off(patients(), "label")
     page = cvaudit.audit(None, X, y, cv=SHUFFLED, groups="patient", ignore=["sorted-folds"]).to_html()
     rows = dict(re.findall(r'<li data-rule="(.+?)">(.+?)</li>', page, flags=re.DOTALL))
-    assert sorted(rows) == list(catalog.rule_names())
+    assert sorted(rows) == list(pages.rule_names())
     assert "Error" in rows["group-overlap"] and "Passed" in rows["broken-folds"]
     assert "Not checked" in rows["uneven-target"] and "The task is classification." in rows["uneven-target"]
     assert "Not checked" in rows["sorted-folds"] and "not selected" in rows["sorted-folds"]
-    assert catalog.rule("group-overlap").sections["Why it matters"][:40] in page
+    assert pages.rule("group-overlap").sections["Why it matters"][:40] in page
 
 
 def test_no_identifier_or_feature_value_reaches_the_page():

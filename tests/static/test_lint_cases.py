@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cvaudit.checks.engine import select_rules
+from cvaudit.knowledge.pages import select_rules
 from cvaudit.static.source.reader import script_source
 from cvaudit.workflows.project import lint_source
 

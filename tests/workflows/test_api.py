@@ -12,7 +12,7 @@ from support import SHUFFLED, alarms, finding, noise, split_off
 
 import cvaudit
 from cvaudit.demo import patients
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge import pages
 
 Y = np.arange(100) % 2
 
@@ -46,7 +46,7 @@ def test_every_rule_ends_in_one_of_three_ways():
     report = cvaudit.audit(None, *split_off(patients(), "label"), cv=SHUFFLED, groups="patient")
     (audit,) = report.audits
     judged = {entry.rule for entry in (*audit.findings, *audit.not_checked)}
-    assert judged | set(audit.passed) == set(catalog.rule_names()) and not judged & set(audit.passed)
+    assert judged | set(audit.passed) == set(pages.rule_names()) and not judged & set(audit.passed)
     assert "fit-outside-folds" in {entry.rule for entry in audit.not_checked}
 
 

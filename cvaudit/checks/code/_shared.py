@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cvaudit.static.facts import Lesson, Site, Split, spell
+from cvaudit.static.facts import FitTaint, Site, Split, spell
 from cvaudit.static.holdouts import Holdout
 from cvaudit.static.values import Splitter
 
@@ -10,21 +10,21 @@ LEARNING = ("step", "selector", "statistic", "spread", "extreme", "total", "rank
 UNVERIFIED = "(unverified: no data was read)"
 
 
-def by_cause(pairs: Iterable[tuple[Lesson, Holdout]]) -> list[tuple[list[Lesson], Holdout]]:
-    """Group lessons that are learned or used on one line, with the first hold-out that they spoil."""
-    first: dict[Lesson, Holdout] = {}
-    for lesson, holdout in pairs:
-        first.setdefault(lesson, holdout)
-    groups: dict[Site, tuple[list[Lesson], Holdout]] = {}
+def by_cause(pairs: Iterable[tuple[FitTaint, Holdout]]) -> list[tuple[list[FitTaint], Holdout]]:
+    """Group taints that are learned or used on one line, with the first hold-out that they spoil."""
+    first: dict[FitTaint, Holdout] = {}
+    for taint, holdout in pairs:
+        first.setdefault(taint, holdout)
+    groups: dict[Site, tuple[list[FitTaint], Holdout]] = {}
     homes: dict[Site, Site] = {}
-    for lesson in sorted(first, key=lambda each: (each.site, first[each].site, each.serial)):
-        used = lesson.applied or lesson.site
-        home = homes.get(lesson.site) or homes.get(used) or lesson.site
-        if lesson.kind in ("spread", "extreme"):  # centring on one line, and scaling on the next
-            above = homes.get(lesson.site._replace(line=lesson.site.line - 1), home)
-            home = above if above in groups and groups[above][0][0].columns == lesson.columns else home
-        homes[lesson.site] = homes[used] = home
-        groups.setdefault(home, ([], first[lesson]))[0].append(lesson)
+    for taint in sorted(first, key=lambda each: (each.site, first[each].site, each.serial)):
+        used = taint.applied or taint.site
+        home = homes.get(taint.site) or homes.get(used) or taint.site
+        if taint.kind in ("spread", "extreme"):  # centring on one line, and scaling on the next
+            above = homes.get(taint.site._replace(line=taint.site.line - 1), home)
+            home = above if above in groups and groups[above][0][0].columns == taint.columns else home
+        homes[taint.site] = homes[used] = home
+        groups.setdefault(home, ([], first[taint]))[0].append(taint)
     return list(groups.values())
 
 

@@ -1,21 +1,21 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import LEARNING, by_cause, is_folded, model_name, part_names
-from cvaudit.model import Finding
-from cvaudit.static.facts import CodeFacts, Lesson, spell
+from cvaudit.model import Finding, Subject
+from cvaudit.static.facts import CodeFacts, FitTaint, spell
 from cvaudit.static.holdouts import Holdout
 from cvaudit.words import listing
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
-    pairs = [(lesson, held) for held in facts.holdouts for lesson in held.taught_by_held_rows(*LEARNING)]
-    with_labels = {lesson for lesson, held in pairs if lesson.reads_labels or held.target in lesson.columns}
-    for lessons, holdout in by_cause(pairs):
-        first, from_labels = lessons[0], not with_labels.isdisjoint(lessons)
+    pairs = [(taint, held) for held in facts.holdouts for taint in held.tainted_by_held_rows(*LEARNING)]
+    with_labels = {taint for taint, held in pairs if taint.reads_labels or held.target in taint.columns}
+    for taints, holdout in by_cause(pairs):
+        first, from_labels = taints[0], not with_labels.isdisjoint(taints)
         is_object = first.kind in ("step", "selector")
-        names = list(dict.fromkeys(lesson.name for lesson in lessons))
-        columns = sorted({column for lesson in lessons for column in lesson.columns})
-        keys = {key for lesson in lessons for key in lesson.keys}
+        names = list(dict.fromkeys(taint.name for taint in taints))
+        columns = sorted({column for taint in taints for column in taint.columns})
+        keys = {key for taint in taints for key in taint.keys}
         yield Finding(
             "fit-outside-folds",
             "error" if from_labels else "warning",
@@ -29,10 +29,13 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
                 facts.at(first.site, "fitted here" if is_object else "computed here"),
                 facts.at(holdout.site, "split here" if holdout.is_cut else "scored here"),
             ],
+            subject=Subject("step"),
         )
 
 
-def _message(first: Lesson, names: list[str], columns: list[str], holdout: Holdout, from_labels: bool) -> str:
+def _message(
+    first: FitTaint, names: list[str], columns: list[str], holdout: Holdout, from_labels: bool
+) -> str:
     verb = "is" if len(names) == 1 else "are"
     if first.kind in ("step", "selector"):
         subject = f"{listing(names)} {verb} fitted on"
@@ -54,36 +57,36 @@ def _pipeline(step: str, holdout: Holdout) -> str:
     return f"Cross-validate make_pipeline({step}, {model_name(holdout.split)}) on the untransformed features."
 
 
-def _step_fix(lesson: Lesson, holdout: Holdout) -> str:
-    step = spell(lesson.step, f"{lesson.name}()")
+def _step_fix(taint: FitTaint, holdout: Holdout) -> str:
+    step = spell(taint.step, f"{taint.name}()")
     if is_folded(holdout):
-        return f"{_pipeline(step, holdout)} Each fold then fits its own {lesson.name}."
+        return f"{_pipeline(step, holdout)} Each fold then fits its own {taint.name}."
     if holdout.split and holdout.split.kind == "validation":
         return f"Split first, fit {step} on the training part, and pass the rest as the validation data."
     training, held = part_names(holdout)
-    name = spell(lesson.step, "step")
+    name = spell(taint.step, "step")
     start = (
         "Inside the fold loop," if holdout.split and holdout.split.kind == "folds" else "Split first. Then"
     )
     if name == "step":
-        start += f" keep step = {lesson.name}(...),"
-    labels = ", y_train" if lesson.reads_labels else ""
+        start += f" keep step = {taint.name}(...),"
+    labels = ", y_train" if taint.reads_labels else ""
     return f"{start} call {name}.fit_transform({training}{labels}), and only {name}.transform({held})."
 
 
-def _statistic_fix(lesson: Lesson, holdout: Holdout, from_labels: bool) -> str:
+def _statistic_fix(taint: FitTaint, holdout: Holdout, from_labels: bool) -> str:
     if not is_folded(holdout):
         training, held = part_names(holdout)
         return f"Split first, compute it from {training} alone, and apply that same result to {held}."
-    if lesson.kind == "ranking":
+    if taint.kind == "ranking":
         step = "SelectKBest()"
     elif from_labels:
         step = "TargetEncoder()"
-    elif lesson.name == "binning":
+    elif taint.name == "binning":
         step = "KBinsDiscretizer()"
-    elif lesson.fills:
-        strategy = {"mean": "mean", "median": "median"}.get(lesson.name.split()[-1], "most_frequent")
+    elif taint.fills:
+        strategy = {"mean": "mean", "median": "median"}.get(taint.name.split()[-1], "most_frequent")
         step = f'SimpleImputer(strategy="{strategy}")'
     else:
-        step = "StandardScaler()" if lesson.name == "scaling" else "step"
+        step = "StandardScaler()" if taint.name == "scaling" else "step"
     return f"Make it a transformer, which each fold fits anew. {_pipeline(step, holdout)}"

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED, folds_of
 from cvaudit.model import Finding
-from cvaudit.static.facts import CodeFacts, Lesson, Sample
+from cvaudit.static.facts import CodeFacts, FitTaint, ModelInput
 from cvaudit.static.rows import share
-from cvaudit.static.values import lessons
+from cvaudit.static.values import taints
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
@@ -15,7 +15,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
 def _by_hand(facts: CodeFacts) -> Iterator[Finding]:
     """Find a series that is shuffled and then sliced."""
     cut = (holdout for holdout in facts.holdouts if not holdout.split and _first(holdout.held, "series"))
-    shuffles = {each: holdout for holdout in cut for each in holdout.taught_by_held_rows("shuffle")}
+    shuffles = {each: holdout for holdout in cut for each in holdout.tainted_by_held_rows("shuffle")}
     for shuffle, holdout in shuffles.items():
         yield Finding(
             "future-in-training",
@@ -54,7 +54,7 @@ def _by_splitters(facts: CodeFacts) -> Iterator[Finding]:
         yield Finding("future-in-training", "warning", message, fix, locations=locations)
 
 
-def _first(sample: Sample, kind: str) -> Lesson | None:
-    found = lessons(sample.origins, kind)
-    own = (lesson for lesson in found if kind == "series" or share(lesson.seen, sample.rows))
-    return min(own, key=lambda lesson: lesson.serial, default=None)
+def _first(sample: ModelInput, kind: str) -> FitTaint | None:
+    found = taints(sample.origins, kind)
+    own = (taint for taint in found if kind == "series" or share(taint.seen, sample.rows))
+    return min(own, key=lambda taint: taint.serial, default=None)

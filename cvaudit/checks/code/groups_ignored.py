@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED, folds_of, splitter_name
-from cvaudit.model import Finding
+from cvaudit.model import Finding, Subject
 from cvaudit.static.facts import CodeFacts, spell
 from cvaudit.static.values import Splitter
 
@@ -28,6 +28,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
             f"Use {_counterpart(splitter)} {UNVERIFIED}.{_NAME_THE_TIME * splitter.forward}",
             evidence={"splitter": name, "suggested": _counterpart(splitter), "verified": False},
             locations=locations,
+            subject=Subject("structure"),
         )
 
 

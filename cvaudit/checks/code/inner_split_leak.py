@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED
 from cvaudit.knowledge import calls as library
-from cvaudit.model import Finding, Severity
+from cvaudit.model import Finding, Severity, Subject
 from cvaudit.static.facts import CodeFacts, Split, spell
 from cvaudit.static.rows import sides_of
 from cvaudit.static.values import Const, Estimator, Splitter, constant, is_given
@@ -25,6 +25,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
                         facts.at(inner.site, "inner split here"),
                         facts.at(outer.site, "outer split here"),
                     ],
+                    subject=Subject("inner folds", inner.name),
                 )
 
 

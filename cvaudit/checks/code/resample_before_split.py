@@ -1,40 +1,41 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import by_cause, is_folded, model_name, part_names
-from cvaudit.model import Finding
-from cvaudit.static.facts import CodeFacts, Lesson, spell
+from cvaudit.model import Finding, Subject
+from cvaudit.static.facts import CodeFacts, FitTaint, spell
 from cvaudit.static.holdouts import Holdout
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     pairs = [
-        (lesson, holdout)
+        (taint, holdout)
         for holdout in facts.holdouts
-        for lesson in holdout.taught_by_held_rows("resampling")
-        if _rebalances(lesson, holdout)
+        for taint in holdout.tainted_by_held_rows("resampling")
+        if _rebalances(taint, holdout)
     ]
-    for (lesson, *_), holdout in by_cause(pairs):
+    for (taint, *_), holdout in by_cause(pairs):
         by = holdout.split.name if holdout.split and is_folded(holdout) else "the split"
         yield Finding(
             "resample-before-split",
             "error",
-            f"{lesson.name} comes before {by}, so the held-out rows are resampled too: they may have copies "
+            f"{taint.name} comes before {by}, so the held-out rows are resampled too: they may have copies "
             "in training, and their class balance is not the real one.",
-            _fix(lesson, holdout),
-            evidence={"sampler": lesson.name},
-            locations=[facts.at(lesson.site, "resampled here"), facts.at(holdout.site, "split here")],
+            _fix(taint, holdout),
+            evidence={"sampler": taint.name},
+            locations=[facts.at(taint.site, "resampled here"), facts.at(holdout.site, "split here")],
+            subject=Subject("step"),
         )
 
 
-def _rebalances(lesson: Lesson, holdout: Holdout) -> bool:
+def _rebalances(taint: FitTaint, holdout: Holdout) -> bool:
     """Drawing from the rows of one city is sampling. Drawing from those of one class is resampling."""
-    if lesson.reads_labels or holdout.target in lesson.columns:
+    if taint.reads_labels or holdout.target in taint.columns:
         return True
-    return lesson.name == "Oversampling" and bool(lesson.columns)
+    return taint.name == "Oversampling" and bool(taint.columns)
 
 
-def _fix(lesson: Lesson, holdout: Holdout) -> str:
-    sampler = spell(lesson.step, f"{lesson.name}()") if lesson.reads_labels else "RandomOverSampler()"
+def _fix(taint: FitTaint, holdout: Holdout) -> str:
+    sampler = spell(taint.step, f"{taint.name}()") if taint.reads_labels else "RandomOverSampler()"
     if holdout.split and is_folded(holdout):
         model = model_name(holdout.split) if holdout.split.kind != "search" else "model"
         pipeline = f"imblearn.pipeline.make_pipeline({sampler}, {model})"

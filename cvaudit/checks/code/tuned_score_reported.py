@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from cvaudit.knowledge import calls as library
-from cvaudit.model import Finding
+from cvaudit.model import Finding, Subject
 from cvaudit.static.facts import CodeFacts, Site, spell
 from cvaudit.static.rows import Rows, share, sides_of
 
@@ -22,6 +22,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
             f"best_score_ is the highest of many noisy scores, and no rows outside {name} judge its choice.",
             f"Report cross_val_score({name}, {features}, y), or score {name} on rows that it never saw.",
             locations=[facts.at(site, "reported here"), facts.at(search.site, "searched here")],
+            subject=Subject("tuning"),
         )
 
 

@@ -8,3 +8,4 @@ Results = Iterator[Finding | NotChecked | Statement]
 
 NO_FOLDS = NotChecked("The splitter gave no usable fold.")
 NO_TARGET = NotChecked("No target was given.")
+RESAMPLED = NotChecked("The rows were resampled first, which makes copies and clusters of its own.")

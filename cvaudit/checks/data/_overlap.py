@@ -54,6 +54,6 @@ def severity_of(facts: Facts, entity: Entity, overlap: Overlap) -> Severity:
 
 
 FORWARD_OVER_KNOWN = (
-    "These folds go forward in time, so the score is about the future of known ones."
+    "These folds go forward in time, so the score holds for the future of known entities."
     " If the model will meet new ones, hold them out as well."
 )

@@ -1,13 +1,15 @@
 """What the two rules about time share."""
 
-from cvaudit.data import Dataset, Facts, TimeAxis
+from cvaudit.data import Facts, TimeAxis
 from cvaudit.model import NotChecked, Severity
 
 
-def no_time(data: Dataset) -> NotChecked:
-    if not data.find_time:
-        return NotChecked(f"{data.option('time')} says that time does not matter.")
-    if any(isinstance(lesson.subject, TimeAxis) for lesson in data.lessons):
+def no_time(facts: Facts) -> NotChecked:
+    if doubt := facts.structure.doubt("time"):
+        return doubt
+    if "time" in facts.structure.waived:
+        return NotChecked(f"{facts.data.option('time')} says that time does not matter.")
+    if any(isinstance(relation.subject, TimeAxis) for relation in facts.structure.test_relations):
         return NotChecked("The test rows do not come later, so time does not matter.")
     return NotChecked("No time was declared, and neither a column nor the order of the rows looks like one.")
 

@@ -4,18 +4,18 @@ import numpy as np
 
 from cvaudit.checks.data import Results
 from cvaudit.data import Dataset, Facts
-from cvaudit.detect import smote as trace_blends
-from cvaudit.detect.features import take_sample
+from cvaudit.detect import smote
+from cvaudit.detect.features import sample_features
 from cvaudit.detect.scaling import MOST_CONFIRMED, scaling_traces
 from cvaudit.detect.target_means import TargetMean, is_from, target_means
-from cvaudit.model import Finding, Statement
+from cvaudit.model import Finding, Statement, Subject
 from cvaudit.words import count, listing
 
 _MEANS = {"plain": "the mean", "smoothed": "the smoothed mean", "leave-one-out": "the other rows' mean"}
 
 
 def sampled(data: Dataset) -> Results:
-    sample, parts = data.once(take_sample), []
+    sample, parts = data.once(sample_features), []
     if not sample.is_whole:
         parts.append(f"{len(sample.rows):,} of the {data.rows:,} rows")
     if sample.sparse_columns is not None and len(sample.names) < data.X.shape[1]:
@@ -67,25 +67,35 @@ def _target_means(data: Dataset, means: list[TargetMean]) -> Finding:
         f"Drop {listing(columns)}, and encode the categories with a TargetEncoder inside the pipeline.",
         columns,
         {"trace": "target-mean", "form": first.form, "category": first.category, "levels": first.levels},
-        stays=True,
+        fixable_by_splitter=False,
+        subject=Subject("step"),
     )
 
 
 def _note(trace: str, message: str, step: str, columns: list[str]) -> Finding:
     fix = f"The effect is usually slight. If you have the raw values, put a {step} in the pipeline instead."
-    return Finding("fit-outside-folds", "note", message, fix, columns, {"trace": trace}, stays=True)
+    return Finding(
+        "fit-outside-folds",
+        "note",
+        message,
+        fix,
+        columns,
+        {"trace": trace},
+        fixable_by_splitter=False,
+        subject=Subject("step"),
+    )
 
 
 def resampling_traces(facts: Facts) -> Results:
     """Findings of `resample-before-split`."""
     data, target = facts.data, facts.data.target
-    search = data.once(trace_blends.blended_rows)
+    search = data.once(smote.interpolated_rows)
     if search.is_partial:
         yield Statement(
             "sampled",
-            f"Interpolation was tested on up to {trace_blends.MOST_TESTED} rows of a class, against its"
-            f" {trace_blends.MOST_NEIGHBOURS:,} most central rows, in up to"
-            f" {trace_blends.MOST_CLASSES} classes.",
+            f"Interpolation was tested on up to {smote.MOST_TESTED} rows of a class, against its"
+            f" {smote.MOST_NEIGHBOURS:,} most central rows, in up to"
+            f" {smote.MOST_CLASSES} classes.",
         )
     # Blends that stay in training, with both their ends, are how oversampling should be done.
     found = [b for b in search.found if (facts.folds.validated_in[b.triples] >= 0).any(axis=1).sum() > 1]
@@ -103,5 +113,6 @@ def resampling_traces(facts: Facts) -> Results:
         " training rows only.",
         evidence={"trace": "interpolation", "tested_rows": tested, "interpolated_rows": blends},
         covers=("copies", "clusters"),  # blends crowd around the rows that they were made from
-        stays=True,
+        fixable_by_splitter=False,
+        subject=Subject("step"),
     )

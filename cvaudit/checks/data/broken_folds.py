@@ -1,7 +1,7 @@
 from cvaudit.checks.data import Results
 from cvaudit.data import Facts
 from cvaudit.estimators.inner import refusal
-from cvaudit.model import Finding
+from cvaudit.model import Finding, NotChecked
 from cvaudit.words import count, numbered
 
 
@@ -10,7 +10,19 @@ def check(facts: Facts) -> Results:
     if refused := refusal(facts):
         why, remedy = refused
         message = f"cross_val_score refuses this call: {why}."
-        yield Finding("broken-folds", "error", message, f"Pass {remedy}.", cause="refused-call", stays=True)
+        yield Finding(
+            "broken-folds",
+            "error",
+            message,
+            f"Pass {remedy}.",
+            cause="refused-call",
+            fixable_by_splitter=False,
+        )
+    if folds.watched and folds.watched.used_by_label:
+        yield NotChecked(
+            "No model was seen to use these folds. They are positions, and this frame's index is not:"
+            " .loc would pick other rows than were audited."
+        )
     if folds.failure or not folds.taken:
         why = f"fails on these rows ({folds.failure})" if folds.failure else "gives no folds"
         used_up = " A generator is empty the second time." if folds.one_shot else ""
@@ -24,7 +36,7 @@ def check(facts: Facts) -> Results:
     elif broken := [fold for fold in folds.taken if fold.fault]:
         first, others = broken[0], [fold.number for fold in broken[1:]]
         also = f" Also broken: {numbered('fold', others)}." if others else ""
-        fewest = min((entity.count for entity in facts.data.entities), default=folds.total)
+        fewest = min((entity.count for entity in facts.entities), default=folds.total)
         yield Finding(
             "broken-folds",
             "error",

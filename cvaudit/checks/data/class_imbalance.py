@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, NO_TARGET, Results
 from cvaudit.data import Array, Facts, Target
-from cvaudit.data.classes import stray_classes, support_in_groups
-from cvaudit.model import Finding, NotChecked, Severity
+from cvaudit.data.classes import fewest_support, stray_classes
+from cvaudit.model import Finding, NotChecked, Severity, Subject
 from cvaudit.words import count, listing, numbered, percent
 
 _RARE = 0.2  # of an even share: under 10% of the rows when there are two classes
@@ -24,10 +26,9 @@ def check(facts: Facts) -> Results:
     elif folds.is_exhaustive:
         yield NotChecked("Leaving out single rows gives folds too small to hold every class.")
     else:
-        stray = facts.data.once(stray_classes)
+        stray = stray_classes(facts)
         if lacking := _missing(facts, target, stray):
-            lacking.stays = True
-            lacking.covers = ("undefined-metric",)
+            lacking = replace(lacking, fixable_by_splitter=False, covers=("undefined-metric",))
         spread = _missing(facts, target, ~stray) or _uneven(facts, target)
         yield from filter(None, [lacking, spread, _too_few_neighbours(facts, target)])
 
@@ -36,7 +37,16 @@ def _finding(
     target: Target, severity: Severity, message: str, fix: str, classes: Array, cause: str
 ) -> Finding:
     evidence = {"classes": {target.classes[code]: int(target.totals[code]) for code in classes[:20]}}
-    return Finding("class-imbalance", severity, message, fix, target.columns, evidence, cause=cause)
+    return Finding(
+        "class-imbalance",
+        severity,
+        message,
+        fix,
+        target.columns,
+        evidence,
+        cause=cause,
+        subject=Subject("target", target.columns[0]),
+    )
 
 
 def _with_counts(target: Target, classes: Array, support: Array, unit: str) -> str:
@@ -66,9 +76,7 @@ def _cannot_stratify(facts: Facts, target: Target) -> Finding | None:
         )
     else:
         return None
-    finding = _finding(target, "error", message, fix, rare, "rare-class")
-    finding.covers = ("splitter-fails",)
-    return finding
+    return replace(_finding(target, "error", message, fix, rare, "rare-class"), covers=("splitter-fails",))
 
 
 def _missing(facts: Facts, target: Target, among: Array) -> Finding | None:
@@ -82,7 +90,9 @@ def _missing(facts: Facts, target: Target, among: Array) -> Finding | None:
     classes = classes[np.argsort(target.totals[classes], kind="stable")]
     numbers = [fold.number for fold, row in zip(folds.usable, absent, strict=True) if row.any()]
     by_group = facts.differs_by_design and not facts.is_forward
-    support, unit = (facts.data.once(support_in_groups), "group") if by_group else (target.totals, "row")
+    support, unit = (
+        (facts.data.once(fewest_support, facts.structure), "group") if by_group else (target.totals, "row")
+    )
     least = int(support[classes].min())
     too_rare = least < max(2, getattr(folds.cv, "n_splits", folds.total) if "KFold" in folds.name else 2)
     severity: Severity = "error"
@@ -105,8 +115,7 @@ def _missing(facts: Facts, target: Target, among: Array) -> Finding | None:
             else _STRATIFY
         )
     finding = _finding(target, severity, message, fix, classes, "rare-class" if too_rare else "class-missing")
-    finding.evidence |= {"side": side, "folds": numbers}
-    return finding
+    return replace(finding, evidence=finding.evidence | {"side": side, "folds": numbers})
 
 
 def _periods_of_one_class(facts: Facts) -> bool:
@@ -135,8 +144,7 @@ def _too_few_neighbours(facts: Facts, target: Target) -> Finding | None:
             finding = _finding(
                 target, "error", message, fix if least > 1 else "Weight the classes instead.", short, ""
             )
-            finding.stays = True
-            return finding
+            return replace(finding, fixable_by_splitter=False)
     return None
 
 

@@ -1,4 +1,4 @@
-from cvaudit.checks.data import NO_FOLDS, Results
+from cvaudit.checks.data import NO_FOLDS, RESAMPLED, Results
 from cvaudit.checks.data._overlap import count_overlap
 from cvaudit.data import Facts
 from cvaudit.infer.copies import copied_into_test
@@ -12,9 +12,11 @@ def check(facts: Facts) -> Results:
     data = facts.data
     if not facts.folds.usable:
         yield NO_FOLDS
-    elif doubt := data.doubts.get("duplicate-overlap"):
+    elif facts.was_resampled:
+        yield RESAMPLED
+    elif doubt := facts.structure.doubt():
         yield doubt
-    elif (copies := data.copies) and not facts.keeps_whole(copies):
+    elif (copies := facts.structure.copies) and not facts.keeps_whole(copies):
         overlap = count_overlap(facts, copies)
         kind = "a near copy" if "near" in copies.name else "a copy"
         example = data.name_rows(
@@ -22,12 +24,13 @@ def check(facts: Facts) -> Results:
         )
         yield Finding(
             "duplicate-overlap",
-            "warning" if copies in data.entities and overlap.share >= _MATTERS else "note",
+            "warning" if copies in facts.entities and overlap.share >= _MATTERS else "note",
             f"{overlap.opening} have {kind} in training, as {example} do: {copies.evidence}.",
             "Remove the copies before splitting, or keep each row and its copies on one side."
             " Oversample or augment inside the training part only.",
             evidence=overlap.evidence,
             cause="copies",
+            subject=copies.subject,
         )
     if data.test is not None and (copied := data.once(copied_into_test)):
         share = copied / len(data.test)
@@ -36,9 +39,9 @@ def check(facts: Facts) -> Results:
             "warning" if share >= _MATTERS else "note",
             f"The test rows hold {count(copied, 'copy', 'copies')} of training rows ({percent(share)}),"
             " exact or near, which chance does not explain.",
-            "Remove them from one of the two, or the final score will partly measure memory.",
+            "Remove them from one of the two, or the final score is partly a training score.",
             evidence={"test_rows": len(data.test), "copied_test_rows": copied, "share": share},
-            stays=True,
+            fixable_by_splitter=False,
         )
     if not data.features and data.table.names:
         yield NotChecked("There are no features to compare.")

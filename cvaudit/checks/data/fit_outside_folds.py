@@ -2,8 +2,14 @@ from cvaudit.checks.data import Results
 from cvaudit.checks.data._traces import fitted_traces
 from cvaudit.data import Facts, Step
 from cvaudit.data.step import Outside
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotChecked, Subject
 from cvaudit.words import count, percent
+
+_UNSEEN = {
+    "table": "Preprocessing done before this file was saved cannot be checked. Lint or run the script.",
+    "python": "Preprocessing done before this call cannot be checked. Lint or run the script.",
+    "run": "Steps that were fitted before the block, or written by hand, cannot be seen.",
+}
 
 
 def check(facts: Facts) -> Results:
@@ -25,7 +31,8 @@ def check(facts: Facts) -> Results:
                 f" state in every fold, so it has seen the validation {'labels' if labels else 'rows'}.",
                 f"Put an unfitted {type(step.estimator).__name__} in the pipeline, for each fold to fit.",
                 evidence={"step": step.name, "learns": step.learns},
-                stays=True,
+                fixable_by_splitter=False,
+                subject=Subject("step", step.title),
             )
         elif step.frozen:
             origin = (
@@ -36,8 +43,7 @@ def check(facts: Facts) -> Results:
             )
     if not any(step.saw_these_rows and step.learns in ("labels", "values") for step in facts.steps):
         yield from fitted_traces(facts)
-    if facts.data.origin != "run":
-        yield NotChecked("Steps that left no trace in the values cannot be seen. Lint or run the script.")
+    yield NotChecked(_UNSEEN[facts.data.origin], needs="code")
 
 
 def _fitted_by_hand(facts: Facts, step: Step, outside: Outside) -> Finding:
@@ -53,5 +59,6 @@ def _fitted_by_hand(facts: Facts, step: Step, outside: Outside) -> Finding:
         else f"Put {step.title} and the model in one Pipeline, and give that the untransformed rows.",
         evidence={"step": step.title, "learns": step.learns, "validation_share": outside.validation_share},
         locations=[outside.location._replace(label="fitted here")],
-        stays=True,
+        fixable_by_splitter=False,
+        subject=Subject("step", step.title),
     )

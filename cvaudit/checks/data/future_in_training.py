@@ -7,8 +7,8 @@ from cvaudit.words import count, percent
 
 def check(facts: Facts) -> Results:
     data = facts.data
-    if (time := data.time) is None:
-        yield data.doubts.get("future-in-training") or no_time(data)
+    if (time := facts.time) is None:
+        yield no_time(facts)
         return
     if not facts.time_order:
         yield NotChecked("No fold has times on both sides.") if facts.folds.usable else NO_FOLDS
@@ -44,7 +44,7 @@ def check(facts: Facts) -> Results:
         fix += f" {confirm} the model will not predict later rows, say so with {data.option('time')}."
     if severity == "note":
         fix = (
-            "These folds hold out entities, so the score is about new ones in the same period."
+            "These folds hold out entities, so the score holds for unseen ones in the same period."
             " If the model will predict later rows, go forward in time as well."
         )
     yield Finding(
@@ -55,4 +55,5 @@ def check(facts: Facts) -> Results:
         time.columns,
         {"share": later / trained, "later_rows": later, "tied_rows": tied, "folds_affected": len(faulty)},
         covers=("gap", "drift"),
+        subject=time.subject,
     )

@@ -2,12 +2,12 @@ from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
 from cvaudit.data import Dataset, Entity, Facts
 from cvaudit.model import Finding, NotChecked
-from cvaudit.words import listing
+from cvaudit.words import listing, plural
 
 
 def check(facts: Facts) -> Results:
     data = facts.data
-    entities = [entity for entity in data.entities if entity.rule == "group-overlap"]
+    entities = [entity for entity in facts.entities if entity.kind == "id"]
     if not facts.folds.usable:
         yield NO_FOLDS
         return
@@ -21,11 +21,11 @@ def check(facts: Facts) -> Results:
                 yield _same_sites(data, entity, entity.sites)
         elif inner not in split:  # else the declared groups' finding has the same cause
             yield _overlap(facts, entity, inner)
-    if doubt := data.doubts.get("group-overlap"):
+    if doubt := facts.structure.doubt():
         yield doubt
-    elif not entities and not data.find_groups:
+    elif not entities and "groups" in facts.structure.waived:
         yield NotChecked(f"{data.option('groups')} says that groups do not matter.")
-    elif not entities and not data.lessons:
+    elif not entities and not facts.structure.test_relations:
         yield NotChecked("No groups were declared, and no column looks like an id.")
 
 
@@ -38,15 +38,16 @@ def _same_sites(data: Dataset, entity: Entity, sites: Entity) -> Finding:
         f"If the model will be used at a new {sites.name}, hold that out with"
         f" {data.option('groups', sites.name)}.",
         sites.columns,
-        stays=True,
+        fixable_by_splitter=False,
     )
 
 
 def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
     data, folds, overlap = facts.data, facts.folds, count_overlap(facts, entity)
+    how_many = "All" if overlap.straddling == entity.count else f"{overlap.straddling:,} of the"
     message = (
-        f"{overlap.opening} have their {entity.name} in training"
-        f" ({overlap.straddling:,} of {entity.count:,} are on both sides of a fold)."
+        f"{overlap.opening} have their {entity.name} in training. {how_many} {entity.count:,}"
+        f" {plural(entity.name)} are in both training and validation."
     )
     if folds.traits and not folds.traits.get("groups") and entity.declared:
         resolved = f"{folds.given_as} resolves to {folds.name}, which" if folds.given_as else folds.name
@@ -54,7 +55,7 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
     counterpart = "StratifiedGroupKFold" if folds.traits.get("stratifies") else "GroupKFold"
     fix = (
         f"Keep each {entity.name} on one side, as {'LeaveOneGroupOut' if entity.count == 2 else counterpart}"
-        " does, so that the score is about new ones."
+        f" does, so that the score holds for unseen {plural(entity.name)}."
     )
     if entity.respelled:
         message += " Some ids differ only in how they are spelled,"
@@ -81,7 +82,11 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
         fix,
         entity.columns + entity.related,
         overlap.evidence,
-        covers=("groups-unused", *(["copies"] if data.copies and data.copies.lies_within(entity) else [])),
+        covers=(
+            "groups-unused",
+            *(["copies"] if facts.structure.copies and facts.structure.copies.lies_within(entity) else []),
+        ),
+        subject=entity.subject,
     )
 
 

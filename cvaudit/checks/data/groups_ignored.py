@@ -1,14 +1,14 @@
 from cvaudit.checks.data import Results
 from cvaudit.data import Facts
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotChecked, Subject
 
 
 def check(facts: Facts) -> Results:
     folds = facts.folds
-    declared = [entity for entity in facts.data.entities if entity.declared]
+    declared = [entity for entity in facts.entities if entity.declared]
     if not declared:
         yield NotChecked("No groups were given.")
-    found = [entity.name for entity in facts.data.entities if entity.columns and not entity.declared]
+    found = [entity.name for entity in facts.entities if entity.columns and not entity.declared]
     instead = f": {found[0]} looks like it." if found else ", such as the patient or the customer."
     for entity in declared:
         if not entity.repeats:
@@ -18,7 +18,7 @@ def check(facts: Facts) -> Results:
                 f"Every row has its own {entity.name}, so grouping by it does nothing.",
                 f"Give the column that several rows share{instead}",
                 entity.columns,
-                stays=True,
+                fixable_by_splitter=False,
             )
     repeated = [entity for entity in declared if entity.repeats]
     if not repeated or folds.groups is None or not folds.traits or folds.traits.get("groups"):
@@ -32,4 +32,5 @@ def check(facts: Facts) -> Results:
         "Use a group splitter, such as GroupKFold or StratifiedGroupKFold.",
         repeated[0].columns,
         cause="groups-unused",
+        subject=Subject("structure"),
     )

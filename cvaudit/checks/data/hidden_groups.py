@@ -1,4 +1,4 @@
-from cvaudit.checks.data import NO_FOLDS, Results
+from cvaudit.checks.data import NO_FOLDS, RESAMPLED, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
 from cvaudit.data import Facts
 from cvaudit.infer.neighbours import FEWEST_ROWS
@@ -7,11 +7,13 @@ from cvaudit.model import Finding, NotChecked
 
 def check(facts: Facts) -> Results:
     data = facts.data
-    entity = next((entity for entity in data.entities if entity.rule == "hidden-groups"), None)
+    entity = next((entity for entity in facts.entities if entity.kind == "hidden"), None)
     if not facts.folds.usable:
         yield NO_FOLDS
+    elif facts.was_resampled:
+        yield RESAMPLED
     elif entity is None:
-        yield from filter(None, [data.doubts.get("hidden-groups") or _not_searched(facts)])
+        yield from filter(None, [facts.structure.doubt() or _not_searched(facts)])
     elif not facts.keeps_whole(entity):
         overlap = count_overlap(facts, entity)
         fix = (
@@ -28,16 +30,17 @@ def check(facts: Facts) -> Results:
             entity.related,
             overlap.evidence,
             cause="clusters",
+            subject=entity.subject,
         )
 
 
 def _not_searched(facts: Facts) -> NotChecked | None:
     data = facts.data
-    if named := [entity.name for entity in data.entities if entity.columns and entity.repeats]:
-        return NotChecked(f"The groups have a name, {named[0]}, so group-overlap speaks for them.")
-    if data.copies in data.entities:
+    if any(entity.columns and entity.repeats for entity in facts.entities):
+        return NotChecked("Covered by group-overlap.")
+    if facts.structure.copies in facts.entities:
         return NotChecked("Copies of rows would hide any other groups. Remove them and audit again.")
-    if not data.find_groups and not any(entity.declared for entity in data.entities):
+    if "groups" in facts.structure.waived:
         return NotChecked(f"{data.option('groups')} says that groups do not matter.")
     if data.rows < FEWEST_ROWS or not data.table.number_names.intersection(data.features):
         return NotChecked(f"It needs dense numeric features and at least {FEWEST_ROWS} rows.")

@@ -7,7 +7,7 @@ from sklearn import clone, config_context
 from sklearn.model_selection import GroupKFold
 
 from cvaudit.checks.data import NO_FOLDS, Results
-from cvaudit.data import Entity, Facts, Folds
+from cvaudit.data import Facts, Folds
 from cvaudit.data.table import literal
 from cvaudit.estimators.inner import (
     Inner,
@@ -18,7 +18,7 @@ from cvaudit.estimators.inner import (
     routing_is_on,
     splits_within,
 )
-from cvaudit.model import Finding, NotChecked, Severity
+from cvaudit.model import Finding, NotChecked, Severity, Subject
 from cvaudit.words import percent
 
 
@@ -37,21 +37,10 @@ def check(facts: Facts) -> Results:
     else:
         params = fit_params(facts)
         for inner in inner_splits(facts):
-            yield from judge(facts, inner, params)
+            yield from _judge(facts, inner, params)
 
 
-def entities_that_matter(facts: Facts) -> list[Entity]:
-    """An inferred entity that the outer folds mix is the outer folds' finding."""
-    return [e for e in facts.data.entities if e.repeats and (e.declared or facts.keeps_whole(e))]
-
-
-def time_matters(facts: Facts) -> bool:
-    if (time := facts.data.time) is not None:
-        return time.declared or facts.is_forward
-    return bool(facts.folds.traits.get("forward")) and facts.folds.is_forward_by_row
-
-
-def judge(facts: Facts, inner: Inner, params: dict[str, Any]) -> Iterator[Finding | NotChecked]:
+def _judge(facts: Facts, inner: Inner, params: dict[str, Any]) -> Iterator[Finding | NotChecked]:
     key = inner.groups_key()
     groups = params.get(key or "")
     if inner.needs_groups and (fault := _undelivered(facts, inner, groups)):
@@ -60,9 +49,11 @@ def judge(facts: Facts, inner: Inner, params: dict[str, Any]) -> Iterator[Findin
         )
         return
     listed = isinstance(inner.cv, list | tuple) or is_a(inner.cv, "PredefinedSplit")
-    if not (entities_that_matter(facts) or time_matters(facts) or listed or inner.needs_partition):
+    if not (facts.inner_entities or facts.inner_time_matters or listed or inner.needs_partition):
         return
-    usable = facts.folds.usable
+    usable, watched = facts.folds.usable, facts.folds.watched
+    if listed and watched and watched.model_fold:  # a loop lists other positions in each turn
+        usable = [fold for fold in usable if fold.number == watched.model_fold]
     # The first and the last, which under forward folds are the smallest and the largest.
     parts = [inner_folds(facts, inner, fold.train, groups) for fold in usable[:: max(len(usable) - 1, 1)]]
     for folds in parts:
@@ -92,7 +83,15 @@ def _how(folds: Folds) -> str:
 
 def _finding(inner: Inner, severity: Severity, message: str, fix: str, **evidence: Any) -> Finding:
     evidence = {"step": inner.name, **evidence}
-    return Finding("inner-split-leak", severity, message, fix, evidence=evidence, stays=True)
+    return Finding(
+        "inner-split-leak",
+        severity,
+        message,
+        fix,
+        evidence=evidence,
+        fixable_by_splitter=False,
+        subject=Subject("inner folds", inner.name),
+    )
 
 
 def _undelivered(facts: Facts, inner: Inner, groups: Any) -> str:
@@ -152,8 +151,8 @@ def _crash(inner: Inner, folds: Folds) -> str:
 
 def _leaks(outer: Facts, within: Facts) -> Iterator[Leak]:
     folds = within.folds.usable
-    if time_matters(outer):
-        if time := outer.data.time:
+    if outer.inner_time_matters:
+        if time := outer.time:
             name, columns = f" in {time.name}", time.columns
             early = sum(order.later + order.tied for order in within.time_order)
         else:
@@ -162,7 +161,7 @@ def _leaks(outer: Facts, within: Facts) -> Iterator[Leak]:
         if early:
             share = early / sum(len(fold.train) for fold in folds)
             yield Leak(f"its training rows come no earlier{name} than its validation", columns, share, True)
-    for entity in entities_that_matter(outer):
+    for entity in outer.inner_entities:
         if shared := sum(map(len, within.shared_rows(entity))):
             share = shared / sum(len(fold.test) for fold in folds)
             yield Leak(

@@ -2,7 +2,7 @@ import numpy as np
 
 from cvaudit.checks.data import NO_TARGET, Results
 from cvaudit.data import Facts, Target
-from cvaudit.model import Finding, NotChecked, Severity
+from cvaudit.model import Finding, NotChecked, Severity, Subject
 from cvaudit.words import numbered, percent
 
 _NEARLY_BEST = 0.9
@@ -24,6 +24,9 @@ def check(facts: Facts) -> Results:
     if (target := facts.data.target) is None:
         yield NO_TARGET
         return
+    if facts.several_metrics:
+        yield NotChecked("The script looks at more than one score.")
+        return
     if (metric := _name(facts)) is None:
         yield NotChecked("The scorer is not one of scikit-learn's.")
         return
@@ -37,7 +40,8 @@ def check(facts: Facts) -> Results:
             "Score with balanced_accuracy, f1_macro or roc_auc.",
             target.columns,
             {"metric": metric, "constant_score": share},
-            stays=True,
+            fixable_by_splitter=False,
+            subject=Subject("target", target.columns[0]),
         )
     if facts.folds.usable and (numbers := _undefined_in(facts, metric, target)):
         lack = "lacks a class" if target.is_classes else "has one value of the target only"
@@ -49,6 +53,7 @@ def check(facts: Facts) -> Results:
             target.columns,
             {"metric": metric, "folds": numbers},
             cause="undefined-metric",
+            subject=Subject("target", target.columns[0]),
         )
 
 

@@ -2,15 +2,14 @@ from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._time import no_time, time_severity
 from cvaudit.data import Facts, TimeAxis
 from cvaudit.data.spans import spell_span
-from cvaudit.detect.autocorrelation import target_memory
+from cvaudit.detect.autocorrelation import target_autocorrelation
 from cvaudit.model import Finding, NotChecked
 from cvaudit.words import count
 
 
 def check(facts: Facts) -> Results:
-    data = facts.data
-    if (time := data.time) is None:
-        yield data.doubts.get("future-in-training") or no_time(data)
+    if (time := facts.time) is None:
+        yield no_time(facts)
     elif not facts.time_order:
         yield NO_FOLDS
     elif time.gap is None:
@@ -25,20 +24,21 @@ def _suggested(facts: Facts, time: TimeAxis) -> Results:
         yield NotChecked("No gap was declared, and the folds do not go forward.")
     elif time.like_test:
         return  # the test rows follow without a gap
-    elif (memory := data.once(target_memory)) is None:
+    elif (correlation := data.once(target_autocorrelation, time)) is None:
         yield NotChecked("No gap was declared, and the series is too short to suggest one.")
-    elif memory.lag > 1 and min(order.distance(time, 0) for order in facts.time_order) < memory.lag:
-        end = "stays above 0.5 for" if memory.fades else "is still above 0.5 after"
+    elif correlation.lag > 1 and min(order.distance(time, 0) for order in facts.time_order) < correlation.lag:
+        end = "stays above 0.5 for" if correlation.fades else "is still above 0.5 after"
         yield Finding(
             "missing-gap",
             "note",
-            f"The target's autocorrelation is {memory.first:.2f} from one time to the next, and {end}"
-            f" {count(memory.lag, 'distinct time')}. Validation starts sooner than that after training.",
+            f"The target's autocorrelation is {correlation.first:.2f} from one time to the next, and {end}"
+            f" {count(correlation.lag, 'distinct time')}. Validation starts sooner than that after training.",
             "If the model will predict further ahead than the next step, leave a gap as long as that horizon;"
-            f" {data.option('gap', str(memory.lag))} covers this memory.",
+            f" {data.option('gap', str(correlation.lag))} covers that.",
             time.columns,
-            {"autocorrelation": memory.first, "suggested_gap": memory.lag},
+            {"autocorrelation": correlation.first, "suggested_gap": correlation.lag},
             cause="gap",
+            subject=time.subject,
         )
 
 
@@ -57,4 +57,5 @@ def _declared(facts: Facts, time: TimeAxis) -> Results:
         time.columns,
         {"required": spell_span(time.gap), "shortest": spell_span(shortest), "folds_affected": len(short)},
         cause="gap",
+        subject=time.subject,
     )

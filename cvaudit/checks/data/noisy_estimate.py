@@ -6,7 +6,7 @@ import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.data import Array, Entity, Facts, Target
-from cvaudit.model import Finding
+from cvaudit.model import Finding, NotChecked, Subject
 from cvaudit.words import count
 
 _WIDEST = 0.02
@@ -32,11 +32,13 @@ def check(facts: Facts) -> Results:
     folds = facts.folds
     if not folds.usable:
         yield NO_FOLDS
+    elif folds.watched and folds.watched.no_estimate:
+        yield NotChecked(folds.watched.no_estimate)
     elif folds.total == 1:
         yield from _hold_out(facts, folds.usable[0].test)
     elif advice := next(_advice(facts), None):
         message, fix, evidence = advice
-        yield Finding("noisy-estimate", "note", message, fix, evidence=evidence)
+        yield Finding("noisy-estimate", "note", message, fix, evidence=evidence, subject=Subject("noise"))
 
 
 def _hold_out(facts: Facts, rows: Array) -> Iterator[Finding]:
@@ -44,15 +46,16 @@ def _hold_out(facts: Facts, rows: Array) -> Iterator[Finding]:
     evidence = {"validation_rows": len(rows), "half_width": precision.half_width}
     fix = "Cross-validate, so that the score rests on more rows."
     if precision.half_width > _WIDEST:
-        stays = _is_the_only_cut(facts)
+        is_only_cut = _is_the_only_cut(facts)
         yield Finding(
             "noisy-estimate",
             "warning",
             f"One hold-out of {count(len(rows), 'row')}{precision.limit} gives a score that may be off by"
             f" {precision.half_width:.3f} either way by chance alone (95%).",
-            "Collect more times, so that there is room for more folds." if stays else fix,
+            "Collect more times, so that there is room for more folds." if is_only_cut else fix,
             evidence=evidence,
-            stays=stays,
+            fixable_by_splitter=not is_only_cut,
+            subject=Subject("noise"),
         )
     elif (target := facts.data.target) and target.is_classes:
         counts = target.counts(rows)
@@ -61,12 +64,12 @@ def _hold_out(facts: Facts, rows: Array) -> Iterator[Finding]:
             message = (
                 f"The hold-out has {count(int(counts.min()), 'row')} of {rarest}, too few to judge it by."
             )
-            yield Finding("noisy-estimate", "note", message, fix, evidence=evidence)
+            yield Finding("noisy-estimate", "note", message, fix, evidence=evidence, subject=Subject("noise"))
 
 
 def _is_the_only_cut(facts: Facts) -> bool:
     """Whether time leaves no room for a second forward fold."""
-    if (time := facts.data.time) is None or not facts.is_forward:
+    if (time := facts.time) is None or not facts.is_forward:
         return False
     (fold,) = facts.folds.usable
     trained, validated = (len(np.unique(time.ranks[time.dated(side)])) for side in (fold.train, fold.test))
@@ -93,7 +96,7 @@ def _precisions(facts: Facts, rows: Array) -> Iterator[Precision]:
 
 
 def _held_out(facts: Facts) -> list[Entity]:
-    return [entity for entity in facts.data.entities if entity.repeats and facts.keeps_whole(entity)]
+    return [entity for entity in facts.entities if entity.repeats and facts.keeps_whole(entity)]
 
 
 def _likeness(target: Target | None, entity: Entity) -> float:

@@ -1,7 +1,7 @@
 from cvaudit.checks.data import Results
 from cvaudit.checks.data._traces import resampling_traces
 from cvaudit.data import Facts
-from cvaudit.model import Finding
+from cvaudit.model import Finding, Subject
 from cvaudit.words import count
 
 
@@ -18,7 +18,8 @@ def check(facts: Facts) -> Results:
             else f"Split the original rows, with {step.title} and the model in an imblearn Pipeline.",
             evidence={"sampler": step.title},
             locations=[outside.location._replace(label="resampled here")],
-            stays=True,
+            fixable_by_splitter=False,
+            subject=Subject("step", step.title),
         )
     if not samplers:
         yield from resampling_traces(facts)

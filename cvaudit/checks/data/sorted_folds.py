@@ -6,7 +6,7 @@ from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.data import Array, Facts
 from cvaudit.data.table import spread_rows
 from cvaudit.detect.order import Pattern, category_pattern, is_row_label, number_patterns
-from cvaudit.model import Finding, NotChecked, Severity, Statement
+from cvaudit.model import Finding, NotChecked, Severity, Statement, Subject
 from cvaudit.words import listing, percent
 
 _MOST_ROWS = 10_000
@@ -79,7 +79,7 @@ def _column_patterns(
 ) -> Iterator[tuple[list[str], Pattern]]:
     data = facts.data
     # The group and time rules speak for their own columns.
-    spoken_for = {name for known in (*data.entities, data.time) if known for name in known.columns}
+    spoken_for = {name for known in (*facts.entities, facts.time) if known for name in known.columns}
     # A script has often dropped the column that its file is sorted by.
     candidates = data.table.names if data.origin == "run" else data.features
     names = [name for name in candidates if name not in spoken_for]
@@ -109,7 +109,7 @@ def _following(patterns: Iterator[tuple[list[str], Pattern]], least_effect: floa
 def _finding(facts: Facts, found: dict[str, float], severity: Severity, within: str = "") -> Finding:
     data = facts.data
     (name, effect), *others = found.items()
-    in_time_order = data.time is not None and data.time.in_file_order
+    in_time_order = facts.time is not None and facts.time.in_file_order
     expected = facts.differs_by_design or in_time_order
     message = f"The rows are ordered by {name}{within}, and the folds take them in that order"
     message += "." if effect > 0.95 else f": they differ {percent(effect)} as much as if it were sorted."
@@ -120,7 +120,7 @@ def _finding(facts: Facts, found: dict[str, float], severity: Severity, within: 
         message += " Some folds validate a class that they never train on."
     if expected:
         fix = "This is expected of ordered or grouped rows, so do not shuffle them."
-    elif any(entity is not data.copies for entity in data.entities):
+    elif any(entity is not facts.structure.copies for entity in facts.entities):
         fix = "Use a group splitter, which assigns whole groups whatever their position."
     else:
         fix = "Shuffle, with a seed" + (", and stratify." if data.target and data.target.is_classes else ".")
@@ -135,4 +135,5 @@ def _finding(facts: Facts, found: dict[str, float], severity: Severity, within: 
         covers=("class-missing", "class-spread", "target-spread", "undefined-metric")
         if severity == "error"
         else (),
+        subject=Subject("order", name),
     )

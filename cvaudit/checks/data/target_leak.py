@@ -1,11 +1,11 @@
 from cvaudit.checks.data import NO_TARGET, Results
 from cvaudit.checks.data._traces import sampled
-from cvaudit.data import Dataset, Facts
-from cvaudit.detect.features import take_sample
-from cvaudit.detect.target_leak import Restatement, label_of, single_features
+from cvaudit.data import Dataset, Facts, Structure
+from cvaudit.detect.features import sample_features
+from cvaudit.detect.target_leak import TargetLeak, label_of, single_features
 from cvaudit.detect.target_means import MOST_OUTPUTS
 from cvaudit.detect.target_sums import sums
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotChecked, Subject
 from cvaudit.words import listing, percent
 
 _CLAIMS = {
@@ -26,7 +26,10 @@ def check(facts: Facts) -> Results:
     if data.target is None:
         yield NO_TARGET
         return
-    sample = data.once(take_sample)
+    if not facts.features_known:
+        yield NotChecked("It is not known which columns of the split table the model gets.")
+        return
+    sample = data.once(sample_features)
     if not sample.names and not sample.others.names:
         yield NotChecked("There are no features.")
         return
@@ -35,28 +38,28 @@ def check(facts: Facts) -> Results:
         yield NotChecked(
             f"Only the first {MOST_OUTPUTS} of {len(data.target.columns):,} targets were compared."
         )
-    alike: dict[tuple[str, str], list[Restatement]] = {}
-    for found in data.once(_restatements):
+    alike: dict[tuple[str, str], list[TargetLeak]] = {}
+    for found in data.once(_leaks, facts.structure):
         alike.setdefault((found.kind, found.target), []).append(found)
     yield from (_finding(data, group) for group in alike.values())
 
 
-def _restatements(data: Dataset) -> list[Restatement]:
+def _leaks(data: Dataset, structure: Structure) -> list[TargetLeak]:
     assert data.target is not None
-    sample = data.once(take_sample)
-    found: list[Restatement] = []
+    sample = data.once(sample_features)
+    found: list[TargetLeak] = []
     for position in range(min(len(data.target.columns), MOST_OUTPUTS)):
         label = label_of(data, position, sample.rows)
-        singles: dict[str, Restatement] = {}
-        for single in single_features(sample, label):
+        singles: dict[str, TargetLeak] = {}
+        for single in single_features(sample, label, structure):
             singles.setdefault(single.columns[0], single)
         found += [*singles.values(), *sums(sample, label, set(singles))]
     return found
 
 
-def _finding(data: Dataset, group: list[Restatement]) -> Finding:
+def _finding(data: Dataset, group: list[TargetLeak]) -> Finding:
     first, columns = group[0], [name for found in group for name in found.columns]
-    sample = data.once(take_sample)
+    sample = data.once(sample_features)
     message = _CLAIMS[first.kind].format(feature=_formula(first), target=first.target)
     if first.kind != "copy":
         message += f" (true of {percent(first.share)} of the rows compared)"
@@ -79,11 +82,12 @@ def _finding(data: Dataset, group: list[Restatement]) -> Finding:
             "sampled_rows": len(sample.rows),
             "weights": list(first.weights),
         },
-        stays=True,
+        fixable_by_splitter=False,
+        subject=Subject("feature", columns[0]),
     )
 
 
-def _formula(found: Restatement) -> str:
+def _formula(found: TargetLeak) -> str:
     if not found.weights:
         return found.columns[0]
     terms = (

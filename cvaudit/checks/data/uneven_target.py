@@ -2,7 +2,7 @@ import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, NO_TARGET, Results
 from cvaudit.data import Facts, Target
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotChecked, Subject
 from cvaudit.words import figure
 
 _MEAN_SHIFT = 0.25  # between the extreme folds, in standard deviations
@@ -45,7 +45,9 @@ def _stratified(facts: Facts, target: Target) -> Finding | None:
         _QUANTILE_STRATA,
         target.columns,
         {"distinct_values": len(sizes)},
+        cause="no-strata",
         covers=("splitter-fails",),
+        subject=Subject("target", target.columns[0]),
     )
 
 
@@ -71,4 +73,5 @@ def _uneven(facts: Facts, name: str, values: np.ndarray) -> Finding | None:
         [name],
         {"mean_shift": shift},
         cause="target-spread",
+        subject=Subject("target", name),
     )

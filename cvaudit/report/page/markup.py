@@ -7,8 +7,8 @@ from markupsafe import Markup
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Number, Operator, String
 
-from cvaudit.knowledge import rules as catalog
-from cvaudit.report.terminal import harmless
+from cvaudit.knowledge import pages
+from cvaudit.report.terminal import escape_controls
 
 _CLASSES = (
     (Comment, "comment"),
@@ -21,11 +21,11 @@ _CLASSES = (
 
 @cache
 def rule_text(rule: str, heading: str) -> Markup:
-    return Markup(MarkdownIt("js-default").render(catalog.rule(rule).sections.get(heading, "")))
+    return Markup(MarkdownIt("js-default").render(pages.rule(rule).sections.get(heading, "")))
 
 
 def python(source: str) -> Markup:
-    lines = "\n".join(harmless(line.replace("\t", "    ")) for line in source.split("\n"))
+    lines = "\n".join(escape_controls(line.replace("\t", "    ")) for line in source.split("\n"))
     pieces = []
     for kind, text in PythonLexer(stripnl=False, ensurenl=False).get_tokens(lines):
         name = next((name for parent, name in _CLASSES if kind in parent), None)

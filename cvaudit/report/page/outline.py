@@ -9,8 +9,9 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
 from cvaudit import __version__
-from cvaudit.knowledge import rules as catalog
-from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome, Report
+from cvaudit.knowledge import pages
+from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome
+from cvaudit.report import Report
 from cvaudit.report.verdict import Verdict, judge
 from cvaudit.report.wording import Reason, by_reason, title
 
@@ -67,7 +68,7 @@ def parts(report: Report) -> list[Part]:
         proofs = audit.pictures.proofs if audit and audit.pictures else {}
         cards: list[Card] = []
         for number, finding in enumerate(sorted(outcome.findings, key=lambda f: -RANK[f.severity]), 1):
-            place, proof = f"{anchor}-finding-{number}", proofs.get((finding.rule, finding.message))
+            place, proof = f"{anchor}-finding-{number}", proofs.get((finding.rule, finding.subject))
             drawn_at = next((card.anchor for card in cards if card.proof == proof), place)
             cards.append(Card(place, finding, proof, drawn_at, explained.setdefault(finding.rule, place)))
         alone = Report(audits=[audit]) if audit else Report(files=[outcome])
@@ -91,7 +92,7 @@ def cause(finding: Finding) -> tuple[str, str]:
         rest = rest[0].upper() + rest[1:]
     clause = re.sub(r" \([^()]*\)$", "", first.removesuffix("."))
     if len(clause) > _LONGEST_CAUSE:
-        clause, rest = catalog.rule(finding.rule).summary.removesuffix("."), finding.message
+        clause, rest = pages.rule(finding.rule).summary.removesuffix("."), finding.message
     return clause[0].lower() + clause[1:] if _PLAIN_START.match(clause) else clause, rest
 
 
@@ -99,7 +100,7 @@ def rule_rows(outcomes: Sequence[Outcome], shown: list[Part], skipped: list[NotC
     """Return how each rule ended on these inputs: the failed first, the unchecked last."""
     entries = [entry for outcome in outcomes for entry in outcome.not_checked] + skipped
     rows = []
-    for name in catalog.rule_names():
+    for name in pages.rule_names():
         cards = [card for part in shown for card in part.cards if card.finding.rule == name]
         passed = sum(name in outcome.passed for outcome in outcomes)
         reasons = by_reason(entry for entry in entries if entry.rule == name)
@@ -110,7 +111,7 @@ def rule_rows(outcomes: Sequence[Outcome], shown: list[Part], skipped: list[NotC
             status, anchor = "passed" if passed and not reasons else "unchecked", ""
             reasons = reasons or ([] if passed else [Reason("It was not selected.", [name], [])])
         failed = len({card.finding.path for card in cards})
-        rows.append(RuleRow(name, catalog.rule(name).summary, status, anchor, failed, passed, reasons))
+        rows.append(RuleRow(name, pages.rule(name).summary, status, anchor, failed, passed, reasons))
     order = ("error", "warning", "note", "passed", "unchecked")
     return sorted(rows, key=lambda row: order.index(row.status))
 

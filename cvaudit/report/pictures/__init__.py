@@ -26,7 +26,7 @@ def draw(proposed: Facts, recommended: Facts | None, findings: list[Finding]) ->
     for finding in findings:
         with _isolated(pictures):
             if len(pictures.proofs) < _MOST_PROOFS and (found := proof(finding, proposed, recommended)):
-                pictures.proofs[finding.rule, finding.message] = found
+                pictures.proofs[finding.rule, finding.subject] = found
     return pictures
 
 

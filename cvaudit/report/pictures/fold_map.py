@@ -54,7 +54,7 @@ def fold_map(proposed: Facts, recommended: Facts | None, findings: list[Finding]
 
     strips = [
         strip._replace(levels=np.insert(strip.levels, breaks, -1).tolist())
-        for strip in _strips(data, view, rows[order])
+        for strip in _strips(proposed, view, rows[order])
     ]
     fault = view.fault if any(harms) else ""
     return FoldMap(Pair(lanes(0), lanes(1) if recommended else None), strips, caption, fault, ends)
@@ -66,30 +66,29 @@ def _choose_view(proposed: Facts, recommended: Facts | None, findings: list[Find
         # A panel has two faults, and its recommendation answers one of them.
         return next((view for view in views if recommended and not view.harms(recommended)), views[0])
     # With no fault to bring out, show the structure that the folds respect.
-    data = proposed.data
-    if data.time and proposed.time_order and not harm.late_training(data.time, proposed):
-        return _time_view(data.time)
-    if whole := [entity for entity in data.entities if entity.repeats and proposed.keeps_whole(entity)]:
+    if proposed.time and proposed.time_order and not harm.late_training(proposed.time, proposed):
+        return _time_view(proposed.time)
+    if whole := [entity for entity in proposed.entities if entity.repeats and proposed.keeps_whole(entity)]:
         return _entity_view(whole[0])
-    return View(layout.by_file) if proposed.is_forward else _target_view(data.target)
+    return View(layout.by_file) if proposed.is_forward else _target_view(proposed.data.target)
 
 
 def _view_of(finding: Finding, facts: Facts) -> View | None:
     data = facts.data
-    if subject := harm.subject_of(finding, data):
+    if subject := harm.subject_of(finding, facts):
         view = _entity_view(subject) if isinstance(subject, Entity) else _time_view(subject)
         return view if harm.is_leak(finding) else View(view.arrange, entity=view.entity)
-    if finding.rule == "sorted-folds":
-        by_target = data.target is not None and finding.columns[0] in data.target.columns
-        view = _target_view(data.target if by_target else None)
-        return view._replace(arrange=layout.by_file, column="" if by_target else finding.columns[0])
-    if finding.rule == "class-imbalance" and data.target and data.target.values.ndim == 1:
-        return _target_view(data.target)._replace(harms=partial(harm.missing_classes, data.target))
-    return _target_view(data.target) if finding.rule == "uneven-target" else None
+    kind, name = finding.subject
+    target = data.target if data.target and name in data.target.columns else None
+    if kind == "order":
+        return _target_view(target)._replace(arrange=layout.by_file, column="" if target else name)
+    if target and "classes" in finding.evidence and target.values.ndim == 1:
+        return _target_view(target)._replace(harms=partial(harm.missing_classes, target))
+    return _target_view(target) if target and not target.is_classes else None
 
 
 def _entity_view(entity: Entity) -> View:
-    twin = "a copy" if entity.rule == "duplicate-overlap" else f"the same {entity.name}"
+    twin = "a copy" if entity.kind == "copies" else f"the same {entity.name}"
     fault = f"Validation, with {twin} in training"
     return View(
         partial(layout.by_entity, entity=entity), partial(harm.shared_entities, entity), fault, entity=entity
@@ -128,12 +127,13 @@ def _staircase(cells: Array, block_of: Array) -> Array:
     return np.lexsort((block_of, typical[block_of]))
 
 
-def _strips(data: Dataset, view: View, rows: Array) -> Iterator[Strip]:
+def _strips(facts: Facts, view: View, rows: Array) -> Iterator[Strip]:
+    data = facts.data
     if view.column:
         yield _rank_strip(view.column, sortable(data, view.column, rows))
-    if entity := view.entity or next((entity for entity in data.entities if entity.repeats), None):
+    if entity := view.entity or next((entity for entity in facts.entities if entity.repeats), None):
         yield Strip(entity.name, "entities", pd.factorize(entity.codes[rows])[0].tolist(), [])
-    if time := data.time:
+    if time := facts.time:
         strip = _rank_strip(time.name, time.values[rows])
         yield (
             strip

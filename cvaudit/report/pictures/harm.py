@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvaudit.data import Array, Dataset, Entity, Facts, Fold, Target, TimeAxis
+from cvaudit.data import Array, Entity, Facts, Fold, Target, TimeAxis
 from cvaudit.data.facts import Order, time_order
 from cvaudit.model import Finding
 from cvaudit.words import percent
 
 MOST_FOLDS = 10
-TIME_RULES = ("future-in-training", "missing-gap")
 
 
 class Harm(NamedTuple):
@@ -35,28 +34,18 @@ def drawn_folds(facts: Facts, harms: Harms | None = None) -> list[Fold]:
     return [usable[position] for position in spaced]
 
 
-def subject_of(finding: Finding, data: Dataset) -> Entity | TimeAxis | None:
-    """Return the structure that a finding says the folds mishandle."""
-    if finding.stays:
-        return None
-    if finding.rule == "duplicate-overlap":
-        return data.copies
-    if finding.rule in TIME_RULES:
-        return data.time
-    if finding.rule == "unlike-test":
-        taught = [*(lesson.subject for lesson in data.lessons), data.time]
-        return next((subject for subject in taught if subject and subject.columns == finding.columns), None)
-    entities = [entity for entity in data.entities if entity.rule == finding.rule]
-    return next((entity for entity in entities if entity.columns + entity.related == finding.columns), None)
+def subject_of(finding: Finding, facts: Facts) -> Entity | TimeAxis | None:
+    subject = facts.structure.named(finding.subject)
+    return subject if isinstance(subject, Entity | TimeAxis) else None
 
 
 def is_leak(finding: Finding) -> bool:
     """Whether the folds mix what they should keep apart. Against test rows, they can also be too strict."""
-    return finding.rule != "unlike-test" or finding.evidence.get("direction") == "looser"
+    return "test_share" not in finding.evidence or finding.evidence.get("direction") == "looser"
 
 
 def orders(time: TimeAxis, facts: Facts) -> list[Order]:
-    return facts.time_order if time is facts.data.time else time_order(time, facts.folds)
+    return facts.time_order if time is facts.time else time_order(time, facts.folds)
 
 
 def shared_entities(entity: Entity, facts: Facts) -> Harms:

@@ -94,7 +94,7 @@ def by_entity(data: Dataset, drawn: Drawn, entity: Entity) -> Layout:
 
 def how_many(shown: int, entity: Entity) -> str:
     # A row with no copy has a code of its own, but is no set of copies.
-    counted = shown < entity.count and entity.rule != "duplicate-overlap"
+    counted = shown < entity.count and entity.kind != "copies"
     return f" ({shown} of {entity.count:,})" if counted else ""
 
 

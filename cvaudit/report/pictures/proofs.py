@@ -28,25 +28,23 @@ from cvaudit.report.pictures.result import (
 
 T = TypeVar("T")
 
-_STEP_RULES = ("fit-outside-folds", "resample-before-split")
-_TARGET_RULES = ("class-imbalance", "uneven-target", "misleading-metric", "sorted-folds")
 _SAMPLE = 2000  # rows of one part of a fold
 _MOST_CLASSES, _MOST_ENTITIES, _MOST_STEPS = 4, 30, 24
 
 
 def proof(finding: Finding, proposed: Facts, recommended: Facts | None) -> Proof | None:
-    data = proposed.data
-    if finding.rule in _STEP_RULES:
+    data, (kind, column) = proposed.data, finding.subject
+    if kind == "step":
         return _steps(proposed) if "step" in finding.evidence else None
-    if finding.rule == "target-leak" and data.target:
+    if kind == "feature" and data.target:
         return relation(finding, data, data.target)
     if not proposed.folds.usable:
         return None
-    if subject := harm.subject_of(finding, data):
+    if subject := harm.subject_of(finding, proposed):
         return _leak(subject, proposed, recommended) if harm.is_leak(finding) else None
-    if finding.rule not in _TARGET_RULES or not finding.columns:
+    if kind not in ("target", "order"):
         return None
-    target, column = data.target, finding.columns[0]
+    target = data.target
     if target is None or column not in target.columns:
         return _column_spread(column, proposed, recommended)
     if target.is_classes:

@@ -138,6 +138,6 @@ class Fingerprint(NamedTuple):
 @dataclass
 class Pictures:
     folds: FoldMap | None = None
-    proofs: dict[tuple[str, str], Proof] = field(default_factory=dict)  # by a finding's rule and message
+    proofs: dict[tuple[str, object], Proof] = field(default_factory=dict)  # by a finding's rule and subject
     fingerprint: Fingerprint | None = None
     failure: str = ""  # the kind of error that kept something from being drawn

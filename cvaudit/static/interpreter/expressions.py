@@ -27,8 +27,8 @@ from cvaudit.static.values import (
     carrying,
     combined,
     constant,
-    lessons,
     origins_of,
+    taints,
 )
 
 _BUILTINS = {*dir(builtins), "display", "get_ipython", "xrange"}
@@ -128,7 +128,7 @@ def _comprehension(flow: Flow, node: ast.ListComp | ast.SetComp | ast.GeneratorE
         if isinstance(node, ast.DictComp) and result.keys is not None:
             result.keys.append(flow.evaluate(node.key))
         item = flow.collected(flow.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt))
-        if chosen_by := lessons(origins_of(conditions), *CHOOSES_COLUMNS):
+        if chosen_by := taints(origins_of(conditions), *CHOOSES_COLUMNS):
             item = as_data(item).plus(chosen_by)
         result.items.append(item)
         result.leaves_out = result.leaves_out.union(*(condition.leaves_out for condition in conditions))

@@ -1,7 +1,7 @@
 """groupby, and the methods that take a function: apply, map, agg and transform."""
 
 from cvaudit.knowledge import calls as library
-from cvaudit.static.facts import Lesson
+from cvaudit.static.facts import FitTaint
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.arithmetic import blend
 from cvaudit.static.libraries.statistics import applied, is_row_wise, summarise
@@ -52,9 +52,9 @@ def aggregate(table: Data, call: Call) -> Value:
     inner.options = options
     answer = as_data(call.flow.invoke(how, inner))
     if table.by is not None:
-        for lesson in answer.origins - table.origins:
-            if isinstance(lesson, Lesson):
-                lesson.columns, lesson.keys = lesson.columns | table.by, table.by
+        for taint in answer.origins - table.origins:
+            if isinstance(taint, FitTaint):
+                taint.columns, taint.keys = taint.columns | table.by, table.by
         if answer.is_summary and call.name != "transform":
             return summarise(call.passing(), table, "statistic").plus(answer.origins)
     elif answer.is_summary and not part.single and call.name != "transform":
@@ -82,11 +82,11 @@ def _by_name(table: Data, call: Call) -> Value:
             else table.like()
         )
     summary = summarise(call, table, statistics[0])
-    for lesson in summary.origins - table.origins:
-        if isinstance(lesson, Lesson):
+    for taint in summary.origins - table.origins:
+        if isinstance(taint, FitTaint):
             keys = [key for value in call.values if isinstance(value, Items) for key in value.keys or ()]
             named = {name for name in (*names, *map(constant, keys)) if isinstance(name, str)}
-            lesson.columns |= named.difference(statistics)
+            taint.columns |= named.difference(statistics)
     return table.plus(summary.origins) if call.name == "transform" else summary
 
 

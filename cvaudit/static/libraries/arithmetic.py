@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from cvaudit.static.containers import tidy
-from cvaudit.static.facts import Lesson, Site
+from cvaudit.static.facts import FitTaint, Site
 from cvaudit.static.flow import Flow
 from cvaudit.static.libraries.scoring import choose, compare_with_labels
 from cvaudit.static.libraries.statistics import applied
@@ -25,8 +25,8 @@ from cvaudit.static.values import (
     column_names,
     combined,
     constant,
-    lessons,
     origins_of,
+    taints,
 )
 
 _FOLDED: dict[type, Callable[[Any, Any], Any]] = {
@@ -65,7 +65,7 @@ def blend(values: Iterable[Value], site: Site, ignoring: tuple[str, ...] = ("tot
     if not rows:
         return combined(tables)
     origins = origins_of(table for table in tables if table.is_summary)
-    kept = [origin for origin in origins if not (isinstance(origin, Lesson) and origin.kind in ignoring)]
+    kept = [origin for origin in origins if not (isinstance(origin, FitTaint) and origin.kind in ignoring)]
     return combined(rows).plus(applied(kept, site))
 
 
@@ -134,7 +134,7 @@ def compare(flow: Flow, node: ast.Compare) -> Value:
     if isinstance(op, ast.NotIn | ast.NotEq) and column_names(right) and not as_data(left).rows:
         return all_but(left, right)
     if isinstance(op, ast.In | ast.NotIn):
-        return carrying(left.origins.union(lessons(right.origins, *CHOOSES_COLUMNS)))
+        return carrying(left.origins.union(taints(right.origins, *CHOOSES_COLUMNS)))
     is_equality = isinstance(op, ast.Eq | ast.NotEq)
     if is_equality:
         compare_with_labels(flow, operands, site)
@@ -143,7 +143,7 @@ def compare(flow: Flow, node: ast.Compare) -> Value:
     result, data = blend(operands, site), as_data(left)
     if not result.rows:  # that a column is constant is nothing worth learning
         return (
-            carrying(result.origins.difference(lessons(result.origins, "spread"))) if is_equality else result
+            carrying(result.origins.difference(taints(result.origins, "spread"))) if is_equality else result
         )
     if is_equality and data.picks and constant(right) in (True, False):
         return data if constant(right) == isinstance(op, ast.Eq) else negate(data)

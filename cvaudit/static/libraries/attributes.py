@@ -3,7 +3,7 @@
 import ast
 
 from cvaudit.knowledge import calls as library
-from cvaudit.static.facts import BestScore, Lesson
+from cvaudit.static.facts import BestScore, FitTaint
 from cvaudit.static.flow import Call, Flow
 from cvaudit.static.libraries.indexing import columns
 from cvaudit.static.libraries.statistics import reads_column
@@ -20,7 +20,7 @@ from cvaudit.static.values import (
     Value,
     as_data,
     carrying,
-    lessons,
+    taints,
 )
 
 _SAME_ROWS = ("values", "T", "str", "dt", "cat", "A", "codes", "data", "array")
@@ -81,7 +81,7 @@ def _table_attribute(table: Data, name: str) -> Value:
             reads_column(table, name)
         return table.like()
     if name == "columns":
-        return carrying(lessons(table.origins, "ranking", "selector"))
+        return carrying(taints(table.origins, "ranking", "selector"))
     if name == "index":
         index = table.like({})
         index.is_index, index.column = True, None
@@ -106,7 +106,7 @@ def _fitted_attribute(flow: Flow, estimator: Estimator, node: ast.Attribute) -> 
         return best
     if name in _IMPORTANCES:
         return importances(estimator)
-    if name == "labels_" and (fitted := lessons(estimator.learned, "step")):
+    if name == "labels_" and (fitted := taints(estimator.learned, "step")):
         return Data(fitted[0].seen).plus(fitted)
     return carrying(estimator.learned)
 
@@ -114,6 +114,6 @@ def _fitted_attribute(flow: Flow, estimator: Estimator, node: ast.Attribute) -> 
 def importances(estimator: Estimator) -> Data:
     if (training := estimator.training) is None:
         return Data()
-    lesson = Lesson(training.site, "ranking", "feature importance", training.sample.rows)
-    lesson.reads_labels = training.supervised
-    return carrying([lesson])
+    taint = FitTaint(training.site, "ranking", "feature importance", training.sample.rows)
+    taint.reads_labels = training.supervised
+    return carrying([taint])

@@ -22,7 +22,7 @@ from cvaudit.static.values import (
     carrying,
     constant,
     is_given,
-    lessons,
+    taints,
 )
 
 _FEATURES = ("X", "x", "raw_documents", "data")
@@ -69,9 +69,9 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
         return estimator
     if name in ("fit_resample", "fit_sample"):
         data = call.flow.table(features)
-        lesson = learn(call, data, "resampling", estimator.name)
-        lesson.step, lesson.reads_labels = call.receiver_node, True
-        return Items([data.plus([lesson]), as_data(call.arg(1, "y")).like()])
+        taint = learn(call, data, "resampling", estimator.name)
+        taint.step, taint.reads_labels = call.receiver_node, True
+        return Items([data.plus([taint]), as_data(call.arg(1, "y")).like()])
     if is_model and name in models.PREDICTS + models.SCORES:
         return models.evaluate(estimator, call)
     if name == "transform" or (name in models.PREDICTS and estimator.name in library.CLUSTERERS):
@@ -82,7 +82,7 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
     if name == "load_weights" and estimator.training and estimator.training.checkpoint:
         call.flow.facts.choices.append(estimator.training.checkpoint)
     if name in ("get_support", "get_feature_names_out"):
-        return carrying(lessons(estimator.learned, "selector", "ranking"))
+        return carrying(taints(estimator.learned, "selector", "ranking"))
     if name in ("get_score", "get_fscore", "feature_importance", "get_feature_importance"):
         return importances(estimator)
     return None
@@ -116,10 +116,10 @@ def _fit_step(step: Estimator, call: Call, data: Data, allowance: list[int]) -> 
         if isinstance(function, Function | Method):
             return data.plus(call.flow.invoke(function, call.passing(data.like())).origins)
     elif _learns(step):
-        lesson = learn(call, data, "selector" if step.name in library.SELECTORS else "step", step.name)
-        lesson.reads_labels = step.kind == "labels"
-        lesson.step, lesson.data = call.receiver_node, call.node_of(0, *_FEATURES)
-        step.learned = frozenset([lesson]) | (step.learned if call.name == "partial_fit" else NO_ORIGINS)
+        taint = learn(call, data, "selector" if step.name in library.SELECTORS else "step", step.name)
+        taint.reads_labels = step.kind == "labels"
+        taint.step, taint.data = call.receiver_node, call.node_of(0, *_FEATURES)
+        step.learned = frozenset([taint]) | (step.learned if call.name == "partial_fit" else NO_ORIGINS)
     return data.plus(step.learned)
 
 

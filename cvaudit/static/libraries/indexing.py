@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Hashable
 
-from cvaudit.static.facts import Lesson, Sample, Site
+from cvaudit.static.facts import FitTaint, ModelInput, Site
 from cvaudit.static.flow import Flow
 from cvaudit.static.libraries.statistics import applied, reads_column
 from cvaudit.static.rows import ORDER, Rows, Side, narrowed, sides_of, token
@@ -21,9 +21,9 @@ from cvaudit.static.values import (
     as_data,
     column_names,
     constant,
-    lessons,
     marked,
     marked_under,
+    taints,
 )
 
 _ACCESSORS = ("loc", "iloc", "ix", "at", "iat")
@@ -83,7 +83,7 @@ def columns(table: Data, key: Value) -> Data:
     names = column_names(key)
     if names is None:
         kept = without_columns(table, Items([Const(name) for name in key.leaves_out]))
-        result = table.like(marked(kept, lessons(key.origins, *CHOOSES_COLUMNS)))
+        result = table.like(marked(kept, taints(key.origins, *CHOOSES_COLUMNS)))
         result.picks = table.picks
         if table.column is None and (isinstance(key, Const) or as_data(key).single):
             result.column = SOME_COLUMN
@@ -108,7 +108,7 @@ def _marks_of(table: Data, names: list[str]) -> Marks:
 
 def without_columns(table: Data, key: Value | None) -> Marks:
     if key is None or (names := column_names(key)) is None:
-        return marked(table.marks, lessons(key.origins if key else (), *CHOOSES_COLUMNS))
+        return marked(table.marks, taints(key.origins if key else (), *CHOOSES_COLUMNS))
     rest = dict(table.marks)
     for name in names:
         rest.pop(name, None)
@@ -128,7 +128,7 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
                 True,
                 _sliced(table.rows, span, site) if len(table.rows) == 1 else table.rows,
             )
-            return result.plus([Lesson(site, "series", "sliding window", table.rows)])
+            return result.plus([FitTaint(site, "series", "sliding window", table.rows)])
         result.rows = _sliced(table.rows, key, site)
         flow.facts.slices.update(sides_of(result.rows)[-1:])
     elif isinstance(constant(key), str):  # one of the keys of a concat, or a period
@@ -154,7 +154,7 @@ def glimpse(part: Data) -> None:
     """Remember a part of a split, in case the model that it goes to is out of sight."""
     for side in sides_of(part.rows)[-1:]:
         if side.split:
-            side.split.glimpses.append(Sample(part.rows, part.origins, None))
+            side.split.glimpses.append(ModelInput(part.rows, part.origins, None))
 
 
 def _span_of_windows(key: Slice) -> Slice | None:
@@ -203,7 +203,7 @@ def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line
         table.certainty = new.certainty
     origins = value.origins
     if isinstance(row_key, Data) and row_key.picks:  # which rows get the value was learned too
-        origins |= frozenset(lessons(row_key.origins, "statistic", "spread"))
+        origins |= frozenset(taints(row_key.origins, "statistic", "spread"))
     whole = row_key is None or (isinstance(row_key, Slice) and row_key.low is row_key.high)
     whole = whole and table.column is None and not flow.branch  # another arm may keep the old values
     if table.rows:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from cvaudit.knowledge import calls as library
-from cvaudit.static.facts import Choice, Evaluation, Sample, Training
+from cvaudit.static.facts import Choice, Evaluation, ModelInput, Training
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.scoring import scored
 from cvaudit.static.libraries.splits import record_split, resolve_cv, sample_of
@@ -60,7 +60,7 @@ def train(estimator: Estimator, call: Call, position: int = 0) -> None:
     _watch(estimator, call, training)
 
 
-def _record_training(estimator: Estimator, call: Call, sample: Sample) -> Training:
+def _record_training(estimator: Estimator, call: Call, sample: ModelInput) -> Training:
     training = estimator.training = Training(call.site, estimator, call.receiver_node, sample)
     training.branch, training.loops = call.flow.branch, call.flow.loops
     call.flow.facts.trainings.append(training)
@@ -108,7 +108,7 @@ def _callbacks(call: Call) -> list[Estimator]:
     return [each for each in leaves(call.arg(None, "callbacks") or NONE) if isinstance(each, Estimator)]
 
 
-def _record_evaluation(estimator: Estimator, call: Call, sample: Sample) -> Evaluation:
+def _record_evaluation(estimator: Estimator, call: Call, sample: ModelInput) -> Evaluation:
     evaluation = Evaluation(call.site, estimator.training, sample)
     evaluation.presumed = held_out_side(sample.rows)
     evaluation.loops, evaluation.branch = call.flow.loops, call.flow.branch

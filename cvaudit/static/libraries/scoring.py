@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from cvaudit.static.facts import Choice, Evaluation, Sample, Score, Site
+from cvaudit.static.facts import Choice, Evaluation, ModelInput, Score, Site
 from cvaudit.static.flow import Call, Flow
 from cvaudit.static.values import Data, Items, Value, carrying, origins_of
 
@@ -79,7 +79,7 @@ def _is_predicted(table: Data) -> bool:
 def _presume_a_model(call: Call, guesses: Data) -> None:
     """Notice the score of a hand-written model on the tail of a table."""
     if side := call.flow.facts.tail_side(guesses.rows):
-        evaluation = Evaluation(call.site, None, Sample(guesses.rows, guesses.origins, None))
+        evaluation = Evaluation(call.site, None, ModelInput(guesses.rows, guesses.origins, None))
         evaluation.scored, evaluation.presumed = call.site, side
         call.flow.facts.evaluations.append(evaluation)
 

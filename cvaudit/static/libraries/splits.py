@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Hashable
 
 from cvaudit.knowledge import calls as library
-from cvaudit.static.facts import Lesson, Sample, Split
+from cvaudit.static.facts import FitTaint, ModelInput, Split
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.statistics import learn
 from cvaudit.static.rows import Side, narrowed, sides_of
@@ -22,11 +22,11 @@ from cvaudit.static.values import (
     as_data,
     constant,
     is_given,
-    lessons,
+    taints,
 )
 
 
-def sample_of(call: Call, features: Value | None, labels: Value | None, node: ast.expr | None) -> Sample:
+def sample_of(call: Call, features: Value | None, labels: Value | None, node: ast.expr | None) -> ModelInput:
     data, truth = call.flow.table(features), as_data(labels)
     target = truth.column if truth.column and truth.column != SOME_COLUMN else data.target
     # A statistic written into the target's own column is not in the features.
@@ -34,22 +34,22 @@ def sample_of(call: Call, features: Value | None, labels: Value | None, node: as
         *[each for column, each in data.marks.items() if not target or column != target]
     )
     arms = dict(call.flow.branch)
-    entities = [lesson.columns for lesson in lessons(origins, "distinct")]
+    entities = [taint.columns for taint in taints(origins, "distinct")]
 
-    def is_harmless(lesson: Lesson) -> bool:
+    def is_harmless(taint: FitTaint) -> bool:
         return (
-            (lesson.of_one and not data.single)
+            (taint.of_one and not data.single)
             # With one row an entity left, a total over the entity's old rows is a plain feature.
-            or any(keys <= lesson.keys for keys in entities)
+            or any(keys <= taint.keys for keys in entities)
             # An edit in place, made in another arm of an `if`, did not happen here.
-            or any(arms.get(fork, arm) != arm for fork, arm in lesson.branch)
+            or any(arms.get(fork, arm) != arm for fork, arm in taint.branch)
         )
 
-    origins -= {origin for origin in origins if isinstance(origin, Lesson) and is_harmless(origin)}
-    return Sample(data.rows, origins.union(lessons(truth.origins, "series")), node, target)
+    origins -= {origin for origin in origins if isinstance(origin, FitTaint) and is_harmless(origin)}
+    return ModelInput(data.rows, origins.union(taints(truth.origins, "series")), node, target)
 
 
-def record_split(call: Call, kind: str, sample: Sample, splitter: Splitter | None) -> Split:
+def record_split(call: Call, kind: str, sample: ModelInput, splitter: Splitter | None) -> Split:
     split = Split(call.site, kind, call.name, sample, splitter)
     split.loops = call.flow.loops
     call.flow.facts.splits.append(split)
@@ -198,8 +198,8 @@ def draw_rows(table: Data, call: Call, replaces: bool) -> Data:
     if table.by is not None or (sides and sides[-1].picks_category):
         if call.literal(None, "frac") == 1 and not replaces:
             return table.like()
-        lesson = learn(call, table, "resampling", "Oversampling" if replaces else "Undersampling")
-        return table.plus([lesson])
+        taint = learn(call, table, "resampling", "Oversampling" if replaces else "Undersampling")
+        return table.plus([taint])
     if replaces or call.literal(None, "frac") == 1:
         return shuffled(table, call)
     return table.like(rows=narrowed(table.rows, [Side(object(), "drawn", None, call.site)]))

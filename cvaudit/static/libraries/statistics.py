@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cvaudit.knowledge import calls as library
-from cvaudit.static.facts import Lesson, Origin, Site
+from cvaudit.static.facts import FitTaint, Origin, Site
 from cvaudit.static.flow import Call
 from cvaudit.static.rows import sides_of
 from cvaudit.static.values import (
@@ -16,8 +16,8 @@ from cvaudit.static.values import (
     as_data,
     carrying,
     constant,
-    lessons,
     marked,
+    taints,
 )
 
 _NO_AXIS_ARGUMENT = ("describe", "percentile", "quantile", "value_counts", "nanpercentile", "nanquantile")
@@ -27,22 +27,22 @@ def applied(origins: Iterable[Origin], site: Site) -> list[Origin]:
     """Note where statistics reach rows, so that a mean and a deviation used together are one finding."""
     listed = list(origins)
     for origin in listed:
-        if isinstance(origin, Lesson) and origin.applied is None:
+        if isinstance(origin, FitTaint) and origin.applied is None:
             origin.applied = site
     return listed
 
 
-def learn(call: Call, data: Data, kind: str, name: str) -> Lesson:
-    lesson = Lesson(call.site, kind, name, data.rows)
-    lesson.branch, lesson.of_one, lesson.keys = (
+def learn(call: Call, data: Data, kind: str, name: str) -> FitTaint:
+    taint = FitTaint(call.site, kind, name, data.rows)
+    taint.branch, taint.of_one, taint.keys = (
         call.flow.branch,
         data.single or data.transposed,
         data.by or frozenset(),
     )
     masks = [side.column for side in sides_of(data.rows) if side.picks_category]
     columns = {data.column, *(data.by or ()), *masks} - {SOME_COLUMN}
-    lesson.columns = frozenset(column for column in columns if column)
-    return lesson
+    taint.columns = frozenset(column for column in columns if column)
+    return taint
 
 
 def is_row_wise(axis: Value | None) -> bool:
@@ -61,30 +61,30 @@ def summarise(call: Call, data: Data, name: str, axis_position: int | None = Non
     if data.by is not None:
         return _table_of_groups(call, data, learn(call, data, "statistic", f"group {name}"))
     if data.picks:  # counting missing values or matches
-        return carrying(origin for origin in data.origins if not isinstance(origin, Lesson))
-    lesson = learn(call, data, kind, name)
-    lesson.of_one &= not is_row_wise(axis)
+        return carrying(origin for origin in data.origins if not isinstance(origin, FitTaint))
+    taint = learn(call, data, kind, name)
+    taint.of_one &= not is_row_wise(axis)
     if name == "value_counts":
-        return _table_of_groups(call, data, lesson)
+        return _table_of_groups(call, data, taint)
     if kind == "ranking":
         other = as_data(call.args[-1] if call.args else None)
-        lesson.columns |= {other.column} if other.column else set()
-        lesson.reads_labels = "corr" not in name and not name.endswith("r")
-        return carrying([lesson])
+        taint.columns |= {other.column} if other.column else set()
+        taint.reads_labels = "corr" not in name and not name.endswith("r")
+        return carrying([taint])
     # What the rows had learned before is reported where they themselves reach a model.
-    earlier = data.origins if data.is_summary else [o for o in data.origins if not isinstance(o, Lesson)]
-    return carrying([*earlier, lesson])
+    earlier = data.origins if data.is_summary else [o for o in data.origins if not isinstance(o, FitTaint)]
+    return carrying([*earlier, taint])
 
 
-def _table_of_groups(call: Call, data: Data, lesson: Lesson) -> Data:
+def _table_of_groups(call: Call, data: Data, taint: FitTaint) -> Data:
     """One row a group. Splitting that table leaks nothing; mapping it back onto the rows does."""
     table = call.flow.new_table(SUMMARY)
-    table.marks = marked({}, [lesson, *(data.origins if data.is_summary else ())])
+    table.marks = marked({}, [taint, *(data.origins if data.is_summary else ())])
     return table
 
 
 def reads_column(summary: Data, column: str) -> None:
     """Note that a column was picked from a summary, as the target is from a correlation matrix."""
-    for lesson in lessons(summary.origins, "ranking", "statistic"):
-        if lesson.kind == "ranking" or lesson.name.startswith("group "):
-            lesson.columns |= {column}
+    for taint in taints(summary.origins, "ranking", "statistic"):
+        if taint.kind == "ranking" or taint.name.startswith("group "):
+            taint.columns |= {column}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import permutations
 
-from cvaudit.static.facts import Lesson
+from cvaudit.static.facts import FitTaint
 from cvaudit.static.flow import Call
 from cvaudit.static.interpreter.builtin_functions import counter
 from cvaudit.static.libraries.arithmetic import blend, category_side, mask_of
@@ -97,7 +97,7 @@ def stack(call: Call, parts: list[Value], side_by_side: bool) -> Data:
     return result.plus(_hand_resampling(call, tables))
 
 
-def _hand_resampling(call: Call, tables: list[Data]) -> list[Lesson]:
+def _hand_resampling(call: Call, tables: list[Data]) -> list[FitTaint]:
     """Find rows of one class that are stacked onto a table that already holds them."""
     for whole, copies in permutations([table for table in tables if table.rows][:4], 2):
         outer, inner = set(sides_of(whole.rows)), set(sides_of(copies.rows))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from cvaudit.knowledge import calls as library
 from cvaudit.static.containers import element_of
-from cvaudit.static.facts import Evaluation, Lesson
+from cvaudit.static.facts import Evaluation, FitTaint
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.aggregation import aggregate, group, new_names
 from cvaudit.static.libraries.arithmetic import blend, category_side, mask_of
@@ -28,11 +28,11 @@ from cvaudit.static.values import (
     column_names,
     combined,
     constant,
-    lessons,
     marked,
     marked_under,
     merged,
     origins_of,
+    taints,
 )
 
 _KEEPS_MASK = ("astype", "to_numpy", "copy", "tolist", "to_list", "any", "all", "ravel", "flatten", "nonzero")
@@ -73,8 +73,8 @@ def _fill(table: Data, call: Call) -> Value:
         given = call.values
     marks = table.marks
     for value in given:
-        for lesson in lessons(applied(value.origins, call.site), "statistic"):
-            lesson.fills = True
+        for taint in taints(applied(value.origins, call.site), "statistic"):
+            taint.fills = True
         if isinstance(value, Items) and value.keys is not None and table.column is None:
             for key, item in zip(value.keys, value.items, strict=False):
                 marks = marked_under(marks, item.origins, key)
@@ -96,7 +96,7 @@ def _drop(table: Data, call: Call) -> Value:
     labels = call.arg(0, "labels")
     if "columns" in call.options or is_row_wise(call.arg(1, "axis")) or column_names(labels):
         rest = table.like(without_columns(table, call.arg(None, "columns") or labels))
-        return rest.plus(lessons(call.flow.guards, *CHOOSES_COLUMNS))
+        return rest.plus(taints(call.flow.guards, *CHOOSES_COLUMNS))
     own = sides_of(table.rows)
     gone = [side for side in sides_of(as_data(labels or call.arg(None, "index")).rows) if side not in own]
     return table.like(rows=narrowed(table.rows, [gone[0].opposite()] if len(gone) == 1 else []))
@@ -105,9 +105,9 @@ def _drop(table: Data, call: Call) -> Value:
 def _distinct(table: Data, call: Call) -> Value:
     """Note that one row an entity is left."""
     keys = table.by or frozenset(column_names(call.arg(0, "subset") or Const(table.column)) or ())
-    lesson = learn(call, table, "distinct", call.name)
-    lesson.columns = keys
-    return table.plus([lesson] if keys else [])
+    taint = learn(call, table, "distinct", call.name)
+    taint.columns = keys
+    return table.plus([taint] if keys else [])
 
 
 def _filter(table: Data, call: Call) -> Value:
@@ -127,7 +127,7 @@ def _filter(table: Data, call: Call) -> Value:
 
 def _assign(table: Data, call: Call) -> Value:
     for origin in origins_of(call.values):
-        if isinstance(origin, Lesson) and origin.seen == ANY_TABLE:
+        if isinstance(origin, FitTaint) and origin.seen == ANY_TABLE:
             origin.seen = table.rows
     result = table.plus(origins_of(call.args))
     for name, value in call.options.items():

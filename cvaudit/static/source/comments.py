@@ -2,7 +2,7 @@
 
 import re
 
-from cvaudit.knowledge import rules as catalog
+from cvaudit.knowledge import pages
 from cvaudit.model import Finding
 from cvaudit.static.source.reader import Source
 
@@ -15,7 +15,7 @@ def _rules(in_brackets: str | None, rest: str) -> set[str]:
     if in_brackets is not None:
         return set(in_brackets.replace(",", " ").split())
     words = re.findall(r"\w[\w-]*", rest)
-    if rest.startswith(("(", "=")) or (words and words[0] in catalog.rule_names()):
+    if rest.startswith(("(", "=")) or (words and words[0] in pages.rule_names()):
         return set(words)
     return {_EVERY_RULE}
 
@@ -37,7 +37,7 @@ class Dismissals:
                 if not (match := _COMMENT.search(comment)):
                     continue
                 rules = _rules(match[2], comment[match.end() :])
-                self.unknown_rules |= rules - {_EVERY_RULE, *catalog.rule_names()}
+                self.unknown_rules |= rules - {_EVERY_RULE, *pages.rule_names()}
                 on_top = first is None or (cell.number or 0, line) < (first.number or 0, first.first_line)
                 if match[1] or on_top:
                     self._in_file |= rules

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from cvaudit.errors import InputError
 from cvaudit.model import Problem
-from cvaudit.static.source.text import CODE_SUFFIXES, MEGABYTE, read_text
+from cvaudit.options import CODE_SUFFIXES
+from cvaudit.static.source.text import MEGABYTE, read_text
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

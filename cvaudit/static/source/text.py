@@ -7,7 +7,6 @@ import tokenize
 
 from cvaudit.errors import InputError
 
-CODE_SUFFIXES = (".py", ".pyw", ".ipy", ".ipynb")
 MEGABYTE = 1_000_000
 # These magics run the Python that follows them. Any other holds shell commands, HTML and so on.
 PYTHON_MAGICS = ("time", "timeit", "capture", "prun", "memit", "px", "debug", "python", "python3")

@@ -1,5 +1,7 @@
 import json
 import sys
+from importlib.util import find_spec
+from types import ModuleType
 from typing import NamedTuple
 
 import pytest
@@ -34,3 +36,38 @@ def cli(tmp_path, monkeypatch, capsys):
         return Done(stop.value.code, *capsys.readouterr())
 
     return call
+
+
+class Absent(ModuleType):
+    """Stands in for imbalanced-learn, which lags behind scikit-learn. A test that uses it is skipped."""
+
+    was_used = False
+
+    def __getattr__(self, name):
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return Absent(name)
+
+    def __call__(self, *arguments, **options):
+        return self
+
+    def fit_resample(self, *arguments):
+        Absent.was_used = True
+        raise ModuleNotFoundError("imblearn")
+
+    fit = get_params = fit_resample
+
+
+if find_spec("imblearn") is None:
+    for module in ("", ".over_sampling", ".under_sampling", ".pipeline"):
+        sys.modules[f"imblearn{module}"] = Absent(f"imblearn{module}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    Absent.was_used = False
+    try:
+        return (yield)
+    finally:
+        if Absent.was_used:
+            pytest.skip("imbalanced-learn is not installed.")

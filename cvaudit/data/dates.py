@@ -157,9 +157,11 @@ def numbers_as_dates(column: Column) -> Times | None:
     low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
     readings: list[tuple[float, float, str, dict[str, Any]]] = [
         (10_000, 80_000, "spreadsheet serial dates", {"unit": "D", "origin": "1899-12-30"}),
-        (15_000_101, 22_001_231, "year, month and day", {"format": "%Y%m%d"}),
+        (18_000_101, 21_001_231, "year, month and day", {"format": "%Y%m%d"}),
         (1e8, 5e9, "seconds since 1970", {"unit": "s"}),
         (1e11, 5e12, "milliseconds since 1970", {"unit": "ms"}),
+        (1e14, 5e15, "microseconds since 1970", {"unit": "us"}),
+        (1e17, 5e18, "nanoseconds since 1970", {"unit": "ns"}),
     ]
     for least, most, meaning, arguments in readings:
         if least <= low and high <= most and (times := _Parser(column, column.values).parse(**arguments)):

@@ -7,17 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvaudit.data.table import Array
-from cvaudit.knowledge.tables import table
 from cvaudit.model import Location
-
-
-def splitter_traits(splitter: object) -> dict[str, Any] | None:
-    """Return what is known of a library's splitter; None for any other, a user's subclass too."""
-    kind = type(splitter)
-    if not kind.__module__.startswith(("sklearn.", "cvaudit.")):
-        return None
-    traits: dict[str, Any] | None = table("splitters").get(kind.__name__)
-    return traits
 
 
 @dataclass(eq=False)

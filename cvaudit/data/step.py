@@ -1,10 +1,9 @@
 """One step of a pipeline."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from cvaudit.knowledge.classes import Learns
 from cvaudit.model import Location
-
-Learns = Literal["labels", "values", "categories", "nothing", "resampling", "unknown"]
 
 
 class Outside(NamedTuple):

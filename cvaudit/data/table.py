@@ -70,6 +70,16 @@ def spread_rows(rows: int, most: int) -> Array:
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
 
+def is_prose(values: pd.Series) -> bool:
+    """Whether a column holds sentences, and not labels."""
+    if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
+        return False
+    texts = values.iloc[:: len(values) // 100 + 1].dropna().tolist()
+    if not texts or not all(isinstance(text, str) for text in texts):
+        return False
+    return bool(np.mean([text.count(" ") for text in texts]) >= 3 and len(set(texts)) > 0.3 * len(texts))
+
+
 def join_codes(parts: Sequence[Array]) -> Array:
     """Number the distinct combinations of several non-negative codes, in sorted order."""
     codes = parts[0]

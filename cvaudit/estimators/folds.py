@@ -16,9 +16,9 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import LeaveOneOut, check_cv
 
 from cvaudit.data import Array, Dataset, Fold, Folds
-from cvaudit.data.folds import splitter_traits
 from cvaudit.data.table import spread_rows
 from cvaudit.errors import InputError, describe, quote
+from cvaudit.knowledge import classes
 from cvaudit.words import count
 
 # Every fold costs time and memory in proportion to the rows, so these bound rows times folds.
@@ -40,6 +40,10 @@ def undisturbed() -> Iterator[None]:
     finally:
         np.random.set_state(states[0])
         random.setstate(states[1])
+
+
+def splitter_traits(splitter: object) -> dict[str, Any] | None:
+    return classes.splitter_traits(classes.ClassName.of(type(splitter)))
 
 
 def take_folds(data: Dataset, cv: Any, groups: Any = None, estimator: Any = None) -> Folds:

@@ -15,10 +15,10 @@ from sklearn.utils.metadata_routing import get_routing_for_object, process_routi
 from sklearn.utils.validation import has_fit_parameter
 
 from cvaudit.data import Array, Facts, Fold, Folds, Step, Table
-from cvaudit.data.folds import splitter_traits
-from cvaudit.estimators.folds import take_folds
+from cvaudit.estimators.folds import splitter_traits, take_folds
+from cvaudit.knowledge import classes
+from cvaudit.knowledge.classes import ClassName, InnerFolds
 
-_AUTO_STOPPING_ROWS = 10_000  # HistGradientBoosting stops early above this many
 _HAND_ON = (
     *("CalibratedClassifierCV", "RFE", "RegressorChain", "SelectFromModel", "TransformedTargetRegressor"),
     *("MultiOutputClassifier", "MultiOutputRegressor"),
@@ -34,7 +34,12 @@ def is_a(estimator: Any, *names: str) -> bool:
 
 
 def is_search(estimator: Any) -> bool:
-    return type(estimator).__name__.endswith("SearchCV") or is_a(estimator, "BaseSearchCV")
+    return type(estimator).__name__.endswith("SearchCV") or _listed_as(estimator, "searches") is not None
+
+
+def _listed_as(estimator: Any, role: str) -> ClassName | None:
+    names = (ClassName.of(kind) for kind in type(estimator).__mro__)
+    return next((name for name in names if name.is_among(role)), None)
 
 
 @dataclass
@@ -45,6 +50,7 @@ class Inner:
     estimator: Any
     around: list[tuple[str, Any]]  # what it is nested in, outermost first, and its name in each
     cv: Any  # as `cross_val_score` would take it
+    traits: InnerFolds
     stops_early: bool = False
 
     @property
@@ -64,13 +70,6 @@ class Inner:
     def reads_groups(self) -> bool:
         traits = splitter_traits(self.cv)
         return hasattr(self.cv, "split") if traits is None else bool(traits.get("groups"))
-
-    @property
-    def needs_partition(self) -> bool:
-        """Whether it predicts every row once, as `cross_val_predict` does."""
-        if is_a(self.estimator, "CalibratedClassifierCV"):
-            return not self.estimator.ensemble
-        return is_a(self.estimator, "_BaseStacking", "TargetEncoder", "ClassifierChain", "RegressorChain")
 
     def groups_key(self) -> str | None:
         """Return the entry of `params` that reaches its splitter in the active routing mode, if any."""
@@ -141,40 +140,31 @@ def splits_within(estimator: Any, rows: int = 0) -> list[Inner]:
         around = [(step, parts.get("__".join(path[:depth]))) for depth, step in enumerate(path)]
         if any(is_a(outer, "FrozenEstimator") for _, outer in around):
             continue
-        settings = part.get_params(deep=False)
-        if "cv" in settings and (cv := _splitter(part, settings)) is not None:
-            found.append(Inner(name, part, around, cv))
-        elif share := _stopping_share(settings, rows):
-            found.append(Inner(name, part, around, _one_shuffled(share), stops_early=True))
+        settings: dict[Any, Any] = part.get_params(deep=False)
+        if traits := _folds_made(part, settings):
+            found.append(Inner(name, part, around, _splitter(traits), traits))
+        elif (listed := _listed_as(part, "stops")) and classes.stopping_argument(listed, settings, rows):
+            share = InnerFolds(float(settings["validation_fraction"]))
+            found.append(Inner(name, part, around, _splitter(share), share, stops_early=True))
     return found
 
 
-def _one_shuffled(share: float) -> Any:
-    return ShuffleSplit(1, test_size=share, random_state=0)
-
-
-def _splitter(part: Any, settings: dict[str, Any]) -> Any:
-    cv = settings["cv"]
-    if isinstance(cv, str) or (isinstance(cv, Integral) and int(cv) < 2):  # "prefit", or switched off
-        return None
+def _folds_made(part: Any, settings: dict[Any, Any]) -> InnerFolds | None:
     if is_a(settings.get("estimator"), "FrozenEstimator"):
         return None
-    if isinstance(cv, float):
-        return _one_shuffled(cv)
-    if cv is None and is_a(part, "RidgeCV", "RidgeClassifierCV"):
-        return LeaveOneOut()
-    if cv is None:
-        return 5 if type(part).__name__.endswith("CV") or is_a(part, "_BaseStacking") else None
-    if isinstance(cv, Integral) and is_a(part, "TargetEncoder") and settings.get("shuffle", True):
-        return KFold(cv, shuffle=True, random_state=0)
-    return cv
+    if listed := _listed_as(part, "folds"):
+        return classes.inner_folds(listed, settings)
+    # Any other class that has a `cv` is taken to use it as a search does.
+    has_folds = "cv" in settings and (settings["cv"] is not None or type(part).__name__.endswith("CV"))
+    return classes.inner_folds(ClassName("sklearn", "GridSearchCV"), settings) if has_folds else None
 
 
-def _stopping_share(settings: dict[str, Any], rows: int) -> float | None:
-    stops = settings.get("early_stopping", settings.get("n_iter_no_change") is not None)
-    if stops == "auto":
-        stops = rows > _AUTO_STOPPING_ROWS
-    return settings.get("validation_fraction") if stops else None
+def _splitter(folds: InnerFolds) -> Any:
+    if isinstance(folds.cv, float):
+        return ShuffleSplit(1, test_size=folds.cv if folds.cv < 1 else int(folds.cv), random_state=0)
+    if isinstance(folds.cv, Integral) and folds.shuffles:
+        return KFold(folds.cv, shuffle=True, random_state=0)
+    return LeaveOneOut() if isinstance(folds.cv, str) else folds.cv
 
 
 def _consumes_groups(estimator: Any) -> bool:

@@ -3,21 +3,19 @@
 import inspect
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any, get_args
+from typing import Any
 
-import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import _safe_indexing
 
 from cvaudit.data import Dataset, Step
-from cvaudit.data.step import Learns
 from cvaudit.errors import InputError, quote
+from cvaudit.estimators.experiment import learns_by_experiment, was_fitted_on
 from cvaudit.estimators.folds import undisturbed
 from cvaudit.estimators.inner import is_a, is_search
-from cvaudit.knowledge.tables import table
+from cvaudit.estimators.learning import listed_learning
 
 Feed = Callable[[], Any]  # computes, on demand, what a step would be fitted on
-_ROW_COUNTS = ("n_samples_seen_", "n_samples_", "n_samples_fit_")
 
 
 def walk_pipeline(estimator: Any, data: Dataset) -> list[Step]:
@@ -58,18 +56,6 @@ def default_scoring(estimator: Any) -> Any:
     return "r2" if score is RegressorMixin.score else None
 
 
-def what_it_learns(estimator: Any) -> Learns:
-    known = table("steps")
-    for kind in type(estimator).__mro__:
-        for learns in get_args(Learns):
-            if kind.__name__ in known.get(learns, ()):
-                found: Learns = learns
-                return found
-    if hasattr(estimator, "fit_resample"):
-        return "resampling"
-    return "labels" if hasattr(estimator, "predict") else "unknown"
-
-
 def _steps(name: str, estimator: Any, feed: Feed, y: Any, frozen: bool = False) -> Iterator[Step]:
     if not hasattr(estimator, "fit"):  # "passthrough", "drop" and None
         return
@@ -82,9 +68,20 @@ def _steps(name: str, estimator: Any, feed: Feed, y: Any, frozen: bool = False) 
         for fitted in hidden:
             yield from _steps(name, fitted, feed, y, frozen=True)
     else:
-        learns = what_it_learns(estimator)
-        frozen = (frozen or _is_fitted(estimator)) and learns not in ("nothing", "categories")
-        yield Step(name, estimator, learns, frozen, _saw(estimator, feed, y) if frozen else None)
+        yield _leaf(name, estimator, feed, y, frozen or _is_fitted(estimator))
+
+
+def _leaf(name: str, estimator: Any, feed: Feed, y: Any, frozen: bool) -> Step:
+    learns = listed_learning(estimator)
+    if not frozen or learns in ("nothing", "categories"):
+        return Step(name, estimator, learns or "unknown")
+    try:
+        X = feed()
+    except Exception:  # an earlier step may refuse these rows
+        return Step(name, estimator, learns or "unknown", frozen=True)
+    if (learns := learns or learns_by_experiment(estimator, X, y)) in ("nothing", "categories"):
+        return Step(name, estimator, learns)
+    return Step(name, estimator, learns, True, was_fitted_on(estimator, X, y))
 
 
 def _children(estimator: Any, feed: Feed, y: Any, frozen: bool) -> Iterator[tuple[str, Any, Feed]]:
@@ -153,57 +150,4 @@ def _is_fitted(candidate: Any) -> bool:
         return False
     if "steps" in vars(candidate):
         return any(_is_fitted(step) for _, step in candidate.steps)
-    return bool(_learned(candidate))
-
-
-def _learned(estimator: Any) -> dict[str, Any]:
-    return {name: value for name, value in vars(estimator).items() if name[-1] == "_" and name[0] != "_"}
-
-
-def _saw(fitted: Any, feed: Feed, y: Any) -> bool | None:
-    """Tell whether a step's state came from exactly these rows, by fitting a blank copy on them."""
-    try:
-        X = feed()
-        rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        counts = [np.max(getattr(fitted, name)) for name in _ROW_COUNTS if hasattr(fitted, name)]
-        if counts and counts[0] > rows:
-            return None
-        blank = type(fitted)(**clone(fitted.get_params(deep=False), safe=False)).fit(X, y)
-    except Exception:  # any step may refuse these rows; the rule then says "not checked"
-        return None
-    same_count = bool(counts) and all(
-        np.array_equal(getattr(fitted, name), getattr(blank, name))
-        for name in _ROW_COUNTS
-        if hasattr(fitted, name)
-    )
-    if counts and not same_count:
-        return False
-    # Round numbers, such as pixel ranges and medians, would also match after a fit on other rows.
-    matches = [
-        a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=1e-12, equal_nan=True)
-        for a, b in zip(_state(fitted), _state(blank), strict=False)
-        if same_count or not np.allclose(a, np.round(a, 2), rtol=1e-9, equal_nan=True)
-    ]
-    if not matches and same_count and hasattr(fitted, "kneighbors"):
-        return bool(np.allclose(fitted.kneighbors(X, 1)[0], blank.kneighbors(X, 1)[0]))
-    # Without a seed, a fit on the same rows ends in another state, so a difference shows nothing.
-    is_repeatable = getattr(fitted, "random_state", 0) is not None
-    return any(matches) or (False if matches and is_repeatable else None)
-
-
-def _state(estimator: Any) -> Iterator[np.ndarray]:
-    learned = _learned(estimator) | {name: getattr(estimator, name, None) for name in ("idf_",)}
-    if (tree := learned.get("tree_")) is not None and hasattr(tree, "impurity"):
-        # Ties between features are broken at random, but the top of a tree is the same in every fit.
-        yield np.r_[tree.threshold[:1], tree.impurity[:2], tree.n_node_samples[:2]]
-    for _, value in sorted(learned.items()):
-        for part in value[:3] if isinstance(value, list) else [value]:
-            if (
-                isinstance(part, np.ndarray)
-                and part.dtype.kind == "f"
-                and part.size
-                and np.ptp(part) + (part.size == 1)
-            ):
-                yield part
-            elif hasattr(part, "get_params"):
-                yield from _state(part)
+    return any(name[-1] == "_" and name[0] != "_" for name in vars(candidate))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Array, Column
-from cvaudit.data.dates import AmbiguousDates, read_times
+from cvaudit.data.dates import AmbiguousDates, numbers_as_dates, read_times
 from cvaudit.data.names import names_time
 from cvaudit.infer.sample import RankedSample
 
@@ -108,16 +108,12 @@ def _from_numbers(sample: RankedSample, column: int) -> Stamp | None:
         return None
     if low >= 180_001 and high <= 210_012 and ((labels - 1) % 100 < 12).all() and len(labels) > 12:
         return Stamp(column, "year", by_label(sample, column, labels // 100 + labels % 100 / 12))
-    is_short = high <= 991_231 and len(labels) > 31
-    if is_short or (low >= 18_000_101 and high <= 21_001_231):
-        whole = labels.astype(np.int64) + 19_000_000 * is_short
-        if ((whole % 100 - 1) % 100 < 31).all() and ((whole // 100 - 1) % 100 < 12).all():
-            dates = pd.to_datetime(pd.Series(whole), format="%Y%m%d", errors="coerce")
-            return None if dates.hasnans else Stamp(column, "date", by_label(sample, column, in_days(dates)))
-    for unit in (1, 1e3, 1e6, 1e9):
-        # Many identifiers have as many digits as seconds since 1970 do, but not this narrow a range.
-        if 9e8 * unit <= low and high <= 2e9 * unit and high - low >= 10 * len(labels):
-            is_narrow = high - low < 4e8 * unit and (high - low) > 86_400 * unit
-            if is_narrow or names_time(sample.names[column]):
-                return Stamp(column, "date", by_label(sample, column, labels / unit / 86_400))
-    return None
+    is_short = high <= 991_231 and len(labels) > 31  # yymmdd
+    whole = pd.Series(labels.astype(np.int64) + 19_000_000 * is_short)
+    if (times := numbers_as_dates(Column("", whole, ""))) is None or times.values.hasnans:
+        return None
+    days = in_days(times.values)
+    # Many identifiers have as many digits as seconds since 1970 do, but not this narrow a range.
+    is_recent = days[0] >= 10_000 and days[-1] <= 23_000 and high - low >= 10 * len(labels)
+    is_unix = is_recent and (1 < days[-1] - days[0] < 4600 or names_time(sample.names[column]))
+    return Stamp(column, "date", by_label(sample, column, days)) if is_unix or 1e7 < whole[0] < 1e8 else None

@@ -13,10 +13,10 @@ from cvaudit.data.keys import (
     row_hashes,
     unnamed_entity,
 )
-from cvaudit.data.table import join_codes, spread_rows
+from cvaudit.data.table import is_prose, join_codes, spread_rows
 from cvaudit.infer.hidden import Closeness
 from cvaudit.infer.sample import MOST_ROWS, RankedSample, compared_features, overview, rows_of_some_values
-from cvaudit.infer.texts import TELLING, is_prose, shared_words, word_matrix
+from cvaudit.infer.texts import TELLING, shared_words, word_matrix
 from cvaudit.words import listing
 
 _RARE = 0.01  # how many copies of a row chance is expected to give, at most

@@ -7,9 +7,9 @@ import numpy as np
 
 from cvaudit.data import Array, Entity
 from cvaudit.data.names import names_category, names_entity
+from cvaudit.data.table import is_prose
 from cvaudit.infer.resemblance import Levels
 from cvaudit.infer.serial import RowSequence
-from cvaudit.infer.texts import is_prose
 from cvaudit.words import listing, percent
 
 FEWEST_LEVELS = 5

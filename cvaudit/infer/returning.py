@@ -36,6 +36,7 @@ class Waves:
     """A sample's rows, grouped by a column whose codes are in order. Code 0 belongs to no wave."""
 
     def __init__(self, sample: RankedSample, column: int, codes: Array) -> None:
+        self.name = sample.names[column]
         self.sample, self.column, self.codes = sample, column, codes
         self.sizes = np.bincount(codes)
         smaller, larger = np.sort([self.sizes[1:-1], self.sizes[2:]], axis=0)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from cvaudit.data import Array
 from cvaudit.errors import InputError
+from cvaudit.infer.texts import linked, shared_words, word_matrix
 
 _MOST_LABELS = 20  # of a text column; rarer ones count as one
 _MOST_LINKED = 3000  # rows that one hierarchical clustering takes
@@ -29,8 +30,6 @@ def similar_rows(
     if groups is not None and within is not None:
         raise InputError("Give similar_rows either groups or within, not both.")
     if groups is None and within is None:
-        from cvaudit.infer.texts import shared_words, word_matrix
-
         return shared_words(word_matrix(X))
     points = standardised(pd.DataFrame(X.toarray() if sparse.issparse(X) else X), waves)
     if within is not None:
@@ -57,15 +56,6 @@ def standardised(frame: pd.DataFrame, waves: Any = None) -> Array:
         parts.append(codes[:, None] == np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LABELS])
     points: Array = np.hstack(parts) / np.sqrt(max(frame.shape[1], 1))
     return points
-
-
-def linked(rows: int, first: Array, second: Array) -> Array:
-    """Number the groups that these pairs of rows form."""
-    from scipy.sparse.csgraph import connected_components
-
-    graph = sparse.coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(rows, rows))
-    groups: Array = connected_components(graph, directed=False)[1]
-    return groups
 
 
 def _main_axes(points: Array, most: int) -> Array:

@@ -9,21 +9,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from cvaudit.data import Array
-from cvaudit.infer.similar import linked
 
 _OVERLAP = 0.6  # the least share of two rows' words, weighted by rarity, that both have
 TELLING = 2.5  # shared words are no coincidence when their chance is below 1 / rows**TELLING
 _BANDS, _HASHES = 12, 3  # pairs that share 80% of their words then meet with a chance of 0.9998
-
-
-def is_prose(values: pd.Series) -> bool:
-    """Whether a column holds sentences, and not labels."""
-    if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
-        return False
-    texts = values.iloc[:: len(values) // 100 + 1].dropna().tolist()
-    if not texts or not all(isinstance(text, str) for text in texts):
-        return False
-    return bool(np.mean([text.count(" ") for text in texts]) >= 4 and len(set(texts)) > 0.3 * len(texts))
 
 
 def word_matrix(X: Any) -> sparse.csr_array:
@@ -59,6 +48,15 @@ def shared_words(words: sparse.csr_array) -> Array:
         both > TELLING * np.log(max(rows, 2))
     )
     return linked(rows, first[alike], second[alike])
+
+
+def linked(rows: int, first: Array, second: Array) -> Array:
+    """Number the groups that these pairs of rows form."""
+    from scipy.sparse.csgraph import connected_components
+
+    graph = sparse.coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(rows, rows))
+    groups: Array = connected_components(graph, directed=False)[1]
+    return groups
 
 
 def _likely_pairs(words: sparse.csr_array, rarity: Array) -> tuple[Array, Array]:

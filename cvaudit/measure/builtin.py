@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from cvaudit.data import Array, Facts
-from cvaudit.data.table import spread_rows
+from cvaudit.data.table import is_prose
 from cvaudit.measure.scoring import Model
 
 _TREES = 30
@@ -27,7 +27,7 @@ def builtin_model(facts: Facts) -> Model:
     share = "sqrt" if target.is_classes or X.shape[1] > 50 else 0.5
     estimator, width = kind(_TREES, max_features=share, random_state=0), 0
     if not sparse.issparse(X):
-        prose = [name for name, dtype in X.dtypes.items() if dtype.kind == "O" and _is_prose(X[name])]
+        prose = [name for name in X.select_dtypes(exclude="number") if is_prose(X[name])]
         width = X.shape[1] + _WORD_COLUMNS * len(prose)
         estimator = make_pipeline(FunctionTransformer(_encode, kw_args={"prose": prose}), estimator)
     y = target.values
@@ -41,11 +41,6 @@ def builtin_model(facts: Facts) -> Model:
     return Model(name, estimator, X, y, facts.scoring, most_rows=int(_MEMORY / row_bytes))
 
 
-def _is_prose(values: pd.Series) -> bool:
-    texts = values.iloc[spread_rows(len(values), 200)].dropna().astype(str)
-    return bool(len(texts) and texts.str.count(" ").mean() >= 3 and texts.nunique() > len(texts) / 4)
-
-
 def _encode(frame: pd.DataFrame, prose: list[str]) -> Array:
     """Turn every column into numbers. Nothing is learned, so nothing can leak."""
     plain = np.array([dtype.kind in "iufb" for dtype in frame.dtypes])
@@ -56,12 +51,12 @@ def _encode(frame: pd.DataFrame, prose: list[str]) -> Array:
     return encoded
 
 
-def _numbers(values: pd.Series, is_prose: bool) -> Any:
+def _numbers(values: pd.Series, as_words: bool) -> Any:
     if values.dtype.kind in "Mm":
         origin = pd.Timedelta(0) if values.dtype.kind == "m" else pd.Timestamp("2020", tz=values.dt.tz)
         return ((values - origin) / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
     texts = values.astype(str).fillna("")
-    if is_prose:
+    if as_words:
         words = HashingVectorizer(n_features=_WORD_COLUMNS, alternate_sign=False, norm=None, dtype=np.float32)
         return words.transform(texts).toarray()
     return pd.util.hash_pandas_object(texts, index=False).to_numpy() % 2**24

@@ -102,11 +102,11 @@ def _repairs(facts: Facts) -> Iterator[Repair]:
 
 
 def _can_take(inner: Inner, repair: Repair) -> bool:
-    if inner.stops_early or (inner.needs_partition and repair.kind is not GroupKFold):
+    if inner.stops_early or (inner.traits.partition and repair.kind is not GroupKFold):
         return False
     if is_a(inner.estimator, "TargetEncoder"):  # before scikit-learn 1.9 its cv is only a number
         return "params" in inspect.signature(inner.estimator.fit_transform).parameters
-    return not is_a(inner.estimator, "_BaseStacking")
+    return inner.traits.groups
 
 
 def _repaired(facts: Facts, steps: list[Inner], repair: Repair) -> Facts:

@@ -9,8 +9,7 @@ import numpy as np
 
 from cvaudit.checks.engine import run_checks
 from cvaudit.data import Facts
-from cvaudit.data.folds import splitter_traits
-from cvaudit.estimators.folds import take_folds
+from cvaudit.estimators.folds import splitter_traits, take_folds
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import Outcome, Recommendation
 from cvaudit.recommend.forward import forward_candidates

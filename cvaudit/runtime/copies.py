@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvaudit.data.table import spread_rows
 from cvaudit.estimators.learning import parts
 from cvaudit.runtime.callers import ESTIMATOR_LIBRARIES
 from cvaudit.runtime.sketch import tabular
+
+_MOST_EXAMPLES = 400
 
 
 def size_of(X: Any) -> int:
@@ -33,6 +36,20 @@ def snapshot(values: Any) -> Any:
     if table.shape[1] == 1 and not (hasattr(values, "columns") or np.ndim(values[0])):
         return getattr(table, "iloc", table)[:, 0].copy()
     return table.copy()
+
+
+def some_rows(values: Any) -> Any:
+    """Copy the same few rows of any features or labels of one length, for an experiment."""
+    if values is None or not hasattr(values, "__getitem__"):
+        return None
+    rows = spread_rows(shape_of(values)[0], _MOST_EXAMPLES)
+    if isinstance(values, list | tuple):
+        return [values[row] for row in rows]
+    return (
+        values.iloc[rows]
+        if hasattr(values, "iloc")
+        else (values.tocsr() if hasattr(values, "tocsr") else values)[rows]
+    )
 
 
 def blank(estimator: Any) -> Any:

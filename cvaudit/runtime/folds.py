@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Dataset, Folds
-from cvaudit.data.folds import splitter_traits
-from cvaudit.estimators.folds import folds_from_pairs, name_splitter, seed_fault, take_folds
+from cvaudit.estimators.folds import folds_from_pairs, name_splitter, seed_fault, splitter_traits, take_folds
 from cvaudit.knowledge.tables import table
 from cvaudit.runtime.frames import restates
 from cvaudit.runtime.records import Split

@@ -15,10 +15,8 @@ _LEAST_SHARE = 0.2
 
 def outside_step(fit: Fit, seen: Array, folds: list[Fold]) -> Step | None:
     """`seen` marks the rows that the step was fitted on."""
-    if fit.learns in ("nothing", "categories") or not folds:
-        return None
     shares = [float(seen[fold.test].mean()) for fold in folds]
-    if max(shares) < _LEAST_SHARE:
+    if max(shares, default=0) < _LEAST_SHARE or fit.learns in ("nothing", "categories"):
         return None
     outside = Outside(fit.location, fit.source.rows, float(np.mean(shares)))
     return Step("", fit.estimator, fit.learns, frozen=True, saw_these_rows=True, outside=outside)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvaudit.estimators.learning import children, learned
+from cvaudit.estimators.learning import held_steps, listed_learning
 from cvaudit.model import Location
 from cvaudit.runtime.callers import Caller
-from cvaudit.runtime.copies import blank, shape_of, size_of, snapshot
+from cvaudit.runtime.copies import blank, shape_of, size_of, snapshot, some_rows
 from cvaudit.runtime.frames import Frames
 from cvaudit.runtime.records import Application, Fit, Repeats, Split, Training
 from cvaudit.runtime.sketch import Sketch, sketch, tabular
@@ -89,9 +89,18 @@ class Recorder:
             return None
         given = (snapshot(X), snapshot(y)) if self._for_replay and size_of(X) < STEP_BYTES else None
 
+        listed = listed_learning(estimator) if fits and method != "fit_resample" else "resampling"
+        listed = "values" if listed == "labels" and y is None else listed
+        examples = None if listed else (some_rows(X), some_rows(y))
+
         def finish(result: Any) -> None:
             if fits:
-                self._fitted(caller.location, method, estimator, source, labelled=y is not None)
+                fitted = copy.deepcopy(estimator) if self._for_replay else None
+                is_holder = bool(held_steps(estimator))
+                self._fitted(
+                    estimator,
+                    Fit(blank(estimator), listed, caller.location, source, is_holder, fitted, examples),
+                )
             if method != "fit":
                 self._applied(estimator, source, result[0] if isinstance(result, tuple) else result, given)
             elif hasattr(estimator, "get_support") and (table := tabular(X)) is not None:
@@ -101,12 +110,7 @@ class Recorder:
 
         return finish
 
-    def _fitted(
-        self, location: Location, method: str, estimator: Any, source: Sketch, labelled: bool
-    ) -> None:
-        learns = "resampling" if method == "fit_resample" else learned(estimator, labelled)
-        fitted = copy.deepcopy(estimator) if self._for_replay else None
-        fit = Fit(blank(estimator), learns, location, source, bool(children(estimator)), fitted)
+    def _fitted(self, estimator: Any, fit: Fit) -> None:
         self._fits[id(estimator)] = weakref.ref(estimator), fit
         self._fits = {key: entry for key, entry in self._fits.items() if entry[0]() is not None}
         while (

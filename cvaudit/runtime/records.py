@@ -3,13 +3,13 @@
 import copy
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from cvaudit.data import Array
-from cvaudit.data.folds import splitter_traits
-from cvaudit.data.step import Learns
+from cvaudit.knowledge.classes import ClassName, Learns, splitter_traits
 from cvaudit.model import Location
 from cvaudit.runtime.sketch import Sketch
 
@@ -21,11 +21,20 @@ class Fit:
     """A transformer or a sampler that the script fitted."""
 
     estimator: Any  # an unfitted copy, where one can be made
-    learns: Learns
+    listed: Learns | None  # what the tables say that it learns
     location: Location
     source: Sketch
     composite: bool  # a pipeline, some of whose output may come from steps that learn nothing
     fitted: Any = None  # a copy with its state, for a replay
+    examples: tuple[Any, Any] | None = None  # some of its rows and labels, where the tables do not list it
+
+    @cached_property
+    def learns(self) -> Learns:
+        from cvaudit.estimators.experiment import learns_by_experiment
+
+        return self.listed or (
+            learns_by_experiment(self.estimator, *self.examples) if self.examples else "unknown"
+        )
 
 
 @dataclass(eq=False)
@@ -40,7 +49,7 @@ class Application:
 
     @property
     def resamples(self) -> bool:
-        return self.fit is not None and self.fit.learns == "resampling"
+        return self.fit is not None and self.fit.listed == "resampling"
 
 
 @dataclass(eq=False)
@@ -110,7 +119,7 @@ class Split:
         if hasattr(self.cv, "split"):
             return splitter is self.cv
         # scikit-learn wraps index pairs in a class of its own, and makes a splitter from anything else.
-        return (splitter_traits(splitter) is None) == isinstance(self.cv, Iterable)
+        return (splitter_traits(ClassName.of(type(splitter))) is None) == isinstance(self.cv, Iterable)
 
     def resolve(self, splitter: Any) -> None:
         if hasattr(self.cv, "split") or not isinstance(self.cv, Iterable):

@@ -10,7 +10,7 @@ from scipy import sparse
 from cvaudit.data import Dataset, Facts, Step, Table
 from cvaudit.data.folds import Watched
 from cvaudit.data.objects import as_table, dataset_from_objects, with_index
-from cvaudit.data.table import literal
+from cvaudit.data.table import is_prose, literal
 from cvaudit.errors import InputError, describe
 from cvaudit.estimators.pipeline import walk_pipeline
 from cvaudit.model import Statement
@@ -134,10 +134,10 @@ def _is_list_of_names(split: Split, table: pd.DataFrame) -> bool:
     if table.shape[1] != 1:
         return False
     values = table.iloc[:, 0]
-    is_prose = values.dtype.kind == "O" and values.head(50).astype(str).str.contains(r"[ /\\]").all()
-    return not (split.sketch.fractional[0] or is_prose) and len(np.unique(split.sketch.row_keys)) == len(
-        table
-    )
+    are_paths = values.dtype.kind == "O" and values.head(50).astype(str).str.contains(r"[/\\]").all()
+    return not (split.sketch.fractional[0] or are_paths or is_prose(values)) and len(
+        np.unique(split.sketch.row_keys)
+    ) == len(table)
 
 
 def _distinct(leaks: list[tuple[Application, Step]]) -> list[Step]:

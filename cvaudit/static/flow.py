@@ -59,6 +59,8 @@ class Scope:
 class Call:
     """A call, with its arguments evaluated. `name` is the last name of what is called."""
 
+    package = ""  # of a library's function or class
+
     def __init__(
         self, flow: Flow, node: ast.Call, name: str, args: list[Value], options: dict[str, Value]
     ) -> None:

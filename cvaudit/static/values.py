@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from cvaudit.knowledge import calls as library
+from cvaudit.knowledge.classes import UNKNOWN, Arguments, ClassName, Learns
 from cvaudit.static.facts import FitTaint, Loop, Origin, Site, Split, Training
 from cvaudit.static.rows import Rows, Side, stacked
 
@@ -39,6 +40,7 @@ class Const(Value):
 
 
 NONE = Const(None)
+SOME_CLASS = ClassName("", "")
 
 
 class Ref(Value):
@@ -132,13 +134,21 @@ class Splitter(Value):
 class Estimator(Value):
     """An object from a library: a step, a model, a search or a callback."""
 
-    def __init__(self, site: Site, name: str, args: list[Value], options: dict[str, Value]) -> None:
-        self.site, self.name, self.args, self.options = site, name, args, options
-        self.kind = library.step_kind(name)
+    def __init__(self, site: Site, of: ClassName, args: list[Value], options: dict[str, Value]) -> None:
+        self.site, self.of, self.name, self.args, self.options = site, of, of.name, args, options
         self.learned: Origins = NO_ORIGINS
         self.training: Training | None = None
         self.loops: tuple[Loop, ...] | None = None  # those around the place where it was made
         self.tuned_in: Loop | None = None  # the loop whose variable is one of its settings
+
+    @property
+    def arguments(self) -> Arguments:
+        return literals({**dict(enumerate(self.args)), **self.options})
+
+    @property
+    def learns(self) -> Learns | None:
+        """None for a model, and for any other class that is no known step."""
+        return library.step_learning(self.of, self.arguments)
 
     @property
     def children(self) -> list[Estimator | Instance]:
@@ -163,7 +173,7 @@ class Estimator(Value):
         return found
 
     def unfitted(self) -> Estimator:
-        new = Estimator(self.site, self.name, self.args, self.options)
+        new = Estimator(self.site, self.of, self.args, self.options)
         new.tuned_in = self.tuned_in
         return new
 
@@ -209,6 +219,16 @@ def constant(value: Value | None, default: Any = None) -> Any:
 def is_given(value: Value | None) -> bool:
     """Whether an argument is there, and is not None, False or 0 on any path."""
     return value is not None and bool(constant(value, True)) and not getattr(value, "may_be_none", False)
+
+
+def literals(values: Mapping[Any, Value]) -> Arguments:
+    """Return arguments as the tables of library knowledge read them."""
+    return {
+        name: None
+        if getattr(value, "may_be_none", False)
+        else constant(value, [] if isinstance(value, Items) else UNKNOWN)
+        for name, value in values.items()
+    }
 
 
 def leaves(value: Value) -> list[Value]:

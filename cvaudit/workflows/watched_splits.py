@@ -31,7 +31,7 @@ from cvaudit.words import count, listing
 from cvaudit.workflows.audit import audit_facts
 
 _ENOUGH_DRAWS = 3
-_UNWATCHED_MODELS = {"catboost", "jax", "keras", "lightgbm", "statsmodels", "tensorflow", "torch", "xgboost"}
+_UNWATCHED_MODELS = {"catboost", "jax", "keras", "lightgbm", "tensorflow", "torch", "xgboost"}
 _SHAPES_FOLDS = ("cv", "early_stopping", "func", "sampling_strategy")
 
 

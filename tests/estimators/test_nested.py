@@ -66,10 +66,8 @@ def passing(routing, inner=False):
         make_pipeline(RFECV(LogisticRegression(), cv=2), LogisticRegression()),
         make_pipeline(SequentialFeatureSelector(LogisticRegression(), cv=2), LogisticRegression()),
         CalibratedClassifierCV(LogisticRegression(), cv=2),
-        LassoCV(cv=2),
-        RidgeCV(),
     ],
-    ids=["search", "search in a pipeline", "RFECV", "sequential", "calibration", "LassoCV", "RidgeCV"],
+    ids=["search", "search in a pipeline", "RFECV", "sequential", "calibration"],
 )
 def test_inner_folds_that_ignore_the_groups_get_a_snippet_that_runs(model, routing):
     report = cvaudit.audit(model, X, y, cv=OUTER, **passing(routing))
@@ -117,8 +115,14 @@ def test_a_call_that_would_crash_still_gets_its_honest_score():
 
 
 def test_no_snippet_for_a_step_that_groups_cannot_reach(routing):
-    report = cvaudit.audit(AdaBoostRegressor(LassoCV()), X, y, cv=OUTER, **passing(routing))
+    report = cvaudit.audit(AdaBoostRegressor(search(estimator=Ridge())), X, y, cv=OUTER, **passing(routing))
     assert "cannot pass" in finding(report, RULE).fix and report.recommendation.remaining == [RULE]
+
+
+@pytest.mark.parametrize("model", [LassoCV(cv=2), RidgeCV()])
+def test_folds_that_only_choose_a_penalty_are_a_note(model):
+    report = cvaudit.audit(model, X, y, cv=OUTER, groups=GROUPS)
+    assert report.ok and finding(report, RULE).severity == "note"
 
 
 def test_a_target_encoder_is_named():

@@ -40,8 +40,9 @@ def test_clone_resets_a_fitted_scaler():
     ],
 )
 def test_state_that_survives_clone_leaks_only_from_these_rows(kind, keep):
-    assert alarms(audit(keep(kind().fit(X)))) == [("fit-outside-folds", "warning")]
-    elsewhere = audit(keep(kind().fit(X[:280])), X=X[280:560], y=y[280:560])
+    rows = X.mask(X.quantile(0.9) < X) if kind is SimpleImputer else X
+    assert alarms(audit(keep(kind().fit(rows)), X=rows)) == [("fit-outside-folds", "warning")]
+    elsewhere = audit(keep(kind().fit(rows[:280])), X=rows[280:560], y=y[280:560])
     assert elsewhere.ok and any(kind.__name__ in entry.reason for entry in elsewhere.not_checked)
 
 

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED
-from cvaudit.knowledge import calls as library
+from cvaudit.knowledge.classes import InnerFolds, inner_folds, stopping_argument
 from cvaudit.model import Finding, Severity, Subject
 from cvaudit.static.facts import CodeFacts, Split, spell
 from cvaudit.static.rows import sides_of
-from cvaudit.static.values import Const, Estimator, Splitter, constant, is_given
+from cvaudit.static.values import Const, Estimator, Splitter
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
@@ -47,11 +47,8 @@ def _verdict(
     if splitter is None or not (splitter.uses_groups or splitter.forward):
         return None
     what = "the order of time" if splitter.forward else "the groups"
-    if argument := library.EARLY_STOPPING.get(inner.name):
-        setting = inner.options.get(argument)
-        by_default = inner.name.startswith("Hist") and constant(setting or Const("auto")) == "auto"
-        if not by_default and not is_given(setting):
-            return None
+    if argument := stopping_argument(inner.of, inner.arguments):
+        by_default = not stopping_argument(inner.of, inner.arguments, rows=0)
         off = False if argument == "early_stopping" else None
         when = ", above 10,000 rows," if by_default else ""
         return (
@@ -61,7 +58,7 @@ def _verdict(
             f"Set {argument}={off}, and tune the number of rounds.",
         )
     cv = inner.options.get("cv")
-    if inner.name not in library.SEARCHES | library.INNER_FOLDS or "**" in inner.options:
+    if not (folds := inner_folds(inner.of, inner.arguments)) or "**" in inner.options:
         return None
     groups = spell(outer.groups, "groups")
     passing = f'params={{"groups": {groups}}}'
@@ -77,21 +74,21 @@ def _verdict(
             f"The {cv.name} inside {inner.name} never receives the groups, so every fit will fail.",
             f"Pass {passing}.",
         )
-    is_plain = cv is None or (isinstance(cv, Const) and cv.value != "prefit")
+    is_plain = cv is None or isinstance(cv, Const)
     if not is_plain and not (isinstance(cv, Splitter) and not (cv.forward and splitter.forward)):
         return None
     return (
-        "warning",
+        "note" if folds.built_in else "warning",
         f"{inner.name} makes its own folds, which ignore {what}.",
-        _fix(inner, splitter, passing),
+        _fix(inner, folds, splitter, passing),
     )
 
 
-def _fix(inner: Estimator, outer: Splitter, passing: str) -> str:
-    if inner.name.startswith("Stacking") or (outer.forward and inner.name == "TargetEncoder"):
+def _fix(inner: Estimator, folds: InnerFolds, outer: Splitter, passing: str) -> str:
+    if not folds.groups or (outer.forward and folds.partition):
         return f"{inner.name} cannot take such a splitter. Make its inner folds in a loop of your own."
     if outer.forward:
         return f"Give it cv=TimeSeriesSplit(3) {UNVERIFIED}."
-    if inner.name in library.SEARCHES:
+    if inner.of.is_among("searches"):
         return f"Give it cv=GroupKFold(3) {UNVERIFIED}, and pass {passing}."
     return f"Give it cv=GroupKFold(3) {UNVERIFIED}, turn metadata routing on, and pass the groups in params."

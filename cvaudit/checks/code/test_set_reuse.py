@@ -16,7 +16,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         if not facts.comes_from_caller(evaluation.sample.rows):
             by_rows[evaluation.sample.rows].append(evaluation)
     latest_first = sorted(
-        (evaluations[-1] for evaluations in by_rows.values()), key=lambda each: -each.serial
+        (each[-1] for each in by_rows.values() if not each[-1].watched), key=lambda each: -each.serial
     )
     reported: set[object] = set()
     for choice in [*facts.choices, *_choices_by_eye(facts.judged)]:

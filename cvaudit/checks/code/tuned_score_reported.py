@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from cvaudit.knowledge import calls as library
 from cvaudit.model import Finding, Subject
 from cvaudit.static.facts import CodeFacts, Site, spell
 from cvaudit.static.rows import Rows, share, sides_of
@@ -32,7 +31,7 @@ def _has_outer_evaluation(facts: CodeFacts, rows: Rows) -> bool:
         return True
     for split in facts.splits:
         nested = split.estimator.walk() if split.estimator and split.kind == "cross-validation" else []
-        if any(part.name in library.SEARCHES for part in nested) and share(split.sample.rows, rows):
+        if any(part.of.is_among("searches") for part in nested) and share(split.sample.rows, rows):
             return True
     judged = (each.sample.rows for each in facts.judged)
     return any(not share(other, rows) and not facts.comes_from_caller(other) for other in judged)

@@ -49,7 +49,7 @@ def _judge(facts: Facts, inner: Inner, params: dict[str, Any]) -> Iterator[Findi
         )
         return
     listed = isinstance(inner.cv, list | tuple) or is_a(inner.cv, "PredefinedSplit")
-    if not (facts.inner_entities or facts.inner_time_matters or listed or inner.needs_partition):
+    if not (facts.inner_entities or facts.inner_time_matters or listed or inner.traits.partition):
         return
     usable, watched = facts.folds.usable, facts.folds.watched
     if listed and watched and watched.model_fold:  # a loop lists other positions in each turn
@@ -69,7 +69,7 @@ def _judge(facts: Facts, inner: Inner, params: dict[str, Any]) -> Iterator[Findi
         how = "holds out shuffled rows to stop early" if inner.stops_early else _how(parts[0])
         found = _finding(
             inner,
-            "note" if inner.stops_early else "warning",
+            "note" if inner.stops_early or inner.traits.built_in else "warning",
             f"{inner.title} {how}: {percent(leak.share)} of {leak.what}.",
             _remedy(inner, leak),
             share=leak.share,
@@ -107,9 +107,9 @@ def _undelivered(facts: Facts, inner: Inner, groups: Any) -> str:
 
 def _delivery(inner: Inner) -> str:
     """Say how groups reach this step's splitter."""
-    if is_a(inner.estimator, "_BaseStacking"):
+    if not inner.traits.groups:
         return (
-            "Stacking takes no group splitter in either routing mode. Collect its inputs with"
+            "It takes no group splitter in either routing mode. Collect its inputs with"
             " cross_val_predict under a group splitter, and fit the final model on those."
         )
     if not _can_be_routed(inner):
@@ -141,7 +141,7 @@ def _crash(inner: Inner, folds: Folds) -> str:
         return f"{folds.name} cannot split a training part ({folds.failure})."
     if faulty := [fold for fold in folds.taken if fold.fault]:
         return f"within a training part, its fold {faulty[0].number} has {faulty[0].fault}."
-    if inner.needs_partition and not folds.is_sample and (first := folds.taken[0]):
+    if inner.traits.partition and not folds.is_sample and (first := folds.taken[0]):
         validated = np.concatenate([fold.test for fold in folds.taken])
         once_each = len(np.unique(validated)) == len(validated)
         if not (once_each and np.isin(first.train, validated).all()):
@@ -176,9 +176,8 @@ def _remedy(inner: Inner, leak: Leak) -> str:
             " rounds with folds like the outer ones."
         )
     if not leak.in_time:
-        stacks = is_a(inner.estimator, "_BaseStacking")
-        return _delivery(inner) if stacks else f"Give it a group splitter as cv. {_delivery(inner)}"
-    if inner.needs_partition:
+        return "Give it a group splitter as cv. " * inner.traits.groups + _delivery(inner)
+    if inner.traits.partition:
         return (
             "It needs every row validated once, which forward folds cannot do. Fit its first stage on"
             " earlier rows and its second on later ones, in your own code."

@@ -6,6 +6,7 @@ from cvaudit.static.containers import element_of, turns_of
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.attributes import length
 from cvaudit.static.libraries.scoring import show
+from cvaudit.static.libraries.table_functions import counter
 from cvaudit.static.values import (
     NONE,
     Class,
@@ -23,14 +24,6 @@ from cvaudit.static.values import (
 def _print(call: Call) -> Value:
     show(call.flow, call.values, call.site)
     return NONE
-
-
-def counter(call: Call) -> Data:
-    numbers = Data()
-    bounds = call.args if call.name.endswith("range") else []
-    padded = [NONE, *bounds, NONE] if len(bounds) == 1 else [*bounds, NONE, NONE, NONE]
-    numbers.counter = padded[0], padded[1], padded[2]
-    return numbers
 
 
 def _copy(call: Call) -> Value:

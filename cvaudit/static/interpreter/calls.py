@@ -98,7 +98,8 @@ def invoke(callee: Value, call: Call) -> Value:
 
 
 def _library_function(ref: Ref, call: Call) -> Value:
-    package, name = ref.package, ref.name
+    package = call.package = ref.package
+    name = ref.name
     if package in _DRAWING:
         return Data()
     if package in ("builtins", "functools", "itertools") and name in BUILTINS:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cvaudit.knowledge import calls as library
+from cvaudit.knowledge.classes import class_in_source
 from cvaudit.static.containers import item_at, tidy
 from cvaudit.static.flow import Flow, Scope, any_of
 from cvaudit.static.interpreter.binding import assign, each_turn
@@ -56,7 +57,11 @@ def _never_assigned(flow: Flow, name: str) -> Value:
         if library.is_known(ref.package, name) or (ref.package == "numpy" and name in library.STATISTICS):
             return ref
     is_class = name[0].isupper() and name[1:2] not in "_" and not name.startswith("X") and name.isalnum()
-    if (is_class and not name.isupper()) or library.step_kind(name) or library.is_known("", name):
+    if (
+        (is_class and not name.isupper())
+        or library.step_learning(class_in_source("", name), {})
+        or library.is_known("", name)
+    ):
         return Ref(f".{name}")
     return flow.new_table()
 

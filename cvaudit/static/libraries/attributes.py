@@ -2,12 +2,12 @@
 
 import ast
 
-from cvaudit.knowledge import calls as library
 from cvaudit.static.facts import BestScore, FitTaint
 from cvaudit.static.flow import Call, Flow
 from cvaudit.static.libraries.indexing import columns
 from cvaudit.static.libraries.statistics import reads_column
 from cvaudit.static.values import (
+    SOME_CLASS,
     Class,
     Const,
     Data,
@@ -97,11 +97,11 @@ def _fitted_attribute(flow: Flow, estimator: Estimator, node: ast.Attribute) -> 
     name, training = node.attr, estimator.training
     if name in ("transform", "fit_transform", "predict", "predict_proba"):
         return Method(estimator, name)
-    if name == "best_score_" and training and training.estimator.name in library.SEARCHES:
+    if name == "best_score_" and training and training.estimator.of.is_among("searches"):
         flow.facts.best_scores.append(BestScore(flow.site(node.end_lineno or node.lineno), training))
     if name == "best_estimator_":
         inner = next((child for child in estimator.children if isinstance(child, Estimator)), None)
-        best = inner.unfitted() if inner else Estimator(estimator.site, "", [], {})
+        best = inner.unfitted() if inner else Estimator(estimator.site, SOME_CLASS, [], {})
         best.training, best.learned = training, estimator.learned
         return best
     if name in _IMPORTANCES:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from cvaudit.knowledge import calls as library
+from cvaudit.knowledge.classes import ClassName, class_in_source
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries import models
 from cvaudit.static.libraries.attributes import Method, importances
@@ -11,6 +12,7 @@ from cvaudit.static.libraries.statistics import learn
 from cvaudit.static.libraries.table_functions import unknown_function
 from cvaudit.static.values import (
     NO_ORIGINS,
+    SOME_CLASS,
     TABLE,
     Data,
     Estimator,
@@ -21,7 +23,6 @@ from cvaudit.static.values import (
     as_data,
     carrying,
     constant,
-    is_given,
     taints,
 )
 
@@ -30,17 +31,17 @@ _MOST_STEPS = 100
 
 
 def construct(call: Call, name: str = "") -> Value:
-    name = name or call.name
+    of = class_in_source("", name) if name else class_in_source(call.package, call.name)
+    estimator = Estimator(call.site, of, call.args, call.options)
     first = as_data(call.arg(0) if isinstance(call.arg(0), Data) else None)
-    known = library.step_kind(name) or name.endswith(library.MODEL_ENDINGS)
+    known = estimator.learns or of.name.endswith(library.MODEL_ENDINGS)
     if not known and first.rows and (first.certainty == TABLE or first.marks or first.rows[0].sides):
         return unknown_function(call)  # a tensor, a loader or another wrapper of rows
-    estimator = Estimator(call.site, name, call.args, call.options)
     estimator.loops = call.flow.loops
     for loop in call.flow.loops:
         if any(value is variable for value in call.values for variable in loop.variables):
             estimator.tuned_in = loop
-    if name == "SelectFromModel" and call.literal(None, "prefit"):
+    if of.name == "SelectFromModel" and call.literal(None, "prefit"):
         estimator.learned = NO_ORIGINS.union(
             *(importances(child).origins for child in estimator.children if isinstance(child, Estimator))
         )
@@ -50,15 +51,15 @@ def construct(call: Call, name: str = "") -> Value:
 def model_of(owner: Data | Instance, call: Call) -> Estimator:
     """Return the model that an unknown object, or one of the user's own class, turns out to be."""
     if owner.model is None:
-        owner.model = Estimator(call.site, "", [], {})
+        owner.model = Estimator(call.site, SOME_CLASS, [], {})
     return owner.model
 
 
 def estimator_method(estimator: Estimator, call: Call) -> Value | None:
     name, features = call.name, call.arg(0, *_FEATURES)
-    is_model = estimator.kind in (None, "composite") or estimator.name in library.ALSO_MODELS
+    is_model = estimator.learns is None or estimator.of.is_among("models")
     if name in (*models.FITS, "fit_transform", "fit_predict"):
-        if features is not None and estimator.kind:
+        if features is not None and estimator.learns:
             transformed = _fit_step(estimator, call, call.flow.table(features), [_MOST_STEPS])
             if name not in models.FITS:
                 return _output(estimator, features, transformed)
@@ -74,7 +75,7 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
         return Items([data.plus([taint]), as_data(call.arg(1, "y")).like()])
     if is_model and name in models.PREDICTS + models.SCORES:
         return models.evaluate(estimator, call)
-    if name == "transform" or (name in models.PREDICTS and estimator.name in library.CLUSTERERS):
+    if name == "transform" or (name in models.PREDICTS and estimator.of.is_among("clusterers")):
         return _output(estimator, features, as_data(features).plus(estimator.learned))
     if name in ("set_params", "set_output", "to", "cuda"):
         estimator.options = estimator.options | call.options
@@ -88,38 +89,28 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
     return None
 
 
-def _learns(step: Estimator) -> bool:
-    options = step.options
-    if constant(options.get("strategy")) == "constant" or is_given(options.get("prefit")):
-        return False
-    if step.name == "CountVectorizer" and is_given(options.get("vocabulary")):
-        return False
-    if step.name == "SelectKBest" and constant(options.get("k")) == "all":
-        return False
-    return step.kind in ("values", "labels")
-
-
 def _fit_step(step: Estimator, call: Call, data: Data, allowance: list[int]) -> Data:
     """Fit a step, and return its output. `allowance` bounds the work on pipelines of pipelines."""
     allowance[0] -= 1
-    if step.kind == "composite":
-        output = data
+    output, earlier = data, step.learned if call.name == "partial_fit" else NO_ORIGINS
+    if step.of.is_among("holders"):
         for child in step.children:
             if isinstance(child, Instance):
                 fitted = call.flow.invoke(Method(child, "fit_transform"), call.passing(output.like()))
                 output = output.plus(fitted.origins)
             elif allowance[0] > 0:
                 output = _fit_step(child, call, output, allowance)
-        step.learned = output.origins - data.origins
     elif step.name == "FunctionTransformer":
         function = step.args[0] if step.args else step.options.get("func")
         if isinstance(function, Function | Method):
             return data.plus(call.flow.invoke(function, call.passing(data.like())).origins)
-    elif _learns(step):
-        taint = learn(call, data, "selector" if step.name in library.SELECTORS else "step", step.name)
-        taint.reads_labels = step.kind == "labels"
+    if (learns := step.learns) in ("values", "labels"):
+        taint = learn(call, data, "selector" if step.of.is_among("selectors") else "step", step.name)
+        taint.reads_labels = learns == "labels"
         taint.step, taint.data = call.receiver_node, call.node_of(0, *_FEATURES)
-        step.learned = frozenset([taint]) | (step.learned if call.name == "partial_fit" else NO_ORIGINS)
+        output = output.plus([taint, *earlier])
+    if output is not data:
+        step.learned = output.origins - data.origins
     return data.plus(step.learned)
 
 
@@ -145,5 +136,5 @@ def _clone(call: Call) -> Value:
 ESTIMATOR_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "clone": _clone,
     "composite": lambda call: construct(call, "Pipeline"),
-    "stopping": lambda call: Estimator(call.site, call.name, [], {}),
+    "stopping": lambda call: Estimator(call.site, ClassName(call.package, call.name), [], {}),
 }

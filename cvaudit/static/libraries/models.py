@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cvaudit.knowledge import calls as library
+from cvaudit.knowledge.classes import ClassName, Watching, watching
 from cvaudit.static.facts import Choice, Evaluation, ModelInput, Training
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.scoring import scored
@@ -20,6 +20,7 @@ from cvaudit.static.values import (
     constant,
     is_given,
     leaves,
+    literals,
     marked,
 )
 
@@ -44,7 +45,7 @@ def train(estimator: Estimator, call: Call, position: int = 0) -> None:
     training = _record_training(estimator, call, sample)
     training.supervised = is_given(labels) or position > 0 or sample.target is not None
     training.has_groups = len(call.args) > 2 or any("groups" in name or name == "**" for name in call.options)
-    if estimator.name in library.SEARCHES and training.supervised:
+    if estimator.of.is_among("searches") and training.supervised:
         splitter = resolve_cv(call, estimator.options.get("cv"), "**" in estimator.options)
         split = record_split(call, "search", sample, splitter)
         split.name, split.estimator, split.model = estimator.name, estimator, call.receiver_node
@@ -68,40 +69,46 @@ def _record_training(estimator: Estimator, call: Call, sample: ModelInput) -> Tr
 
 
 def _watch(estimator: Estimator, call: Call, training: Training) -> None:
-    given = call.arg(3 if call.name == "train" else None, *library.WATCHING["arguments"]) or NONE
+    packages = [part.of.package for part in estimator.walk()]  # a search or a pipeline may hold the booster
+    rules = watching(next((package for package in packages if package != "sklearn"), packages[0]))
+    is_native = call.name == "train"
+    given = call.arg(3 if is_native and call.package != "catboost" else None, *rules.rows) or NONE
     watched = [given]
     if isinstance(given, Items) and given.items:
         pairs = [item.items[0] for item in given.items if isinstance(item, Items) and item.items]
-        is_one_pair = call.name != "train" and ("validation_data" in call.options or not pairs)
+        is_one_pair = "validation_data" in call.options or not (
+            pairs or is_native or "eval_X" in call.options
+        )
         watched = given.items[:1] if is_one_pair else pairs or given.items
-    held = [
-        data for data in map(as_data, watched) if data.rows and not share(data.rows, training.sample.rows)
-    ]
-    for data in held:
+    for value in watched:
+        if not (data := as_data(value)).rows or share(data.rows, training.sample.rows):
+            continue
         evaluation = _record_evaluation(estimator, call, sample_of(call, data, None, None))
         evaluation.scored, evaluation.watched = call.site, True
-        if data is not held[-1]:
+        if rules.decides == "last" and value is not watched[-1]:
             continue
         choice = Choice(call.site, "the stopping round", evaluation)
-        if _stops_early(estimator, call):
+        if _stops_early(estimator, call, rules):
             call.flow.facts.choices.append(choice)
         elif any(is_given(each.options.get("save_best_only")) for each in _callbacks(call)):
             training.checkpoint = choice
 
 
-def _stops_early(estimator: Estimator, call: Call) -> bool:
-    settings = estimator.options | call.options
-    if isinstance(params := call.arg(0, "params"), Items) and params.keys:
-        settings |= {str(constant(key)): item for key, item in zip(params.keys, params.items, strict=False)}
-    if any(is_given(settings.get(name)) for name in library.WATCHING["stopping_arguments"]):
-        return True
-    if estimator.name.startswith("CatBoost"):  # it keeps the best round unless told otherwise
-        return "use_best_model" not in settings and "**" not in settings
-    return any(
-        callback.name in library.WATCHING["stopping_callbacks"]
-        and str(constant(callback.options.get("monitor"), "val")).startswith("val")
+def _stops_early(estimator: Estimator, call: Call, rules: Watching) -> bool:
+    settings = {
+        name: value for part in estimator.walk() for name, value in part.options.items()
+    } | call.options
+    for params in (call.arg(0, "params"), call.arg(1)) if call.name == "train" else ():
+        if isinstance(params, Items) and params.keys:
+            settings |= {
+                str(constant(key)): item for key, item in zip(params.keys, params.items, strict=False)
+            }
+    callbacks = [
+        callback.name
         for callback in (*_callbacks(call), *estimator.walk())
-    )
+        if str(constant(callback.options.get("monitor"), "val")).startswith("val")
+    ]
+    return rules.stops(literals(settings), callbacks)
 
 
 def _callbacks(call: Call) -> list[Estimator]:
@@ -138,11 +145,12 @@ def forward_pass(network: Estimator, call: Call) -> Value:
 
 
 def _boosted_training(call: Call) -> Value:
-    booster = Estimator(call.site, "", [], {})
-    features = call.arg(1, "dtrain", "train_set")
+    booster = Estimator(call.site, ClassName(call.package, ""), [], {})
+    position = int(call.package != "catboost")
+    features = call.arg(position, "dtrain", "train_set", "pool")
     if features is not None:
         training = _record_training(
-            booster, call, sample_of(call, features, None, call.node_of(1, *_FEATURES))
+            booster, call, sample_of(call, features, None, call.node_of(position, *_FEATURES))
         )
         training.model = None
         _watch(booster, call, training)
@@ -151,7 +159,7 @@ def _boosted_training(call: Call) -> Value:
 
 def _regression(call: Call) -> Value:
     """statsmodels takes the labels and the features when the model is made."""
-    model = Estimator(call.site, call.name, [], {})
+    model = Estimator(call.site, ClassName(call.package, call.name), [], {})
     sample = sample_of(call, call.arg(1, "exog"), call.arg(0, "endog"), call.node_of(1, "exog"))
     _record_training(model, call, sample).model = None
     return model

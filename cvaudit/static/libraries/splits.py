@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Hashable
 
 from cvaudit.knowledge import calls as library
+from cvaudit.knowledge.classes import cv_arguments
 from cvaudit.static.facts import FitTaint, ModelInput, Split
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.statistics import learn
@@ -176,10 +177,21 @@ def _cross_validation(call: Call) -> Value:
 
 
 def _boosted_folds(call: Call) -> Value:
-    position = 0 if call.node_of(None, "pool") or as_data(call.arg(0)).rows else 1
-    names = ("dtrain", "train_set", "pool")
-    sample = sample_of(call, call.arg(position, *names), None, call.node_of(position, *names))
-    record_split(call, "cross-validation", sample, None)
+    names = cv_arguments(call.package)
+    given = dict(zip(names, call.args, strict=False)) | call.options
+    name = next((name for name in ("pool", "train_set", "dtrain") if name in given), "")
+    node = call.node_of(names.index(name) if name in names else None, name)
+    if is_given(folds := given.get("folds")) or "**" in given:
+        splitter = resolve_cv(call, folds, unknown_options=True)
+    elif constant(given.get("type")) == "TimeSeries":
+        splitter = Splitter(call.site, "TimeSeriesSplit")
+    else:
+        shuffles = constant(given.get("shuffle") or Const(True)) is True
+        splitter = Splitter(
+            call.site, f"{call.package}.cv", constant(given.get("nfold") or given.get("fold_count")), shuffles
+        )
+        splitter.seed = Const(0)  # each has a fixed seed by default
+    record_split(call, "cross-validation", sample_of(call, given.get(name), None, node), splitter)
     return Data()
 
 

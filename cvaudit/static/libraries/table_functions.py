@@ -5,7 +5,6 @@ from itertools import permutations
 
 from cvaudit.static.facts import FitTaint
 from cvaudit.static.flow import Call
-from cvaudit.static.interpreter.builtin_functions import counter
 from cvaudit.static.libraries.arithmetic import blend, category_side, mask_of
 from cvaudit.static.libraries.indexing import Slice, rows_at
 from cvaudit.static.libraries.scoring import compare_with_labels
@@ -188,10 +187,18 @@ def _dummies(call: Call) -> Value:
     return table
 
 
-def _dataset(call: Call) -> Value:
-    dataset = as_data(call.arg(0, "data")).like()
-    dataset.target = as_data(call.arg(1, "label")).column
-    return dataset
+def dataset(call: Call) -> Value:
+    bundle = as_data(call.arg(0, "data")).like()
+    bundle.target = as_data(call.arg(1, "label")).column
+    return bundle
+
+
+def counter(call: Call) -> Data:
+    numbers = Data()
+    bounds = call.args if call.name.endswith("range") else []
+    padded = [NONE, *bounds, NONE] if len(bounds) == 1 else [*bounds, NONE, NONE, NONE]
+    numbers.counter = padded[0], padded[1], padded[2]
+    return numbers
 
 
 def _numbers(call: Call) -> Value:
@@ -209,7 +216,7 @@ TABLE_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "blend": lambda call: blend(call.values, call.site),
     "counter": _numbers,
     "cut_apart": _cut_apart,
-    "dataset": _dataset,
+    "dataset": dataset,
     "dummies": _dummies,
     "expression": lambda call: Data(ANY_TABLE),
     "generator": lambda call: Ref("numpy.random"),

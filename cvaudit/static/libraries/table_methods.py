@@ -12,7 +12,7 @@ from cvaudit.static.libraries.arithmetic import blend, category_side, mask_of
 from cvaudit.static.libraries.indexing import Slice, columns, replace_marks, rows_at, without_columns, write
 from cvaudit.static.libraries.splits import draw_rows, random_split
 from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
-from cvaudit.static.libraries.table_functions import ANY_TABLE, merge, stack, table_summary
+from cvaudit.static.libraries.table_functions import ANY_TABLE, dataset, merge, stack, table_summary
 from cvaudit.static.rows import ORDER, Side, narrowed, sides_of
 from cvaudit.static.values import (
     CHOOSES_COLUMNS,
@@ -203,6 +203,7 @@ _METHODS: dict[str, Callable[[Data, Call], Value]] = {
     "append": _append,
     "assign": _assign,
     "blend": lambda table, call: blend([table, *call.values], call.site),
+    "dataset": lambda table, call: dataset(call),
     "distinct": _distinct,
     "drop": _drop,
     "fill": _fill,

@@ -46,16 +46,12 @@ class Absent(ModuleType):
     def __getattr__(self, name):
         if name.startswith("__"):
             raise AttributeError(name)
+        Absent.was_used |= not self.__name__.startswith("imblearn")
         return Absent(name)
 
     def __call__(self, *arguments, **options):
-        return self
-
-    def fit_resample(self, *arguments):
         Absent.was_used = True
-        raise ModuleNotFoundError("imblearn")
-
-    fit = get_params = fit_resample
+        return self
 
 
 if find_spec("imblearn") is None:

@@ -1,7 +1,10 @@
 """Small tables with known faults, and checks that share no code with cvaudit."""
 
+from importlib.metadata import version
+
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.model_selection import KFold, check_cv
 
 SHUFFLED = KFold(5, shuffle=True, random_state=0)
@@ -66,3 +69,9 @@ def goes_forward(folds, times, gap=None):
     times = list(times)
     ends = [(max(times[i] for i in train), min(times[i] for i in test)) for train, test in folds]
     return all(last < first and (gap is None or first - last >= gap) for last, first in ends)
+
+
+needs_working_mlxtend = pytest.mark.skipif(
+    version("mlxtend") == "0.25.0" and int(version("scikit-learn").split(".")[1]) >= 10,
+    reason="This mlxtend passes scikit-learn an argument that it no longer takes.",
+)

@@ -21,7 +21,17 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
-from support import SHUFFLED, alarms, finding, noise, panel, random_walk, rules, split_off
+from support import (
+    SHUFFLED,
+    alarms,
+    finding,
+    needs_working_mlxtend,
+    noise,
+    panel,
+    random_walk,
+    rules,
+    split_off,
+)
 
 import cvaudit
 from cvaudit.demo import patients
@@ -230,7 +240,7 @@ def wrapped_searches():
     yield pytest.param(MultiOutputRegressor(inner), np.c_[y, 1 - y], id="MultiOutputRegressor")
     yield pytest.param(BaggingRegressor(inner, 2), y, id="BaggingRegressor")
     stacker = StackingCVRegressor([Ridge()], Ridge(), cv=GroupKFold(2))
-    yield pytest.param(stacker, y, id="mlxtend's stacker")
+    yield pytest.param(stacker, y, id="mlxtend's stacker", marks=needs_working_mlxtend)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -241,6 +251,7 @@ def test_groups_reach_what_a_wrapper_holds_as_they_really_do(model, labels):
 
 
 @pytest.mark.filterwarnings("ignore")
+@needs_working_mlxtend
 def test_groups_reach_the_selector_of_mlxtend():
     model = Pipeline([("select", ForwardSelector(Ridge(), cv=GroupKFold(2))), ("ridge", Ridge())])
     call = {"cv": OUTER, "groups": GROUPS, "params": {"select__groups": GROUPS}}

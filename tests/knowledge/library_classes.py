@@ -20,8 +20,8 @@ ROWS = 120
 def public_classes(package):
     """Return the package's classes that can be fitted, by name."""
     found = {}
-    importlib.import_module("sklearn.experimental.enable_iterative_imputer")
     with warnings.catch_warnings(action="ignore"):
+        importlib.import_module("sklearn.experimental.enable_iterative_imputer")
         root = importlib.import_module(package)
         if not hasattr(root, "__path__"):
             return found

@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from support import needs_working_mlxtend
 
 from cvaudit.estimators.experiment import learns_by_experiment
 from cvaudit.estimators.learning import listed_learning
@@ -104,7 +105,11 @@ def is_step(kind):
 
 
 CLASSES = [
-    pytest.param(kind, id=f"{package}.{name}")
+    pytest.param(
+        kind,
+        id=f"{package}.{name}",
+        marks=[needs_working_mlxtend] * name.endswith("FeatureSelector") * (package == "mlxtend"),
+    )
     for package in PACKAGES
     for name, kind in public_classes(package).items()
 ]

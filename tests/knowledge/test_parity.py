@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import needs_working_mlxtend
 
 import cvaudit
 
@@ -88,7 +89,17 @@ def test_a_step_fitted_on_all_rows(cli, step, X, severity):
     assert three_answers(cli, "fit-outside-folds", script, call) == [[severity] if severity else []] * 3
 
 
-@pytest.mark.parametrize(("model", "severity"), MODELS, ids=[case[0] for case in MODELS])
+@pytest.mark.parametrize(
+    ("model", "severity"),
+    [
+        pytest.param(
+            *case,
+            id=case[0],
+            marks=[needs_working_mlxtend] * ("cv=2" in case[0] or "CVClassifier([" in case[0]),
+        )
+        for case in MODELS
+    ],
+)
 def test_inner_folds_under_group_folds(cli, model, severity):
     arguments = f"({model}, numbers, y, groups=groups, cv=GroupKFold(3))"
     answers = three_answers(

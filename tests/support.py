@@ -1,10 +1,11 @@
 """Small tables with known faults, and checks that share no code with cvaudit."""
 
-from importlib.metadata import version
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, check_cv
 
 SHUFFLED = KFold(5, shuffle=True, random_state=0)
@@ -71,7 +72,18 @@ def goes_forward(folds, times, gap=None):
     return all(last < first and (gap is None or first - last >= gap) for last, first in ends)
 
 
+def mlxtend_works():
+    """Some pairs of versions pass scikit-learn an argument that it does not take."""
+    from mlxtend.regressor import StackingCVRegressor
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            StackingCVRegressor([Ridge()], Ridge(), cv=2).fit(noise(8).to_numpy(), np.arange(8))
+    except TypeError:
+        return False
+    return True
+
+
 needs_working_mlxtend = pytest.mark.skipif(
-    version("mlxtend") == "0.25.0" and int(version("scikit-learn").split(".")[1]) >= 10,
-    reason="This mlxtend passes scikit-learn an argument that it no longer takes.",
+    not mlxtend_works(), reason="mlxtend and scikit-learn do not match."
 )

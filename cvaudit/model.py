@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 Severity = Literal["error", "warning", "note"]
 FailOn = Literal["error", "warning", "never"]
+VerdictKind = Literal["failed", "passed", "partial", "empty"]
+State = Literal["failed", "passed", "dismissed", "not applicable", "not checked"]
 RANK = {"note": 0, "warning": 1, "error": 2, "never": 3}
 
 
@@ -61,6 +63,7 @@ class Finding:
     cause: str = ""
     covers: tuple[str, ...] = ()
     fixable_by_splitter: bool = True
+    in_baseline: bool = False  # of a dismissed finding: the baseline accepts it, and no comment
 
     @property
     def line(self) -> int | None:
@@ -81,13 +84,36 @@ class Finding:
 
 
 class NotChecked(NamedTuple):
-    """Why a rule could not judge all of its input. A check gives the reason; the engine adds the rest."""
+    """A rule applies, and the evidence was out of reach. A check gives the reason; the engine adds the rest.
+
+    The reason says what could not be followed, and then how to get it checked.
+    """
 
     reason: str
     rule: str = ""
     path: str = ""
     crashed: bool = False
     needs: Literal["code", "data", ""] = ""  # the other kind of input, where only that can show it
+    location: Location | None = None  # the line that could not be followed
+    hides_a_fault: bool = False  # on data: more than a limit of the rule, so the verdict is partial
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether it rules out the verdict `passed`, as every entry on a code file does."""
+        return bool(not self.rule or self.location or self.hides_a_fault or self.crashed)
+
+
+class NotApplicable(NamedTuple):
+    """A rule has nothing to judge, as a regression has no classes."""
+
+    reason: str
+    rule: str = ""
+    path: str = ""
+
+
+def covered_by(rule: str) -> NotApplicable:
+    """Return the result of a check whose subject another rule speaks for."""
+    return NotApplicable(f"Covered by {rule}.")
 
 
 class Statement(NamedTuple):
@@ -113,21 +139,53 @@ class Outcome:
     not_checked: list[NotChecked] = field(default_factory=list)
     rules: tuple[str, ...] = ()  # those that were applied
     statements: list[Statement] = field(default_factory=list)
-    dismissed: list[Finding] = field(default_factory=list)  # by a comment
+    dismissed: list[Finding] = field(default_factory=list)  # by a comment or the baseline
+    not_applicable: list[NotApplicable] = field(default_factory=list)
+    switched_off: tuple[str, ...] = ()  # rules for this kind of input that were not selected
+    evaluations: int = 0  # in a code file: the models that it scores on held-out rows
+    splits: int = 0  # in a code file: the calls that hold rows out
 
     @property
     def notes(self) -> list[Statement]:
         """The statements, and one for each rule that a comment dismissed."""
-        rules = dict.fromkeys(finding.rule for finding in self.dismissed)
+        rules = dict.fromkeys(finding.rule for finding in self.dismissed if not finding.in_baseline)
         return [
             *self.statements,
             *(Statement("left out", f"A comment dismisses a {r} finding.") for r in rules),
         ]
 
     @property
+    def gaps(self) -> list[NotChecked]:
+        """What could not be followed."""
+        return self.not_checked
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.evaluations or self.splits or self.findings or self.dismissed or self.not_checked)
+
+    def state(self, rule: str) -> tuple[State, list[str]] | None:
+        """Return how a rule ended here, and why. None if it judges another kind of input."""
+        doubts = [entry.reason for entry in self.not_checked if entry.rule == rule]
+        if any(finding.rule == rule for finding in self.findings):
+            return "failed", []
+        if any(finding.rule == rule for finding in self.dismissed):
+            return "dismissed", []
+        if doubts or rule in self.switched_off:
+            return "not checked", doubts or ["It is switched off."]
+        if reasons := [entry.reason for entry in self.not_applicable if entry.rule == rule]:
+            return "not applicable", reasons
+        if rule not in self.rules:
+            return None
+        # What hid an evaluation hid it from every rule. A missing table hides nothing of the code.
+        if unseen := [entry.reason for entry in self.not_checked if not (entry.rule or entry.needs)]:
+            return "not checked", unseen[:1]
+        if self.is_empty:
+            return "not applicable", ["No split or scored model was found."]
+        return "passed", []
+
+    @property
     def passed(self) -> list[str]:
-        others = {finding.rule for finding in self.findings} | {entry.rule for entry in self.not_checked}
-        return [rule for rule in self.rules if rule not in others]
+        return [rule for rule in self.rules if self.state(rule) == ("passed", [])]
 
 
 @dataclass(frozen=True)
@@ -164,3 +222,11 @@ class Audit(Outcome):
     cost: Cost | None = None
     measurement: Measurement | None = None
     pictures: Pictures | None = field(default=None, repr=False)
+
+    @property
+    def gaps(self) -> list[NotChecked]:
+        return [entry for entry in self.not_checked if entry.is_gap]
+
+    @property
+    def is_empty(self) -> bool:
+        return False

@@ -1,6 +1,22 @@
 """Numbers and lists, as messages spell them."""
 
+import re
 from collections.abc import Iterable
+
+# Other first words may be names, which keep their capital.
+_PLAIN_START = re.compile(
+    r"(the|an?|this|these|its?|they|each|every|some|all|always|one|only|over|under|whether|no|what"
+    r"|rows?|folds?|class|training|validation|models) ",
+    re.IGNORECASE,
+)
+
+
+def lower_first(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:] if _PLAIN_START.match(sentence) else sentence
+
+
+def upper_first(clause: str) -> str:
+    return clause[0].upper() + clause[1:] if _PLAIN_START.match(clause) else clause
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from cvaudit.knowledge import pages
-from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome
+from cvaudit.model import RANK, Audit, Finding, Location, NotApplicable, Outcome
 from cvaudit.static.source.comments import Dismissals
 from cvaudit.static.source.reader import Source
 from cvaudit.words import listing
@@ -27,7 +27,7 @@ class Causes:
         if not self._linted:
             return audits, []
         seen = [finding for audit in audits for finding in audit.findings]
-        fates: dict[int, Finding | NotChecked] = {}  # what becomes of a finding on the data
+        fates: dict[int, Finding | NotApplicable] = {}  # what becomes of a finding on the data
         files = []
         for outcome in self._linted:
             kept = [static for static in outcome.findings if not self._is_absorbed(static, seen, fates)]
@@ -64,13 +64,13 @@ class Causes:
         )
 
     def _is_absorbed(
-        self, static: Finding, seen: list[Finding], fates: dict[int, Finding | NotChecked]
+        self, static: Finding, seen: list[Finding], fates: dict[int, Finding | NotApplicable]
     ) -> bool:
         """Keep whichever says more of a finding in the code and those on the data of the same cause."""
         twins = [finding for finding in seen if self._is_one_cause(static, finding)]
         lesser = [twin for twin in twins if _is_trace(twin) or _is_a_search_seen_alone(static, twin)]
         for twin in lesser:
-            fates[id(twin)] = NotChecked(f"What it found is reported at {static.locations[0]}.", twin.rule)
+            fates[id(twin)] = NotApplicable(f"Covered by the finding at {static.locations[0]}.", twin.rule)
         if len(twins) == 1 and not lesser:
             better = twin = twins[0]
             same_split = self._statement(twin.locations[-1]) == self._statement(static.locations[-1])
@@ -83,7 +83,7 @@ class Causes:
         return len(lesser) < len(twins)
 
     def _beside_code(
-        self, audit: Audit, fates: dict[int, Finding | NotChecked], in_code: list[Finding]
+        self, audit: Audit, fates: dict[int, Finding | NotApplicable], in_code: list[Finding]
     ) -> Audit:
         """Keep an audit from calling sound what the source code shows is not."""
         results = [fates.get(id(finding), finding) for finding in audit.findings]
@@ -97,11 +97,12 @@ class Causes:
                 " rests on it may still be too high."
             )
             measured = replace(measured, remarks=[*measured.remarks, remark])
-        moved = [each._replace(path=audit.path) for each in results if isinstance(each, NotChecked)]
+        moved = [each._replace(path=audit.path) for each in results if isinstance(each, NotApplicable)]
         return replace(
             audit,
             findings=[each for each in results if isinstance(each, Finding)],
-            not_checked=[entry for entry in audit.not_checked if entry.needs != "code"] + moved,
+            not_checked=[entry for entry in audit.not_checked if entry.needs != "code"],
+            not_applicable=audit.not_applicable + moved,
             rules=tuple(rule for rule in audit.rules if rule not in failed),
             measurement=measured,
         )
@@ -133,13 +134,13 @@ def _without_repeats(audits: list[Audit]) -> list[Audit]:
         firsts = [(finding, gravest[cause(finding, audit)]) for finding in audit.findings]
         own = [finding for finding, first in firsts if first is finding]
         repeats = [
-            NotChecked(f"It finds here what is reported at {first.locations[0]}.", finding.rule, audit.path)
+            NotApplicable(f"Covered by the finding at {first.locations[0]}.", finding.rule, audit.path)
             for finding, first in firsts
             if first is not finding
         ]
         line = audit.location, audit.splitter.partition("(")[0]
-        if own or line not in lines or any(entry.crashed for entry in audit.not_checked):
-            kept.append(replace(audit, findings=own, not_checked=audit.not_checked + repeats))
+        if own or line not in lines or audit.gaps:
+            kept.append(replace(audit, findings=own, not_applicable=audit.not_applicable + repeats))
         lines.add(line)
     return kept
 

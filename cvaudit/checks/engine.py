@@ -8,9 +8,10 @@ from typing import Literal
 from cvaudit.errors import describe
 from cvaudit.knowledge import pages
 from cvaudit.knowledge.pages import Rules
-from cvaudit.model import RANK, Finding, NotChecked, Outcome, Statement
+from cvaudit.model import RANK, Finding, NotApplicable, NotChecked, Outcome, Statement, covered_by
 
 Kind = Literal["data", "code"]
+Result = Finding | NotChecked | NotApplicable | Statement
 
 _OUT_OF_REACH = {
     "data": NotChecked("It needs source code: lint or run the script.", needs="code"),
@@ -39,32 +40,39 @@ def run_checks(
         if isinstance(finding, Finding)
     ]
     kept, covered = _one_a_cause([finding for finding in found if not is_dismissed(finding)])
-    doubts = [doubt._replace(rule=rule) for rule, doubt in results if isinstance(doubt, NotChecked)]
+    doubts = [
+        doubt._replace(rule=rule, path=doubt.location.path if doubt.location else path)
+        for rule, doubt in results
+        if isinstance(doubt, NotChecked)
+    ]
+    moot = [why._replace(rule=rule) for rule, why in results if isinstance(why, NotApplicable)]
     return Outcome(
         path,
         sorted(kept, key=lambda f: (f.cell or 0, f.line or 0, -RANK[f.severity], not f.fixable_by_splitter)),
-        [entry._replace(path=path) for entry in doubts + covered],
+        list(dict.fromkeys(doubts)),
         applied,
         list(dict.fromkeys(said for _, said in results if isinstance(said, Statement))),
         list(filter(is_dismissed, found)),
+        [entry._replace(path=path) for entry in moot + covered],
+        tuple(rule for rule in pages.rule_names() if rule not in rules and kind in pages.rule(rule).reads),
     )
 
 
-def _results(kind: Kind, rule: str, facts: object) -> Iterable[Finding | NotChecked | Statement]:
+def _results(kind: Kind, rule: str, facts: object) -> Iterable[Result]:
     try:
         yield from import_module(f"cvaudit.checks.{kind}.{rule.replace('-', '_')}").check(facts)
     except Exception as error:  # one rule's fault must not hide the other rules' findings
         yield NotChecked(f"The rule crashed, which is a bug in cvaudit ({describe(error)}).", crashed=True)
 
 
-def _one_a_cause(findings: list[Finding]) -> tuple[list[Finding], list[NotChecked]]:
+def _one_a_cause(findings: list[Finding]) -> tuple[list[Finding], list[NotApplicable]]:
     covering = [finding for finding in findings if finding.covers]
-    kept, covered_by = [], {}
+    kept, covers = [], {}
     for finding in findings:
         graver = (other for other in covering if RANK[other.severity] >= RANK[finding.severity])
         if cover := next((other for other in graver if finding.cause in other.covers), None):
-            covered_by[finding.rule] = cover.rule
+            covers[finding.rule] = cover.rule
         else:
             kept.append(finding)
-    silenced = sorted(covered_by.keys() - {finding.rule for finding in kept})
-    return kept, [NotChecked(f"Covered by {covered_by[rule]}.", rule) for rule in silenced]
+    silenced = sorted(covers.keys() - {finding.rule for finding in kept})
+    return kept, [covered_by(covers[rule])._replace(rule=rule) for rule in silenced]

@@ -8,7 +8,17 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from cvaudit.errors import FindingsError
-from cvaudit.model import RANK, Audit, FailOn, Finding, NotChecked, Outcome, Problem, Recommendation
+from cvaudit.model import (
+    RANK,
+    Audit,
+    FailOn,
+    Finding,
+    NotChecked,
+    Outcome,
+    Problem,
+    Recommendation,
+    VerdictKind,
+)
 from cvaudit.report.output import write_whole
 
 if TYPE_CHECKING:
@@ -22,6 +32,7 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     skipped: list[NotChecked] = field(default_factory=list)  # holds for the report as a whole
     command: str = ""
+    needs_an_audit: bool = False  # a run that saw nothing has not done what was asked
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -34,6 +45,17 @@ class Report:
     @property
     def not_checked(self) -> list[NotChecked]:
         return [entry for outcome in self.outcomes for entry in outcome.not_checked] + self.skipped
+
+    @property
+    def dismissed(self) -> list[Finding]:
+        """The findings that a comment or the baseline accepts."""
+        return [finding for outcome in self.outcomes for finding in outcome.dismissed]
+
+    @property
+    def verdict(self) -> VerdictKind:
+        from cvaudit.report.verdict import judge
+
+        return judge(self).kind
 
     @property
     def complete(self) -> bool:
@@ -54,7 +76,9 @@ class Report:
         return self.audits[0].measurement if self.audits else None
 
     def exit_status(self, fail_on: FailOn = "warning") -> int:
-        if not self.complete:
+        if not self.complete or (
+            self.needs_an_audit and not (self.audits or self.findings or self.dismissed)
+        ):
             return 2
         return int(any(RANK[finding.severity] >= RANK[fail_on] for finding in self.findings))
 

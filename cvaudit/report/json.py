@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from cvaudit import __version__
-from cvaudit.model import Audit, Finding, Recommendation
+from cvaudit.model import Audit, Finding, NotApplicable, NotChecked, Recommendation, State
 from cvaudit.report import Report
 
 
@@ -15,13 +15,40 @@ def render(report: Report) -> str:
         "schema": 1,
         "version": __version__,
         "ok": report.ok,
+        "verdict": report.verdict,
         "findings": [_finding(finding) for finding in report.findings],
-        "not_checked": [{"rule": e.rule, "path": e.path, "reason": e.reason} for e in report.not_checked],
+        "dismissed": [
+            _finding(finding) | {"by": "baseline" if finding.in_baseline else "comment"}
+            for finding in report.dismissed
+        ],
+        "not_checked": [_not_checked(entry) for entry in (*report.not_checked, *_hidden_by_gaps(report))],
+        "not_applicable": [entry._asdict() for entry in _in_state(report, "not applicable")],
         "audits": [_audit(audit) for audit in report.audits],
         "files": [outcome.path for outcome in report.files],
         "problems": [problem._asdict() for problem in report.problems],
     }
     return json.dumps(_finite(document), indent=2) + "\n"
+
+
+def _in_state(report: Report, wanted: State) -> list[NotApplicable]:
+    return [
+        NotApplicable(" ".join(ended[1]), rule, outcome.path)
+        for outcome in report.outcomes
+        for rule in (*outcome.rules, *outcome.switched_off)
+        if (ended := outcome.state(rule)) and ended[0] == wanted
+    ]
+
+
+def _hidden_by_gaps(report: Report) -> list[NotChecked]:
+    """Return the rules that were not checked and have no entry: those switched off, or behind a gap."""
+    listed = {(entry.rule, entry.path) for entry in report.not_checked}
+    return [NotChecked(*e) for e in _in_state(report, "not checked") if (e.rule, e.path) not in listed]
+
+
+def _not_checked(entry: NotChecked) -> dict[str, Any]:
+    line, cell = entry.location[1:3] if entry.location else (None, None)
+    path = entry.path or (entry.location.path if entry.location else "")
+    return {"rule": entry.rule, "path": path, "reason": entry.reason, "line": line, "cell": cell}
 
 
 def _finite(value: Any) -> Any:

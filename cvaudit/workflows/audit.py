@@ -34,6 +34,8 @@ def audit_facts(
         findings=[_placed(finding, at) for finding in outcome.findings] if at else outcome.findings,
         not_checked=outcome.not_checked + out_of_reach("data", rules, data.path),
         rules=outcome.rules,
+        not_applicable=outcome.not_applicable,
+        switched_off=outcome.switched_off,
         statements=[*data.statements, *facts.structure.statements, *_about_folds(facts), *outcome.statements],
         rows=data.rows,
         task=data.target.task if data.target else None,

@@ -38,6 +38,9 @@ def lint_source(source: Source, rules: Rules) -> Outcome:
         not_checked=outcome.not_checked + gaps,
         rules=outcome.rules if source.cells or not source.skipped else (),
         statements=[Statement("read", text) for text in said],
+        evaluations=len({each.site for each in facts.judged})
+        + sum(split.kind not in ("hold-out", "folds") for split in facts.splits),
+        splits=len(facts.splits),
     )
 
 

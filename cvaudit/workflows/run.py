@@ -54,6 +54,7 @@ def audit_script(
     report = watcher.conclude(report, [lint_source(code, rules) for code in sources])
     if source is None and not failure:
         report.skipped.append(NotChecked("Its source code could not be linted.", path=path))
+    report.needs_an_audit = True
     return report
 
 

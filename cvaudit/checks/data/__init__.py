@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from cvaudit.model import Finding, NotChecked, Statement
+from cvaudit.checks.engine import Result
+from cvaudit.model import NotChecked
 
-Results = Iterator[Finding | NotChecked | Statement]
+Results = Iterator[Result]
 
-NO_FOLDS = NotChecked("The splitter gave no usable fold.")
-NO_TARGET = NotChecked("No target was given.")
+NO_FOLDS = NotChecked("The splitter gave no usable fold.", hides_a_fault=True)
+NO_TARGET = NotChecked("No target was given. Name it with --target, or pass y.")
 RESAMPLED = NotChecked("The rows were resampled first, which makes copies and clusters of its own.")

@@ -1,17 +1,19 @@
 """What the two rules about time share."""
 
 from cvaudit.data import Facts, TimeAxis
-from cvaudit.model import NotChecked, Severity
+from cvaudit.model import NotApplicable, NotChecked, Severity
 
 
-def no_time(facts: Facts) -> NotChecked:
+def no_time(facts: Facts) -> NotChecked | NotApplicable:
     if doubt := facts.structure.doubt("time"):
-        return doubt
+        return doubt._replace(hides_a_fault=True)
     if "time" in facts.structure.waived:
-        return NotChecked(f"{facts.data.option('time')} says that time does not matter.")
+        return NotApplicable(f"{facts.data.option('time')} says that time does not matter.")
     if any(isinstance(relation.subject, TimeAxis) for relation in facts.structure.test_relations):
-        return NotChecked("The test rows do not come later, so time does not matter.")
-    return NotChecked("No time was declared, and neither a column nor the order of the rows looks like one.")
+        return NotApplicable("The test rows do not come later, so time does not matter.")
+    return NotApplicable(
+        "No time was declared, and neither a column nor the order of the rows looks like one."
+    )
 
 
 def time_severity(facts: Facts, time: TimeAxis) -> Severity:

@@ -21,7 +21,8 @@ def check(facts: Facts) -> Results:
     if folds.watched and folds.watched.used_by_label:
         yield NotChecked(
             "No model was seen to use these folds. They are positions, and this frame's index is not:"
-            " .loc would pick other rows than were audited."
+            " .loc would pick other rows than were audited.",
+            hides_a_fault=True,
         )
     if folds.failure or not folds.taken:
         why = f"fails on these rows ({folds.failure})" if folds.failure else "gives no folds"

@@ -5,7 +5,7 @@ import numpy as np
 from cvaudit.checks.data import NO_FOLDS, NO_TARGET, Results
 from cvaudit.data import Array, Facts, Target
 from cvaudit.data.classes import fewest_support, stray_classes
-from cvaudit.model import Finding, NotChecked, Severity, Subject
+from cvaudit.model import Finding, NotApplicable, Severity, Subject
 from cvaudit.words import count, listing, numbered, percent
 
 _RARE = 0.2  # of an even share: under 10% of the rows when there are two classes
@@ -18,13 +18,13 @@ def check(facts: Facts) -> Results:
     if target is None:
         yield NO_TARGET
     elif not target.is_classes:
-        yield NotChecked("The task is regression.")
+        yield NotApplicable("The task is regression.")
     elif folds.failure and folds.traits.get("stratifies"):
         yield _cannot_stratify(facts, target) or NO_FOLDS
     elif not folds.usable:
         yield NO_FOLDS
     elif folds.is_exhaustive:
-        yield NotChecked("Leaving out single rows gives folds too small to hold every class.")
+        yield NotApplicable("Leaving out single rows gives folds too small to hold every class.")
     else:
         stray = stray_classes(facts)
         if lacking := _missing(facts, target, stray):

@@ -2,7 +2,7 @@ from cvaudit.checks.data import NO_FOLDS, RESAMPLED, Results
 from cvaudit.checks.data._overlap import count_overlap
 from cvaudit.data import Facts
 from cvaudit.infer.copies import copied_into_test
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotApplicable
 from cvaudit.words import count, percent
 
 _MATTERS = 0.01  # of the rows that are scored
@@ -44,4 +44,4 @@ def check(facts: Facts) -> Results:
             fixable_by_splitter=False,
         )
     if not data.features and data.table.names:
-        yield NotChecked("There are no features to compare.")
+        yield NotApplicable("There are no features to compare.")

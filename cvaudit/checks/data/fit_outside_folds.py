@@ -17,8 +17,9 @@ def check(facts: Facts) -> Results:
         if step.outside:
             if step.learns == "unknown":
                 yield NotChecked(
-                    f"{step.title} was fitted on validation rows at {step.outside.location},"
-                    " and what it learns from them is not known."
+                    f"{step.title} was fitted on validation rows, and what it learns from them is not known."
+                    " Fit it on the training rows only.",
+                    location=step.outside.location,
                 )
             elif step.learns != "resampling":
                 yield _fitted_by_hand(facts, step, step.outside)
@@ -39,7 +40,8 @@ def check(facts: Facts) -> Results:
                 "could not be traced" if step.saw_these_rows is None else "is not from exactly these rows"
             )
             yield NotChecked(
-                f"{step.title} keeps state that {origin}. It leaks if it was fitted on any of them."
+                f"{step.title} keeps state that {origin}. It leaks if it was fitted on any of them.",
+                hides_a_fault=True,
             )
     if not any(step.saw_these_rows and step.learns in ("labels", "values") for step in facts.steps):
         yield from fitted_traces(facts)

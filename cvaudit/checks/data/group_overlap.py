@@ -1,7 +1,7 @@
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
 from cvaudit.data import Dataset, Entity, Facts
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotApplicable
 from cvaudit.words import listing, plural
 
 
@@ -24,9 +24,9 @@ def check(facts: Facts) -> Results:
     if doubt := facts.structure.doubt():
         yield doubt
     elif not entities and "groups" in facts.structure.waived:
-        yield NotChecked(f"{data.option('groups')} says that groups do not matter.")
+        yield NotApplicable(f"{data.option('groups')} says that groups do not matter.")
     elif not entities and not facts.structure.test_relations:
-        yield NotChecked("No groups were declared, and no column looks like an id.")
+        yield NotApplicable("No groups were declared, and no column looks like an id.")
 
 
 def _same_sites(data: Dataset, entity: Entity, sites: Entity) -> Finding:

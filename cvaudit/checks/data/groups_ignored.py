@@ -1,13 +1,13 @@
 from cvaudit.checks.data import Results
 from cvaudit.data import Facts
-from cvaudit.model import Finding, NotChecked, Subject
+from cvaudit.model import Finding, NotApplicable, Subject
 
 
 def check(facts: Facts) -> Results:
     folds = facts.folds
     declared = [entity for entity in facts.entities if entity.declared]
     if not declared:
-        yield NotChecked("No groups were given.")
+        yield NotApplicable("No groups were given.")
     found = [entity.name for entity in facts.entities if entity.columns and not entity.declared]
     instead = f": {found[0]} looks like it." if found else ", such as the patient or the customer."
     for entity in declared:

@@ -2,7 +2,7 @@ from cvaudit.checks.data import NO_FOLDS, RESAMPLED, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
 from cvaudit.data import Facts
 from cvaudit.infer.neighbours import FEWEST_ROWS
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotApplicable, NotChecked, covered_by
 
 
 def check(facts: Facts) -> Results:
@@ -34,14 +34,14 @@ def check(facts: Facts) -> Results:
         )
 
 
-def _not_searched(facts: Facts) -> NotChecked | None:
+def _not_searched(facts: Facts) -> NotChecked | NotApplicable | None:
     data = facts.data
     if any(entity.columns and entity.repeats for entity in facts.entities):
-        return NotChecked("Covered by group-overlap.")
+        return covered_by("group-overlap")
     if facts.structure.copies in facts.entities:
         return NotChecked("Copies of rows would hide any other groups. Remove them and audit again.")
     if "groups" in facts.structure.waived:
-        return NotChecked(f"{data.option('groups')} says that groups do not matter.")
+        return NotApplicable(f"{data.option('groups')} says that groups do not matter.")
     if data.rows < FEWEST_ROWS or not data.table.number_names.intersection(data.features):
         return NotChecked(f"It needs dense numeric features and at least {FEWEST_ROWS} rows.")
     return None

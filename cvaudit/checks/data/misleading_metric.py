@@ -2,7 +2,7 @@ import numpy as np
 
 from cvaudit.checks.data import NO_TARGET, Results
 from cvaudit.data import Facts, Target
-from cvaudit.model import Finding, NotChecked, Severity, Subject
+from cvaudit.model import Finding, NotApplicable, NotChecked, Severity, Subject
 from cvaudit.words import numbered, percent
 
 _NEARLY_BEST = 0.9
@@ -25,7 +25,7 @@ def check(facts: Facts) -> Results:
         yield NO_TARGET
         return
     if facts.several_metrics:
-        yield NotChecked("The script looks at more than one score.")
+        yield NotApplicable("The script looks at more than one score.")
         return
     if (metric := _name(facts)) is None:
         yield NotChecked("The scorer is not one of scikit-learn's.")

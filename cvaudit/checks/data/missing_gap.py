@@ -3,7 +3,7 @@ from cvaudit.checks.data._time import no_time, time_severity
 from cvaudit.data import Facts, TimeAxis
 from cvaudit.data.spans import spell_span
 from cvaudit.detect.autocorrelation import target_autocorrelation
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotApplicable, NotChecked
 from cvaudit.words import count
 
 
@@ -21,7 +21,7 @@ def check(facts: Facts) -> Results:
 def _suggested(facts: Facts, time: TimeAxis) -> Results:
     data = facts.data
     if not facts.goes_forward:
-        yield NotChecked("No gap was declared, and the folds do not go forward.")
+        yield NotApplicable("No gap was declared, and the folds do not go forward.")
     elif time.like_test:
         return  # the test rows follow without a gap
     elif (correlation := data.once(target_autocorrelation, time)) is None:

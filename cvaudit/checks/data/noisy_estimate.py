@@ -6,11 +6,12 @@ import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.data import Array, Entity, Facts, Target
-from cvaudit.model import Finding, NotChecked, Subject
+from cvaudit.model import Finding, NotApplicable, Subject
 from cvaudit.words import count
 
 _WIDEST = 0.02
 _FEW_ROWS, _FEW_GROUPS, _FEW_OF_A_CLASS = 100, 20, 30
+_TOO_FEW_ROWS, _TOO_FEW_GROUPS = 50, 5  # below these, the score says next to nothing
 _MANY_FOLDS = 200
 _WEIGH_CLASSES_ALIKE = ("balanced_accuracy", "roc_auc", "_macro")
 _FOLLOW_THE_POSITIVES = ("f1", "recall", "precision", "jaccard", "average_precision")
@@ -33,7 +34,7 @@ def check(facts: Facts) -> Results:
     if not folds.usable:
         yield NO_FOLDS
     elif folds.watched and folds.watched.no_estimate:
-        yield NotChecked(folds.watched.no_estimate)
+        yield NotApplicable(folds.watched.no_estimate)
     elif folds.total == 1:
         yield from _hold_out(facts, folds.usable[0].test)
     elif advice := next(_advice(facts), None):
@@ -47,9 +48,11 @@ def _hold_out(facts: Facts, rows: Array) -> Iterator[Finding]:
     fix = "Cross-validate, so that the score rests on more rows."
     if precision.half_width > _WIDEST:
         is_only_cut = _is_the_only_cut(facts)
+        groups = [len(np.unique(entity.codes[rows])) for entity in _held_out(facts)]
+        is_tiny = len(rows) < _TOO_FEW_ROWS or any(number < _TOO_FEW_GROUPS for number in groups)
         yield Finding(
             "noisy-estimate",
-            "warning",
+            "warning" if is_tiny else "note",
             f"One hold-out of {count(len(rows), 'row')}{precision.limit} gives a score that may be off by"
             f" {precision.half_width:.3f} either way by chance alone (95%).",
             "Collect more times, so that there is room for more folds." if is_only_cut else fix,

@@ -6,7 +6,7 @@ from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.data import Array, Facts
 from cvaudit.data.table import spread_rows
 from cvaudit.detect.order import Pattern, category_pattern, is_row_label, number_patterns
-from cvaudit.model import Finding, NotChecked, Severity, Statement, Subject
+from cvaudit.model import Finding, NotApplicable, NotChecked, Severity, Statement, Subject
 from cvaudit.words import listing, percent
 
 _MOST_ROWS = 10_000
@@ -22,7 +22,7 @@ def check(facts: Facts) -> Results:
         yield NO_FOLDS
         return
     if folds.is_exhaustive or folds.from_files:
-        yield NotChecked("These folds are not blocks of one file.")
+        yield NotApplicable("These folds are not blocks of one file.")
         return
     if folds.traits.get("groups") or (strata := _positional_within(facts)) is None:
         return

@@ -5,7 +5,7 @@ from cvaudit.detect.features import sample_features
 from cvaudit.detect.target_leak import TargetLeak, label_of, single_features
 from cvaudit.detect.target_means import MOST_OUTPUTS
 from cvaudit.detect.target_sums import sums
-from cvaudit.model import Finding, NotChecked, Subject
+from cvaudit.model import Finding, NotApplicable, NotChecked, Subject
 from cvaudit.words import listing, percent
 
 _CLAIMS = {
@@ -31,7 +31,7 @@ def check(facts: Facts) -> Results:
         return
     sample = data.once(sample_features)
     if not sample.names and not sample.others.names:
-        yield NotChecked("There are no features.")
+        yield NotApplicable("There are no features.")
         return
     yield from sampled(data)
     if len(data.target.columns) > MOST_OUTPUTS:

@@ -2,7 +2,7 @@ import numpy as np
 
 from cvaudit.checks.data import NO_FOLDS, NO_TARGET, Results
 from cvaudit.data import Facts, Target
-from cvaudit.model import Finding, NotChecked, Subject
+from cvaudit.model import Finding, NotApplicable, Subject
 from cvaudit.words import figure
 
 _MEAN_SHIFT = 0.25  # between the extreme folds, in standard deviations
@@ -17,13 +17,13 @@ def check(facts: Facts) -> Results:
     if target is None:
         yield NO_TARGET
     elif target.is_classes:
-        yield NotChecked("The task is classification.")
+        yield NotApplicable("The task is classification.")
     elif folds.traits.get("stratifies") and (finding := _stratified(facts, target)):
         yield finding
     elif not folds.usable:
         yield NO_FOLDS
     elif folds.is_exhaustive:
-        yield NotChecked("Leaving out single rows gives folds too small to have a distribution.")
+        yield NotApplicable("Leaving out single rows gives folds too small to have a distribution.")
     else:
         findings = (
             _uneven(facts, name, values) for name, values in zip(target.columns, target.values.T, strict=True)

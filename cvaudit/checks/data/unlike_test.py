@@ -4,7 +4,7 @@ from cvaudit.data import Entity, Facts, TimeAxis
 from cvaudit.data.facts import time_order
 from cvaudit.data.spans import spell_span
 from cvaudit.data.structure import TestSetRelation
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding, NotApplicable, NotChecked
 from cvaudit.words import listing, percent
 
 _HOW_GIVEN = {"python": "test=", "table": "--test", "run": "--test, which cvaudit check has"}
@@ -13,7 +13,7 @@ _HOW_GIVEN = {"python": "test=", "table": "--test", "run": "--test, which cvaudi
 def check(facts: Facts) -> Results:
     data = facts.data
     if data.test is None:
-        yield NotChecked(f"No test rows were given with {_HOW_GIVEN[data.origin]}.")
+        yield NotApplicable(f"No test rows were given with {_HOW_GIVEN[data.origin]}.")
         return
     if doubt := facts.structure.doubt() or (None if facts.folds.usable else NO_FOLDS):
         yield doubt

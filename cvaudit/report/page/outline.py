@@ -14,17 +14,12 @@ from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome
 from cvaudit.report import Report
 from cvaudit.report.verdict import Verdict, judge
 from cvaudit.report.wording import Reason, by_reason, title
+from cvaudit.words import lower_first, upper_first
 
 if TYPE_CHECKING:
     from cvaudit.report.pictures.result import Proof
 
 _LONGEST_CAUSE = 140
-# Other first words may be names, which keep their capital.
-_PLAIN_START = re.compile(
-    r"(the|an?|this|these|its?|they|each|every|some|all|always|one|only|over|under|whether"
-    r"|rows?|folds?|class|training|validation) ",
-    re.IGNORECASE,
-)
 
 
 class Card(NamedTuple):
@@ -88,17 +83,16 @@ def clean_files(report: Report) -> list[str]:
 def cause(finding: Finding) -> tuple[str, str]:
     """Return a clause that can end the verdict, and what it leaves of the message."""
     first, rest, *_ = *re.split(r"\. |: (?=[a-z\d])", finding.message, maxsplit=1), ""
-    if _PLAIN_START.match(rest):
-        rest = rest[0].upper() + rest[1:]
     clause = re.sub(r" \([^()]*\)$", "", first.removesuffix("."))
     if len(clause) > _LONGEST_CAUSE:
         clause, rest = pages.rule(finding.rule).summary.removesuffix("."), finding.message
-    return clause[0].lower() + clause[1:] if _PLAIN_START.match(clause) else clause, rest
+    return lower_first(clause), upper_first(rest)
 
 
 def rule_rows(outcomes: Sequence[Outcome], shown: list[Part], skipped: list[NotChecked]) -> list[RuleRow]:
     """Return how each rule ended on these inputs: the failed first, the unchecked last."""
     entries = [entry for outcome in outcomes for entry in outcome.not_checked] + skipped
+    entries += [NotChecked(*entry) for outcome in outcomes for entry in outcome.not_applicable]
     rows = []
     for name in pages.rule_names():
         cards = [card for part in shown for card in part.cards if card.finding.rule == name]

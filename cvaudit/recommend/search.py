@@ -30,6 +30,9 @@ def recommend(facts: Facts, outcome: Outcome, rules: Rules) -> Advice:
     uneven = any(finding.cause in ("target-spread", "no-strata") for finding in outcome.findings)
     if (advice := _unchanged(facts, outcome)).blockers:
         return _search(facts, rules, uneven)
+    is_noisy = any(finding.cause == "one-hold-out" for finding in outcome.findings)
+    if is_noisy and (steadier := _search(facts, rules, uneven)).recommendation.verified:
+        return steadier.but(reason=f"The hold-out is fair, but noisy. {steadier.recommendation.reason}")
     advice, wanted = _seeded(facts, rules) or advice, _wanted_folds(facts)
     if (
         uneven

@@ -17,6 +17,7 @@ class Verdict(NamedTuple):
     answer: str  # can the score be trusted?
     rest: str  # ends the sentence
     assumption: str = ""  # a sentence that goes first
+    caveats: tuple[str, ...] = ()  # the sentences of `rest` that say what else a failed audit left out
 
     def __str__(self) -> str:
         return f"{self.assumption} {self.answer}{self.rest}".lstrip()
@@ -63,7 +64,9 @@ def _judge(report: Report) -> Verdict:
             tone, answer = "warning", f"{'This score' if one else 'These scores'} may be off"
         if len(paths) > 1:
             counts += f", with faults in {len({o.path for o in faulty}):,} of {count(len(paths), 'file')}"
-        return Verdict("failed", tone, answer, _ending(counts, *set_aside, *stopped))
+        return Verdict(
+            "failed", tone, answer, _ending(counts, *set_aside, *stopped), caveats=(*set_aside, *stopped)
+        )
     unfollowed = [gap for gap in gaps(report) if not gap.crashed]
     seen = [outcome for outcome in report.outcomes if not outcome.is_empty]
     if not (seen or stopped or any(gap.path or gap.location for gap in unfollowed)):

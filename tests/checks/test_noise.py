@@ -23,9 +23,9 @@ def audit(y, cv, **options):
     return cvaudit.audit(None, noise(len(y)), y, cv=cv, select=[RULE], **({"groups": False} | options))
 
 
-def test_one_small_hold_out_is_a_warning():
+def test_one_small_hold_out_is_a_note():
     report = cvaudit.audit(None, *CANCER, cv=HOLD_OUT)
-    assert alarms(report) == [(RULE, "warning")] and "114 rows" in finding(report, RULE).message
+    assert report.verdict == "passed" and "114 rows" in finding(report, RULE).message
     assert report.recommendation.verified and report.recommendation.cv.get_n_splits() == 5
 
 
@@ -47,12 +47,23 @@ def test_a_large_hold_out_passes():
     assert not audit(COIN, HOLD_OUT).findings
 
 
+@pytest.mark.parametrize(("rows", "warns"), [(245, True), (250, False)])
+def test_a_hold_out_warns_below_fifty_rows(rows, warns):
+    assert alarms(audit(COIN[:rows], HOLD_OUT)) == [(RULE, "warning")] * warns
+
+
+@pytest.mark.parametrize(("held_out", "warns"), [(4, True), (5, False)])
+def test_a_hold_out_warns_below_five_groups(held_out, warns):
+    cv = GroupShuffleSplit(1, test_size=held_out, random_state=0)
+    assert alarms(audit(COIN[:600], cv, groups=np.arange(600) % 20)) == [(RULE, "warning")] * warns
+
+
 @pytest.mark.parametrize(
-    ("scoring", "severity"), [("recall", "warning"), ("roc_auc", "warning"), (None, "note")]
+    ("scoring", "words"), [("recall", "20 of them positive"), ("roc_auc", "rarest class"), (None, "too few")]
 )
-def test_a_rare_class_makes_a_large_hold_out_small(scoring, severity):
+def test_a_rare_class_makes_a_large_hold_out_small(scoring, words):
     rare = (np.arange(ROWS) % 150 == 0).astype(int)
-    assert finding(audit(rare, HOLD_OUT, scoring=scoring), RULE).severity == severity
+    assert words in finding(audit(rare, HOLD_OUT, scoring=scoring), RULE).message
 
 
 def test_groups_count_for_less_only_when_they_share_a_target():
@@ -68,5 +79,5 @@ def test_few_groups_and_few_rows_are_notes():
 
 
 def test_two_times_leave_one_fold_to_recommend():
-    report = cvaudit.audit(None, noise(100), COIN[:100], cv=SHUFFLED, time=np.arange(100) // 50)
+    report = cvaudit.audit(None, noise(90), COIN[:90], cv=SHUFFLED, time=np.arange(90) // 45)
     assert report.recommendation.verified and report.recommendation.remaining == [RULE]

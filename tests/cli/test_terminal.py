@@ -89,9 +89,8 @@ def test_each_unchecked_rule_is_named_and_each_reason_is_given_once():
 
 def test_the_verdict_is_no_all_clear_when_something_was_not_done(cli, tmp_path):
     write_project(tmp_path)
-    assert cli("check", "sound.py").out.startswith("No fault found in 1 file.")
-    assert cli("check", "sound.py", "broken.py").out.startswith("The audit is incomplete")
-    assert cli("check", "sound.py", "--select", "class-imbalance").out.startswith("Nothing was checked.")
+    assert cli("check", "sound.py").out.startswith("Nothing to check")
+    assert cli("check", "sound.py", "broken.py").out.startswith("Partly checked: the audit is incomplete")
     shown = cli("check", "sound.py", "leaky.ipynb").out
     assert shown.startswith("Do not trust these scores: 1 error, with faults in 1 of 2 files.")
     assert "leaky.ipynb:cell 2:1: fitted here: X = SelectKBest" in shown

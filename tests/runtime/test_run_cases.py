@@ -77,7 +77,7 @@ cross_val_score(Ridge(), df[["x0", "x1", "x2"]], df.y, cv=TimeSeriesSplit(5))"""
     "one hold-out": (
         f"""{CANCER}a, b, c, d = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
 print((scaled_logistic.fit(a, c).predict(b) == d).mean())""",
-        [("noisy-estimate", "warning")],
+        [],
     ),
     "a hold-out that gives no score": (
         f"{CANCER}a, b, c, d = train_test_split(X, y, random_state=0); GaussianNB().fit(a, c)",

@@ -42,11 +42,12 @@ def test_every_form_of_X(form):
     assert report.complete and alarms(report) == [("group-overlap", "error")]
 
 
-def test_every_rule_ends_in_one_of_three_ways():
+def test_every_rule_ends_in_one_state():
     report = cvaudit.audit(None, *split_off(patients(), "label"), cv=SHUFFLED, groups="patient")
     (audit,) = report.audits
-    judged = {entry.rule for entry in (*audit.findings, *audit.not_checked)}
-    assert judged | set(audit.passed) == set(pages.rule_names()) and not judged & set(audit.passed)
+    listed = (audit.findings, audit.not_checked, audit.not_applicable)
+    ended = [*audit.passed, *(rule for entries in listed for rule in {entry.rule for entry in entries})]
+    assert sorted(ended) == list(pages.rule_names())
     assert "fit-outside-folds" in {entry.rule for entry in audit.not_checked}
 
 

@@ -57,6 +57,7 @@ def _hold_out(facts: Facts, rows: Array) -> Iterator[Finding]:
             f" {precision.half_width:.3f} either way by chance alone (95%).",
             "Collect more times, so that there is room for more folds." if is_only_cut else fix,
             evidence=evidence,
+            cause="" if is_only_cut else "one-hold-out",
             fixable_by_splitter=not is_only_cut,
             subject=Subject("noise"),
         )

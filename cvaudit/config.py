@@ -21,7 +21,7 @@ _CHOICES = {
     "date-order": ("day-first", "month-first", "year-first"),
     "decimal": ("point", "comma"),
 }
-_SETTINGS = ("select", "ignore", "exclude", "fail-on", "output-format", "html")
+_SETTINGS = ("select", "ignore", "exclude", "fail-on", "output-format", "html", "baseline")
 _AUDIT_KEYS = (*(field.name.replace("_", "-") for field in fields(TableOptions)), "select", "ignore")
 
 
@@ -41,6 +41,7 @@ class Config(NamedTuple):
     fail_on: FailOn = "warning"
     output_format: str = "text"
     html: str | None = None
+    baseline: str | None = None
     audits: tuple[ConfiguredAudit, ...] = ()
 
 
@@ -83,6 +84,8 @@ def _config(table: Any, folder: str) -> Config:
     settings = _checked(table, (*_SETTINGS, "audit"), "[tool.cvaudit]")
     if "html" in settings:
         settings["html"] = _output(folder, "html", settings["html"], (".html", ".htm"))
+    if "baseline" in settings:
+        settings["baseline"] = _beside(folder, settings["baseline"])
     return Config(folder or os.curdir, **settings, audits=tuple(_audit(audit, folder) for audit in audits))
 
 

@@ -24,6 +24,7 @@ class Location(NamedTuple):
     cell: int | None = None
     source: str = ""
     label: str = ""  # what happens there: "fitted here", "split here"
+    statement: str = ""  # all of it, where `source` is one of several lines
 
     def __str__(self) -> str:
         cell = "" if self.cell is None else f":cell {self.cell}"
@@ -123,6 +124,25 @@ class Statement(NamedTuple):
     text: str
 
 
+class Comment(NamedTuple):
+    """A comment that dismisses findings."""
+
+    location: Location
+    rules: frozenset[str] | None  # None: every rule
+    lines: range | None  # those that it covers in its cell; None: the whole file
+
+    def dismisses(self, finding: Finding) -> bool:
+        is_here = self.lines is None or (finding.cell == self.location.cell and finding.line in self.lines)
+        return is_here and (self.rules is None or finding.rule in self.rules)
+
+
+class Notice(NamedTuple):
+    """A comment or a baseline entry that does nothing. It changes neither the verdict nor the status."""
+
+    place: Location | str
+    message: str
+
+
 class Problem(NamedTuple):
     """An input that could not be audited as asked. It makes the exit status 2."""
 
@@ -144,6 +164,7 @@ class Outcome:
     switched_off: tuple[str, ...] = ()  # rules for this kind of input that were not selected
     evaluations: int = 0  # in a code file: the models that it scores on held-out rows
     splits: int = 0  # in a code file: the calls that hold rows out
+    comments: tuple[Comment, ...] = ()
 
     @property
     def notes(self) -> list[Statement]:
@@ -183,6 +204,11 @@ class Outcome:
             return "not applicable", ["No split or scored model was found."]
         return "passed", []
 
+    def judged(self, rule: str) -> bool:
+        """Whether the rule looked here, so that a finding which it did not make is gone."""
+        hidden = any(not gap.needs and gap.rule in ("", rule) for gap in self.gaps)
+        return rule in self.rules and not hidden
+
     @property
     def passed(self) -> list[str]:
         return [rule for rule in self.rules if self.state(rule) == ("passed", [])]
@@ -200,8 +226,17 @@ class Recommendation:
     unchanged: bool = False  # the proposed splitter was sound
     remaining: list[str] = field(default_factory=list)  # rules that still fail under it
     alternatives: list[Recommendation] = field(default_factory=list)
+    when: str = ""  # which use it is for, where that is open: "For a new patient in the same period:"
+    # What people copy: `code` in the user's own names, from the read call to the call that uses it.
+    paste: str | None = None
+    mends_code: str = ""  # what else `paste` changes, such as "fit SelectKBest inside them"
     cv: Any = field(default=None, repr=False, compare=False)
     groups: Any = field(default=None, repr=False, compare=False)
+
+    @property
+    def is_news(self) -> bool:
+        """Whether it asks for any change."""
+        return not self.unchanged or bool(self.mends_code)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,6 +254,8 @@ class Audit(Outcome):
     time: list[str]
     recommendation: Recommendation
     location: Location | None = None  # the splitting call, in a run
+    lacks_a_split: bool = False  # a table came alone, so a random split was tried
+    from_python: bool = False  # the rows were passed as objects, and have no file to name
     cost: Cost | None = None
     measurement: Measurement | None = None
     pictures: Pictures | None = field(default=None, repr=False)

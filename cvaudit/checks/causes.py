@@ -1,6 +1,5 @@
 """Joins what the data and the source code show, so that each cause has one finding."""
 
-import ast
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cache
@@ -18,12 +17,12 @@ class Causes:
     """`source` gives the code of a path, and `linted` is empty when no code was linted."""
 
     def __init__(self, source: Callable[[str], Source | None], linted: list[Outcome]) -> None:
-        self._linted = linted
+        self._source, self._linted = source, linted
         self._statement = cache(lambda location: _statement(location, source(location.path)))
         self._dismissals = cache(lambda path: (code := source(path)) and Dismissals(code))
 
     def join(self, audits: list[Audit]) -> tuple[list[Audit], list[Outcome]]:
-        audits = [self._without_dismissed(audit) for audit in _without_repeats(audits)]
+        audits = [self._without_dismissed(self._quoted(audit)) for audit in _without_repeats(audits)]
         if not self._linted:
             return audits, []
         seen = [finding for audit in audits for finding in audit.findings]
@@ -36,19 +35,36 @@ class Causes:
         only_in_code = [finding for outcome in files for finding in outcome.findings]
         return [self._beside_code(audit, fates, only_in_code) for audit in audits], files
 
+    def _quoted(self, audit: Audit) -> Audit:
+        """A running program knows its line, and only the source knows the whole statement."""
+
+        def whole(place: Location) -> Location:
+            code = self._source(place.path)
+            return (
+                place._replace(statement=code.location(place.line, place.cell).statement) if code else place
+            )
+
+        return replace(
+            audit, findings=[replace(f, locations=list(map(whole, f.locations))) for f in audit.findings]
+        )
+
     def _without_dismissed(self, audit: Audit) -> Audit:
         in_code = [finding for outcome in self._linted for finding in outcome.dismissed]
-
-        def is_dismissed(seen: Finding) -> bool:
+        kept, dismissed, twins = [], [], []
+        for seen in audit.findings:
             # The linter may place the same finding on another line, such as where the splitter is made.
-            elsewhere = any(f.rule == seen.rule and self._is_one_cause(f, seen) for f in in_code)
-            return elsewhere or bool((comments := self._dismissals(seen.path)) and comments(seen))
-
-        kept = [finding for finding in audit.findings if not is_dismissed(finding)]
-        dismissed = [finding for finding in audit.findings if finding not in kept]
-        gone = {finding.rule for finding in dismissed} - {finding.rule for finding in kept}
+            if twin := next(
+                (f for f in in_code if f.rule == seen.rule and self._is_one_cause(f, seen)), None
+            ):
+                twins.append(NotApplicable(f"It is dismissed at {twin.locations[0]}.", seen.rule, audit.path))
+            elif (comments := self._dismissals(seen.path)) and comments(seen):
+                dismissed.append(seen)
+            else:
+                kept.append(seen)
+        gone = {finding.rule for finding in audit.findings} - {finding.rule for finding in kept}
         advice = replace(audit.recommendation, remaining=sorted({*audit.recommendation.remaining} - gone))
-        return replace(audit, findings=kept, dismissed=dismissed, recommendation=advice)
+        moot = audit.not_applicable + twins
+        return replace(audit, findings=kept, dismissed=dismissed, not_applicable=moot, recommendation=advice)
 
     def _is_one_cause(self, static: Finding, seen: Finding) -> bool:
         if seen.rule not in (static.rule, *pages.rule(static.rule).same_cause):
@@ -147,11 +163,5 @@ def _without_repeats(audits: list[Audit]) -> list[Audit]:
 
 def _statement(location: Location, code: Source | None) -> Hashable:
     """Return what is equal for the lines of one statement, since a call can span several."""
-    cell = next((cell for cell in (code.cells if code else ()) if cell.number == location.cell), None)
-    starts = [
-        node.lineno
-        for top in (cell.statements if cell else ())
-        for node in ast.walk(top)
-        if isinstance(node, ast.stmt) and node.lineno <= location.line <= (node.end_lineno or 0)
-    ]
-    return location.path, location.cell, max(starts, default=location.line)
+    node = code and code.statement(location.line, location.cell)
+    return location.path, location.cell, node.lineno if node else location.line

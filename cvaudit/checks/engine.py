@@ -9,6 +9,7 @@ from cvaudit.errors import describe
 from cvaudit.knowledge import pages
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import RANK, Finding, NotApplicable, NotChecked, Outcome, Statement, covered_by
+from cvaudit.words import lower_first
 
 Kind = Literal["data", "code"]
 Result = Finding | NotChecked | NotApplicable | Statement
@@ -17,6 +18,10 @@ _OUT_OF_REACH = {
     "data": NotChecked("It needs source code: lint or run the script.", needs="code"),
     "code": NotChecked("It needs data: audit a table, or run the script.", needs="data"),
 }
+_NO_SPLIT = NotChecked(
+    "No split was given, so no folds were judged. Give yours with --cv, --folds or --holdout.",
+    hides_a_fault=True,
+)
 
 
 def out_of_reach(kind: Kind, rules: Rules, path: str) -> list[NotChecked]:
@@ -55,6 +60,22 @@ def run_checks(
         list(filter(is_dismissed, found)),
         [entry._replace(path=path) for entry in moot + covered],
         tuple(rule for rule in pages.rule_names() if rule not in rules and kind in pages.rule(rule).reads),
+    )
+
+
+def without_a_split(outcome: Outcome) -> Outcome:
+    """Keep what a random split shows about the rows, and no judgement of folds that nobody chose."""
+    idle = [rule for rule in outcome.rules if pages.rule(rule).needs_a_split]
+    findings = [
+        replace(f, message=f"Under a random split, {lower_first(f.message)}") if f.fixable_by_splitter else f
+        for f in outcome.findings
+        if f.rule not in idle
+    ]
+    return replace(
+        outcome,
+        findings=findings,
+        not_checked=[_NO_SPLIT._replace(rule=rule, path=outcome.path) for rule in idle or [""]]
+        + [entry for entry in outcome.not_checked if entry.rule not in idle],
     )
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from cvaudit.cli.reporting import deliver
+from cvaudit.cli.reporting import Delivery
 from cvaudit.cli.shared_options import measure_options, report_options, structure_options
 from cvaudit.config import Config, ConfiguredAudit, load_config
 from cvaudit.errors import InputError, describe
 from cvaudit.knowledge.pages import Rules, select_rules
-from cvaudit.model import FailOn, NotChecked, Problem
+from cvaudit.model import NotChecked, Problem
 from cvaudit.options import CODE_SUFFIXES, PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
 from cvaudit.report import Report
 from cvaudit.report.output import check_output
@@ -57,11 +57,8 @@ _FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_ord
 @report_options
 def check(
     paths: tuple[str, ...],
-    html: str | None,
-    output_format: str | None,
     select: tuple[str, ...],
     ignore: tuple[str, ...],
-    fail_on: FailOn | None,
     audits_only: bool,
     allow_import: bool,
     **table_options: Any,
@@ -78,6 +75,7 @@ def check(
       cvaudit check sales.parquet --target units --time date --gap 7D --html report.html
     """
     config, defaults = load_config(), TableOptions("")
+    delivery = Delivery.take(table_options, config)
     given = {key: value for key, value in table_options.items() if value != getattr(defaults, key)}
     if audits_only and paths:
         raise InputError("--audits-only takes no path.")
@@ -101,8 +99,8 @@ def check(
 
     code_rules, report = rules(), Report()
     inputs = [path for audit in audits for path in audit.options.tables]
-    if html := html or config.html:
-        check_output(html, "html", inputs)
+    if delivery.html:
+        check_output(delivery.html, "html", inputs)
     for audit in audits:
         if audit.options.write_folds:
             check_output(audit.options.write_folds, "folds", inputs)
@@ -116,7 +114,7 @@ def check(
         one_blas_thread()
     for audit in audits:
         report.extend(_audit_table(audit.options, rules(audit.select, audit.ignore)))
-    return deliver(report, output_format or config.output_format, html, fail_on or config.fail_on)
+    return delivery.deliver(report)
 
 
 def _is_table(path: str, has_table_options: bool) -> bool:

@@ -2,14 +2,16 @@
 
 import click
 
-from cvaudit.cli.reporting import deliver
+from cvaudit.cli.reporting import Delivery
+from cvaudit.cli.shared_options import verbose_option
 from cvaudit.report.output import check_output
 
 REPORT_FILE = "cvaudit-demo.html"
 
 
 @click.command()
-def demo() -> int:
+@verbose_option
+def demo(verbose: bool) -> int:
     """Audit an embedded example, and write its HTML report here.
 
     \b
@@ -19,4 +21,4 @@ def demo() -> int:
     check_output(REPORT_FILE, "html")
     from cvaudit.demo import audit_patients
 
-    return deliver(audit_patients(), "text", REPORT_FILE, fail_on="never")
+    return Delivery(html=REPORT_FILE, fail_on="never", verbose=verbose).deliver(audit_patients())

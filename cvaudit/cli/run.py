@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
-from cvaudit.cli.reporting import deliver
+from cvaudit.cli.reporting import Delivery
 from cvaudit.cli.shared_options import measure_options, report_options, structure_options
 from cvaudit.config import load_config
 from cvaudit.errors import InputError
 from cvaudit.knowledge.pages import select_rules
-from cvaudit.model import FailOn
 from cvaudit.report.output import check_output
 
 
@@ -25,11 +24,8 @@ def run(
     measure: bool,
     budget: float,
     jobs: int | None,
-    html: str | None,
-    output_format: str | None,
     select: tuple[str, ...],
     ignore: tuple[str, ...],
-    fail_on: FailOn | None,
     **declared: Any,
 ) -> int:
     """Run a script or a notebook, and audit the splits that it really makes.
@@ -47,13 +43,13 @@ def run(
 
     config = load_config()
     rules = select_rules(select or config.select, ignore if select else (*config.ignore, *ignore))
-    output_format = output_format or config.output_format
-    if html := html or config.html:
-        check_output(html, "html")
+    delivery = Delivery.take(declared, config)
+    if delivery.html:
+        check_output(delivery.html, "html")
     measuring = Measuring(budget, jobs) if measure else None
-    for_people = output_format in ("text", "concise")
+    for_people = delivery.is_for_people
     report = audit_script(script, arguments, rules, _structure(**declared), measuring, for_people)
-    return deliver(report, output_format, html, fail_on or config.fail_on)
+    return delivery.deliver(report)
 
 
 def _structure(

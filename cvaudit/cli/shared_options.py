@@ -48,6 +48,10 @@ measure_options = _together(
     click.option("--jobs", metavar="N", type=int, help="Fits to run at once, through joblib; -1: all cores."),
 )
 
+verbose_option = click.option(
+    "-v", "--verbose", is_flag=True, help="Also show the method, and the state of every rule."
+)
+
 report_options = _together(
     click.option("--html", metavar="FILE", help="Also write the HTML report."),
     click.option(
@@ -62,4 +66,7 @@ report_options = _together(
         type=click.Choice(["error", "warning", "never"]),
         help="The least severity that gives status 1. Default: warning.",
     ),
+    click.option("--baseline", metavar="FILE", help="Fail only on findings that this file does not list."),
+    click.option("--write-baseline", metavar="FILE", help="Accept today's findings, and list them here."),
+    verbose_option,
 )

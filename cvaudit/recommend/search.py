@@ -26,13 +26,17 @@ _AVOIDABLE = ("class-missing", "class-thin", "rare-class", "undefined-metric")
 _MOST_AFTER_A_VALID_ONE = 3
 
 
-def recommend(facts: Facts, outcome: Outcome, rules: Rules) -> Advice:
+def recommend(facts: Facts, outcome: Outcome, rules: Rules, is_chosen: bool = True) -> Advice:
+    """Unless the splitter `is_chosen` by the user, there is nothing to keep."""
     uneven = any(finding.cause in ("target-spread", "no-strata") for finding in outcome.findings)
     if (advice := _unchanged(facts, outcome)).blockers:
         return _search(facts, rules, uneven)
     is_noisy = any(finding.cause == "one-hold-out" for finding in outcome.findings)
     if is_noisy and (steadier := _search(facts, rules, uneven)).recommendation.verified:
         return steadier.but(reason=f"The hold-out is fair, but noisy. {steadier.recommendation.reason}")
+    if not is_chosen:
+        reason = "Nothing was found that ties these rows together, so shuffled folds will do."
+        advice = advice.but(unchanged=False, reason=reason)
     advice, wanted = _seeded(facts, rules) or advice, _wanted_folds(facts)
     if (
         uneven
@@ -104,7 +108,9 @@ def _answer(facts: Facts, question: Question, rules: Rules, uneven: bool) -> Adv
         candidates = mixed_candidates(facts, wanted, uneven)
     advice = _best(facts, candidates, rules)
     return (
-        advice.but(reason=f"{question.condition} {advice.recommendation.reason}".strip())
+        advice.but(
+            reason=f"{question.condition} {advice.recommendation.reason}".strip(), when=question.condition
+        )
         if advice.facts
         else advice
     )

@@ -14,6 +14,7 @@ from cvaudit.model import (
     FailOn,
     Finding,
     NotChecked,
+    Notice,
     Outcome,
     Problem,
     Recommendation,
@@ -32,6 +33,7 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     skipped: list[NotChecked] = field(default_factory=list)  # holds for the report as a whole
     command: str = ""
+    notices: list[Notice] = field(default_factory=list)  # on the baseline
     needs_an_audit: bool = False  # a run that saw nothing has not done what was asked
 
     @property
@@ -91,6 +93,12 @@ class Report:
     def raise_for_findings(self, fail_on: FailOn = "warning") -> None:
         if self.exit_status(fail_on):
             raise FindingsError(self.render("concise"))
+
+    def to_text(self, verbose: bool = False) -> str:
+        """Return what `print(report)` shows; with `verbose`, also the method and the state of every rule."""
+        from cvaudit.report.text import render
+
+        return render(self, verbose=verbose)
 
     def to_json(self, path: str | PathLike[str] | None = None) -> str:
         """Return the report as JSON text, and write it to `path` if one is given."""

@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
-from cvaudit.model import Finding
+from cvaudit.model import Finding, Location
 from cvaudit.report import Report
+from cvaudit.report.states import notices
 from cvaudit.report.terminal import escape_controls
-from cvaudit.report.verdict import verdict
+from cvaudit.report.verdict import gaps, judge
 from cvaudit.words import count, listing
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -16,10 +17,12 @@ _MOST_SHOWN = 10  # of each level, in one step
 def render(report: Report) -> str:
     lines = [_finding(finding) for finding in report.findings]
     lines += [_command("error", [problem.message], file=problem.path) for problem in report.problems]
+    for gap in gaps(report):
+        lines.append(
+            _aside("error" if gap.crashed else "notice", gap.location or gap.path, gap.reason, "Not checked")
+        )
     lines += [
-        _command("error" if entry.crashed else "notice", [entry.reason], file=entry.path, title="Not checked")
-        for entry in report.not_checked
-        if entry.crashed or not entry.rule
+        _aside("notice", notice.place, notice.message, "Dismisses nothing") for notice in notices(report)
     ]
     hidden = {
         level: sum(x.startswith(f"::{level} ") for x in lines) - _MOST_SHOWN for level in _LEVELS.values()
@@ -28,7 +31,7 @@ def render(report: Report) -> str:
         text = f"GitHub shows {_MOST_SHOWN} annotations of each level. This step's log has {listing(more)}."
         lines.insert(0, _command("notice", [text], file="", title="cvaudit"))  # first, so that it is shown
     # The runner also looks for commands in the middle of a line, in an older spelling.
-    lines.append(escape_controls(verdict(report)).replace("##[", "## ["))
+    lines.append(escape_controls(str(judge(report))).replace("##[", "## ["))
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -54,6 +57,12 @@ def _finding(finding: Finding) -> str:
     path = finding.locations[0].path if finding.locations else finding.path
     line = finding.line if finding.cell is None else None  # a line within a cell is not a line of the file
     return _command(_LEVELS[finding.severity], text, file=path, line=str(line or ""), title=finding.rule)
+
+
+def _aside(level: str, place: Location | str, text: str, title: str) -> str:
+    if isinstance(place, str):
+        return _command(level, [text], file=place, title=title)
+    return _command(level, [text], file=place.path, line="" if place.cell else str(place.line), title=title)
 
 
 def _command(level: str, lines: list[str], file: str, **properties: str) -> str:

@@ -10,10 +10,10 @@ from markupsafe import Markup
 
 from cvaudit import words
 from cvaudit.knowledge import pages
-from cvaudit.report import Report, wording
+from cvaudit.report import Report, states, wording
 from cvaudit.report.page import markup, outline, shapes
 from cvaudit.report.terminal import escape_controls
-from cvaudit.report.verdict import gravest, judge, tally
+from cvaudit.report.verdict import gaps, gravest, judge, tally
 
 _STYLE_SHEETS = ("theme.css", "page.css", "pictures.css")
 
@@ -42,6 +42,8 @@ def _environment() -> Environment:
         markup=markup,
         outline=outline,
         shapes=shapes,
+        states=states,
+        gaps=gaps,
         wording=wording,
         words=words,
         gravest=gravest,

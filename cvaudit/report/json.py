@@ -6,8 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from cvaudit import __version__
-from cvaudit.model import Audit, Finding, NotApplicable, NotChecked, Recommendation, State
+from cvaudit.model import Audit, Finding, Location, NotApplicable, NotChecked, Recommendation, State
 from cvaudit.report import Report
+from cvaudit.report.states import notices
 
 
 def render(report: Report) -> str:
@@ -26,14 +27,17 @@ def render(report: Report) -> str:
         "audits": [_audit(audit) for audit in report.audits],
         "files": [outcome.path for outcome in report.files],
         "problems": [problem._asdict() for problem in report.problems],
+        "notices": [_place(notice.place) | {"message": notice.message} for notice in notices(report)],
     }
     return json.dumps(_finite(document), indent=2) + "\n"
 
 
 def _in_state(report: Report, wanted: State) -> list[NotApplicable]:
+    # Most files of a project hold no model, and each would list every rule.
+    outcomes = [outcome for outcome in report.outcomes if not outcome.is_empty] or report.outcomes[:1]
     return [
         NotApplicable(" ".join(ended[1]), rule, outcome.path)
-        for outcome in report.outcomes
+        for outcome in outcomes
         for rule in (*outcome.rules, *outcome.switched_off)
         if (ended := outcome.state(rule)) and ended[0] == wanted
     ]
@@ -46,9 +50,12 @@ def _hidden_by_gaps(report: Report) -> list[NotChecked]:
 
 
 def _not_checked(entry: NotChecked) -> dict[str, Any]:
-    line, cell = entry.location[1:3] if entry.location else (None, None)
-    path = entry.path or (entry.location.path if entry.location else "")
-    return {"rule": entry.rule, "path": path, "reason": entry.reason, "line": line, "cell": cell}
+    return {"rule": entry.rule, "reason": entry.reason} | _place(entry.location or entry.path)
+
+
+def _place(place: Location | str) -> dict[str, Any]:
+    path, line, cell = (place, None, None) if isinstance(place, str) else place[:3]
+    return {"path": path, "line": line, "cell": cell}
 
 
 def _finite(value: Any) -> Any:
@@ -68,7 +75,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 
 def _recommendation(recommendation: Recommendation) -> dict[str, Any]:
-    keys = ("splitter", "code", "load", "reason", "verified", "unchanged", "remaining")
+    keys = ("splitter", "code", "load", "paste", "reason", "verified", "unchanged", "remaining")
     return {key: getattr(recommendation, key) for key in keys} | {
         "alternatives": [_recommendation(other) for other in recommendation.alternatives]
     }

@@ -24,6 +24,7 @@ _KINDS = {
         r'<title>[^<]* · cvaudit</title>\s*<link rel="icon" href="data:,">',
     ),
     "json": ("a JSON report", r'\{\s*"schema": \d+,\s*"version": "[^"]*",[^{\[]*"findings": \['),
+    "baseline": ("a baseline", r'\{\s*"cvaudit_baseline": \d+,'),
     "folds": (
         "a table of folds",
         r"row([,\t|])fold(\1group)?(\1fold_\d+)*\n(\d+(\1-?\d+){1,2}(\1(unused|train|validation))*\n)+\Z",

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from cvaudit import __version__
 from cvaudit.knowledge import pages
 from cvaudit.model import Finding, Location
-from cvaudit.report import Report
+from cvaudit.report import Report, states
 from cvaudit.report.github import repository_path
 from cvaudit.report.terminal import escape_controls
 
@@ -16,6 +16,9 @@ from cvaudit.report.terminal import escape_controls
 def render(report: Report) -> str:
     names = sorted({finding.rule for finding in report.findings})
     notices = [_notice("error", problem.path, problem.message) for problem in report.problems]
+    notices += [
+        _notice("note", str(getattr(n.place, "path", n.place)), n.message) for n in states.notices(report)
+    ]
     notices += [
         _notice(
             "error" if entry.crashed else "note", entry.path, f"Not checked: {entry.rule}. {entry.reason}"

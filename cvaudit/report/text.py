@@ -1,112 +1,136 @@
-"""The report for a person at a terminal."""
+"""The report for a person at a terminal: the verdict, the findings and the code to paste."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from cvaudit.model import RANK, Audit, Finding, NotChecked, Outcome, Recommendation
+from cvaudit.model import RANK, Audit, Finding, Recommendation
 from cvaudit.report import Report
+from cvaudit.report.states import notices, rule_states
 from cvaudit.report.terminal import PLAIN, Screen, escape_controls
-from cvaudit.report.verdict import judge
-from cvaudit.report.wording import by_reason, standing, subject, title
+from cvaudit.report.verdict import gaps, judge
+from cvaudit.report.wording import place, standing, subject, title
 from cvaudit.words import count, listing
 
-_MOST_ASIDES = 20
+_MOST_ASIDES, _MOST_NOTICES = 20, 5
 _SHORTEST_SOURCE, _LONGEST_SOURCE = 40, 200
 
 
-def render(report: Report, screen: Screen = PLAIN) -> str:
+def render(report: Report, screen: Screen = PLAIN, verbose: bool = False) -> str:
     verdict = judge(report)
-    opening = f"{verdict.assumption} ".lstrip()
-    lines = [screen.line(opening, (verdict.answer, verdict.tone), verdict.rest, hang=0)]
-    alone = len(report.audits) == 1
-    if alone and report.measurement:
-        lines.append(screen.line((report.measurement.summary, "strong"), hang=0))
+    opening = [screen.line((verdict.answer, verdict.tone), verdict.rest, hang=0)]
+    alone = report.audits[0] if len(report.audits) == 1 else None
+    if alone and alone.measurement:
+        opening.append(screen.line((alone.measurement.summary, "strong"), hang=0))
+    if alone and not alone.from_python:
+        opening.append(screen.line((_heading(alone), "quiet")))
+    if alone and not verbose:
+        opening += [screen.line((s.text, "quiet")) for s in alone.statements if s.kind == "left out"]
+    blocks: list[Iterable[str]] = [opening]
+    for finding in sorted(report.findings, key=lambda finding: -RANK[finding.severity]):
+        blocks.append(_finding(finding, screen, name_the_table=len(report.outcomes) > 1))
     for audit in report.audits:
-        lines += _audit(audit, screen, with_score=not alone)
-    both = report.audits and report.files
-    lines += _coverage(
-        "On the data, " if both else "", report.audits, [] if report.files else report.skipped, screen
+        blocks += _audit(audit, screen, verbose, headed=not alone)
+    said = [f"{notice.place}: {notice.message}" for notice in notices(report)]
+    blocks.append(_listed("", said, screen, None if verbose else _MOST_NOTICES))
+    stopped = [f"{place(entry)}{entry.reason}" for entry in gaps(report) if entry.crashed]
+    blocks.append(_listed("Not finished:", stopped, screen))
+    if verbose:
+        blocks += _details(report, screen)
+    return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
+
+
+def _heading(audit: Audit) -> str:
+    splitter = "no split given" if audit.lacks_a_split else audit.splitter
+    return f"{title(audit)}: {subject(audit)}, {splitter}"
+
+
+def _audit(audit: Audit, screen: Screen, verbose: bool, headed: bool) -> Iterator[Iterable[str]]:
+    advice, measured = audit.recommendation, audit.measurement
+    lines = [screen.line((measured.summary, "strong"))] if headed and measured else []
+    is_accepted = audit.dismissed and not audit.findings and not advice.mends_code
+    if verbose or (advice.is_news and not is_accepted):
+        lines += _advice(advice, "Recommended", screen, verbose)
+    if headed and (lines or verbose or not audit.location):
+        lines.insert(0, screen.line((_heading(audit), "quiet")))
+    yield lines
+    if verbose:
+        yield from (_advice(other, "Alternative", screen, verbose) for other in advice.alternatives)
+        cost = [audit.cost.summary] if audit.cost else []
+        said = [*(measured.remarks if measured else ()), *cost, *(s.text for s in audit.notes)]
+        yield _listed("How it was audited:", said, screen, None)
+    elif advice.is_news and not is_accepted:
+        others = [other for other in advice.alternatives if other.when]
+        yield [screen.line(f"{other.when} {other.splitter}. -v gives the code.") for other in others]
+
+
+def _finding(finding: Finding, screen: Screen, name_the_table: bool) -> Iterator[str]:
+    table = f" {finding.path}:" if name_the_table and not finding.locations else ""
+    yield screen.line(
+        (f"{finding.severity} [{finding.rule}]", finding.severity), f"{table} {finding.message}"
     )
-    for outcome in report.files:
-        for finding in outcome.findings:
-            lines += _finding(finding, screen)
-    if report.files:
-        if said := [f"{o.path}: {statement.text}" for o in report.files for statement in o.notes]:
-            lines += ["", "How the code was read:", *_asides(said, screen)]
-        lines += _coverage("On the code, " if both else "", report.files, report.skipped, screen)
-    return "".join(f"{line}\n" for line in lines)
-
-
-def _audit(audit: Audit, screen: Screen, with_score: bool) -> Iterator[str]:
-    yield ""
-    yield screen.line((title(audit), "strong"), f": {subject(audit)}, {audit.splitter}")
-    measured = audit.measurement
-    if measured and with_score:
-        yield screen.line((measured.summary, "strong"), indent=2)
-    for finding in sorted(audit.findings, key=lambda finding: -RANK[finding.severity]):
-        yield from _finding(finding, screen)
-    yield from _advice(audit.recommendation, "Recommended", screen, audit.cost.summary if audit.cost else "")
-    for other in audit.recommendation.alternatives:
-        yield from _advice(other, "Alternative", screen)
-    if said := [*(measured.remarks if measured else ()), *(s.text for s in audit.notes)]:
-        yield from ("", "How it was audited:", *(screen.line((text, "quiet"), indent=2) for text in said))
-
-
-def _finding(finding: Finding, screen: Screen) -> Iterator[str]:
-    yield ""
-    yield screen.line((f"{finding.severity} [{finding.rule}]", finding.severity), f" {finding.message}")
-    for place in finding.locations:
-        where, label = (
-            escape_controls(f"{place}:"),
-            escape_controls(f" {place.label}:") if place.label else "",
-        )
+    for at in finding.locations:
+        where, label = escape_controls(f"{at}:"), escape_controls(f" {at.label}:") if at.label else ""
         room = (
             max(screen.width - len(where + label) - 3, _SHORTEST_SOURCE) if screen.width else _LONGEST_SOURCE
         )
-        source = escape_controls(place.source.strip())
+        source = escape_controls(at.source.strip())
         source = source if len(source) <= room else f"{source[: room - 4]} ..."
         yield f"  {screen.paint(where, 'strong')}{screen.paint(label, 'quiet')} {source}"
     if finding.fix:
         yield screen.line(("Fix:", "strong"), f" {finding.fix}", indent=2, hang=0)
 
 
-def _advice(advice: Recommendation, heading: str, screen: Screen, cost: str = "") -> Iterator[str]:
-    yield ""
+def _advice(advice: Recommendation, heading: str, screen: Screen, verbose: bool) -> Iterator[str]:
     if not advice.code:
         yield screen.line((advice.reason, "strong"), hang=0)
-    elif advice.unchanged:
-        yield screen.line((advice.reason, "passed"), f" ({standing(advice)})" if advice.remaining else "")
-    else:
-        yield screen.line((f"{heading}:", "passed"), f" {advice.splitter} ({standing(advice)})")
-        yield screen.line(f"{advice.reason} {cost}".rstrip(), indent=2, hang=0)
-        yield ""
-        # Neither indented nor wrapped, so that it runs as it is pasted.
-        if advice.load and not re.fullmatch(r'pd\.read_\w+\("[^"]*"\)', advice.load):
-            yield escape_controls(f"# The audited rows: df = {advice.load}")
-        yield from map(escape_controls, advice.code.splitlines())
-
-
-def _coverage(
-    heading: str, outcomes: Sequence[Outcome], skipped: list[NotChecked], screen: Screen
-) -> Iterator[str]:
-    """Count the rules that passed everywhere, and give each reason for what was not checked once."""
-    entries = [e._replace(path=title(outcome)) for outcome in outcomes for e in outcome.not_checked] + skipped
-    doubtful = {f.rule for outcome in outcomes for f in outcome.findings} | {e.rule for e in entries}
-    passed = {rule for outcome in outcomes for rule in outcome.passed} - doubtful
-    if not (passed or entries):
         return
-    yield ""
-    yield screen.line(f"{heading}{count(len(passed), 'rule')} passed.{' Not checked:' if entries else ''}")
-    paths, lines = set(map(title, outcomes)), []
-    for reason in by_reason(entries):
-        what = [", ".join(reason.rules)] if reason.rules else []
-        if reason.paths and set(reason.paths) != paths:
-            what.append(listing(reason.paths) if len(reason.paths) < 3 else count(len(reason.paths), "place"))
-        lines.append(f"{' in '.join(what)}: {reason.text}".removeprefix(": "))
-    yield from _asides(lines, screen)
+    if advice.unchanged and not advice.mends_code:
+        yield screen.line((advice.reason, "passed"), f" ({standing(advice)})" if advice.remaining else "")
+        return
+    if advice.unchanged:
+        yield screen.line((f"{heading}:", "passed"), f" keep your folds, and {advice.mends_code}.")
+    else:
+        when = f" {advice.when}" if advice.when and not verbose else ""
+        also = f", and {advice.mends_code}" if advice.mends_code else ""
+        yield screen.line((f"{heading}:", "passed"), f"{when} {advice.splitter} ({standing(advice)}){also}")
+        if verbose or not advice.verified:
+            yield screen.line(advice.reason, indent=2, hang=0)
+    # Neither indented nor wrapped, so that it runs as it is pasted.
+    yield from map(escape_controls, filter(None, (advice.paste or advice.code).splitlines()))
 
 
-def _asides(lines: list[str], screen: Screen) -> Iterator[str]:
-    if len(lines) > _MOST_ASIDES + 1:
-        lines = [*lines[:_MOST_ASIDES], f"The HTML report has {len(lines) - _MOST_ASIDES:,} more."]
-    return (screen.line((line, "quiet"), indent=2) for line in lines)
+def _details(report: Report, screen: Screen) -> Iterator[Iterable[str]]:
+    said = [f"{o.path}: {statement.text}" for o in report.files for statement in o.statements]
+    yield _listed("How the code was read:", said, screen)
+    unfollowed = [f"{place(entry)}{entry.reason}" for entry in gaps(report) if not entry.crashed]
+    yield _listed("Not followed:", unfollowed, screen, None)
+    dismissed = [
+        f"{f.locations[0] if f.locations else f.path}: {f.severity} [{f.rule}],"
+        f" by {'the baseline' if f.in_baseline else 'a comment'}"
+        for f in report.dismissed
+    ]
+    yield _listed("Dismissed:", dismissed, screen, None)
+    by_state: dict[str, list[str]] = defaultdict(list)
+    by_reason: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for rule in rule_states(report) if report.outcomes else ():
+        by_state[rule.state].append(rule.name)
+        for reason in rule.reasons if rule.state in ("not checked", "not applicable") else ():
+            by_reason[rule.state][reason].append(rule.name)
+    lines: list[str] = []
+    for state, names in by_state.items():
+        heading = f"{count(len(names), 'rule')} {state}:"
+        reasons = [f"{', '.join(rules)}: {reason}" for reason, rules in by_reason[state].items()]
+        lines += (
+            _listed(heading, reasons, screen)
+            if reasons
+            else [screen.line(f"{heading} {listing(names, 99)}.")]
+        )
+    yield lines
+
+
+def _listed(heading: str, lines: list[str], screen: Screen, most: int | None = _MOST_ASIDES) -> list[str]:
+    if most and len(lines) > most + 1:
+        lines = [*lines[:most], f"The HTML report has {len(lines) - most:,} more."]
+    if not heading:
+        return [screen.line(("notice", "note"), f" {line}") for line in lines]
+    return [heading, *(screen.line((line, "quiet"), indent=2) for line in lines)] if lines else []

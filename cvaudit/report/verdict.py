@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from cvaudit.model import RANK, Finding, NotChecked, VerdictKind
+from cvaudit.model import RANK, Audit, Finding, NotChecked, VerdictKind
 from cvaudit.report import Report
-from cvaudit.words import count, listing, lower_first
+from cvaudit.words import count, listing, lower_first, upper_first
 
 Tone = Literal["error", "warning", "incomplete", "passed"]
 
@@ -16,11 +16,10 @@ class Verdict(NamedTuple):
     tone: Tone
     answer: str  # can the score be trusted?
     rest: str  # ends the sentence
-    assumption: str = ""  # a sentence that goes first
-    caveats: tuple[str, ...] = ()  # the sentences of `rest` that say what else a failed audit left out
+    caveats: tuple[str, ...] = ()  # the last sentences of `rest`: what else a failed audit left out
 
     def __str__(self) -> str:
-        return f"{self.assumption} {self.answer}{self.rest}".lstrip()
+        return f"{self.answer}{self.rest}"
 
 
 def tally(findings: Iterable[Finding]) -> str:
@@ -33,16 +32,6 @@ def gravest(findings: Iterable[Finding]) -> Finding | None:
     return max((f for f in findings if f.is_alarm), key=lambda f: RANK[f.severity], default=None)
 
 
-def judge(report: Report) -> Verdict:
-    assumed = dict.fromkeys(audit.splitter for audit in report.audits if audit.splitter_assumed)
-    assumption = f"Assumed {listing(assumed, 2)}, since no splitter was given." if assumed else ""
-    return _judge(report)._replace(assumption=assumption)
-
-
-def verdict(report: Report) -> str:
-    return str(judge(report))
-
-
 def gaps(report: Report) -> list[NotChecked]:
     """Return what could not be followed: what has a line first, and the code before its table."""
     found = [entry for outcome in report.outcomes for entry in outcome.gaps]
@@ -51,47 +40,58 @@ def gaps(report: Report) -> list[NotChecked]:
     return sorted(distinct.values(), key=lambda entry: (not entry.location, entry.needs == "data"))
 
 
-def _judge(report: Report) -> Verdict:
-    counts, paths = tally(report.findings), {outcome.path for outcome in report.outcomes}
-    set_aside, stopped = _set_aside(report), _stopped(report)
-    if worst := gravest(report.findings):
-        faulty = [outcome for outcome in report.outcomes if gravest(outcome.findings)]
-        one = len(faulty) == len(paths) == 1
-        if worst.severity == "error":
-            tone: Tone = "error"
-            answer = f"Do not trust {'this score' if one else 'these scores'}"
-        else:
-            tone, answer = "warning", f"{'This score' if one else 'These scores'} may be off"
-        if len(paths) > 1:
-            counts += f", with faults in {len({o.path for o in faulty}):,} of {count(len(paths), 'file')}"
-        return Verdict(
-            "failed", tone, answer, _ending(counts, *set_aside, *stopped), caveats=(*set_aside, *stopped)
-        )
+def judge(report: Report) -> Verdict:
+    stopped, set_aside = _stopped(report), _set_aside(report)
     unfollowed = [gap for gap in gaps(report) if not gap.crashed]
+    assumed = {a.splitter: None for a in report.audits if a.splitter_assumed and not a.lacks_a_split}
+    assumption = [f"Assumed {listing(assumed, 2)}, since no splitter was given"] if assumed else []
+    if worst := gravest(report.findings):
+        # That no split was given is in the answer itself.
+        missed = [gap for gap in unfollowed if gap.location or not gap.hides_a_fault]
+        return _failed(report, worst, (*set_aside, *stopped, *_places(missed), *assumption))
     seen = [outcome for outcome in report.outcomes if not outcome.is_empty]
+    paths = {outcome.path for outcome in report.outcomes}
     if not (seen or stopped or any(gap.path or gap.location for gap in unfollowed)):
         files = listing(paths) if len(paths) == 1 else count(len(paths), "file")
         why = f"no split or scored model was found in {files}" if paths else "no code or table was found"
-        return Verdict(
-            "empty", "incomplete", "Nothing to check", _ending(*[g.reason for g in unfollowed] or [why])
-        )
+        reasons = " ".join(gap.reason for gap in unfollowed)
+        return Verdict("empty", "incomplete", "Nothing to check", f". {reasons}" if reasons else _ending(why))
     left_out = [*stopped, *(_first_gap(gap, len(paths) > 1) for gap in unfollowed[:1])]
-    if more := len({gap.location or gap.path for gap in unfollowed}) - 1 if unfollowed else 0:
-        left_out.append(f"{count(more, 'more place')} could not be followed")
-    if not (left_out or report.audits or report.findings or any(each.evaluations for each in seen)):
-        left_out += (
-            []
-            if set_aside
-            else [f"{seen[0].path} splits rows, but no model was seen to be scored on them. Try cvaudit run"]
-        )
+    left_out += _places(unfollowed, after=1)
+    if not (left_out or set_aside or report.audits or any(o.evaluations or o.findings for o in seen)):
+        left_out = [
+            f"{seen[0].path} splits rows, but no model was seen to be scored on them. Try cvaudit run"
+        ]
     if off := sorted({rule for outcome in seen for rule in outcome.switched_off}):
         set_aside.append(f"{listing(off) if len(off) < 3 else count(len(off), 'rule')} switched off")
+    notes = tally(report.findings)
     if left_out or set_aside:
-        return Verdict("partial", "incomplete", "Partly checked", _ending(*left_out, *set_aside, counts))
+        ending = _ending(*left_out, *set_aside, notes, *assumption)
+        return Verdict("partial", "incomplete", "Partly checked", ending)
     where = f" in {count(len({o.path for o in seen}), 'file')}" if report.files or len(paths) > 1 else ""
+    first = f"{where}, with {notes}" if notes else where
+    return Verdict("passed", "passed", "No fault found", ". ".join([first, *assumption]) + ".")
+
+
+def _failed(report: Report, worst: Finding, caveats: tuple[str, ...]) -> Verdict:
+    faulty = [outcome for outcome in report.outcomes if gravest(outcome.findings)]
+    paths, counts = {outcome.path for outcome in report.outcomes}, tally(report.findings)
+    scores = "this score" if len(faulty) == len(paths) == 1 else "these scores"
+    if len(faulty) == 1 and isinstance(faulty[0], Audit) and faulty[0].lacks_a_split:
+        scores = f"a score from a random split of {'this table' if len(paths) == 1 else faulty[0].path}"
+    if len(paths) > 1:
+        counts += f", with faults in {len({o.path for o in faulty}):,} of {count(len(paths), 'file')}"
+    if worst.severity == "error":
+        return Verdict("failed", "error", f"Do not trust {scores}", _ending(counts, *caveats), caveats)
     return Verdict(
-        "passed", "passed", "No fault found", f"{where}, with {counts}." if counts else f"{where}."
+        "failed", "warning", f"{upper_first(scores)} may be off", _ending(counts, *caveats), caveats
     )
+
+
+def _places(unfollowed: list[NotChecked], after: int = 0) -> list[str]:
+    number = len({gap.location[:3] if gap.location else gap.path for gap in unfollowed}) - after
+    places = count(number, "more place" if after else "place")
+    return [f"{places} could not be followed: see -v"] if number > 0 else []
 
 
 def _ending(*parts: str) -> str:

@@ -1,31 +1,13 @@
 """What the page and the terminal say alike."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
-
 from cvaudit.model import Audit, NotChecked, Outcome, Recommendation
 from cvaudit.words import count, listing
 
 
-class Reason(NamedTuple):
-    text: str
-    rules: list[str]
-    paths: list[str]
-
-
-def by_reason(entries: Iterable[NotChecked]) -> list[Reason]:
-    """Fold what was not checked into one entry a reason, with the crashes first."""
-    grouped: dict[str, list[NotChecked]] = {}
-    for entry in sorted(entries, key=lambda entry: not entry.crashed):
-        grouped.setdefault(entry.reason, []).append(entry)
-    return [
-        Reason(text, _distinct(e.rule for e in alike), _distinct(e.path for e in alike))
-        for text, alike in grouped.items()
-    ]
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    return [name for name in dict.fromkeys(names) if name]
+def place(entry: NotChecked) -> str:
+    """Return what goes before a reason: its line, or else its file."""
+    where = str(entry.location or entry.path)
+    return f"{where}: " if where not in ("", "X") and where not in entry.reason else ""
 
 
 def title(outcome: Outcome) -> str:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvaudit.checks.engine import out_of_reach, run_checks
-from cvaudit.data import Facts
+from cvaudit.checks.engine import out_of_reach, run_checks, without_a_split
+from cvaudit.data import Facts, Folds
+from cvaudit.estimators.folds import take_folds
 from cvaudit.estimators.inner import fits_per_fold
 from cvaudit.estimators.pipeline import default_scoring
 from cvaudit.infer.discover import discover
@@ -25,9 +26,12 @@ def audit_facts(
     facts = replace(facts, structure=discover(facts.data))
     if facts.scoring is None and (own := default_scoring(facts.estimator)) not in ("accuracy", "r2"):
         facts = replace(facts, scoring=own) if isinstance(own, str) else facts  # a search scores its own way
+    if lacks_a_split := facts.folds.assumed and facts.data.origin == "table" and at is None:
+        facts = replace(facts, folds=_random_folds(facts))
     data, folds = facts.data, facts.folds
     outcome = run_checks("data", facts, data.path, rules)
-    advice = nest(recommend(facts, outcome, rules), rules)
+    advice = nest(recommend(facts, outcome, rules, is_chosen=not lacks_a_split), rules)
+    outcome = without_a_split(outcome) if lacks_a_split else outcome
     better = advice.facts if advice.facts and advice.facts.folds.usable else None
     audit = Audit(
         path=data.path,
@@ -48,6 +52,8 @@ def audit_facts(
         time=facts.time.columns if facts.time else [],
         recommendation=advice.recommendation,
         location=at,
+        lacks_a_split=lacks_a_split,
+        from_python=data.origin == "python",
         cost=Cost(better.folds.total * fits_per_fold(better)) if better else None,
         pictures=draw(facts, advice.facts, outcome.findings),
     )
@@ -56,6 +62,12 @@ def audit_facts(
     from cvaudit.measure.measurement import measured
 
     return measured(audit, facts, advice, rules, measuring)
+
+
+def _random_folds(facts: Facts) -> Folds:
+    """Return the split that most people would make: scikit-learn's default, shuffled."""
+    splitter = type(facts.folds.cv)(n_splits=5, shuffle=True, random_state=0)
+    return replace(take_folds(facts.data, splitter), assumed=True)
 
 
 def _placed(finding: Finding, at: Location) -> Finding:

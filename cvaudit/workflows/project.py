@@ -15,7 +15,7 @@ from cvaudit.static.analysis import analyse
 from cvaudit.static.source.comments import Dismissals
 from cvaudit.static.source.files import Patterns, walk
 from cvaudit.static.source.reader import Source, read_source
-from cvaudit.words import count, listing
+from cvaudit.words import count
 
 _FILES_WORTH_A_PROCESS = 40
 
@@ -31,8 +31,6 @@ def lint_source(source: Source, rules: Rules) -> Outcome:
     outcome = run_checks("code", facts, path, rules, dismissals)
     gaps = [NotChecked(reason, path=path) for reason in source.skipped + facts.gaps]
     said = ["The cells ran in another order; they were read top to bottom."] * source.ran_out_of_order
-    if unknown := sorted(dismissals.unknown_rules):
-        said.append(f"A comment dismisses {listing(map(repr, unknown))}, but no rule has that name.")
     return replace(
         outcome,
         not_checked=outcome.not_checked + gaps,
@@ -41,6 +39,7 @@ def lint_source(source: Source, rules: Rules) -> Outcome:
         evaluations=len({each.site for each in facts.judged})
         + sum(split.kind not in ("hold-out", "folds") for split in facts.splits),
         splits=len(facts.splits),
+        comments=dismissals.comments,
     )
 
 

@@ -27,7 +27,7 @@ def audit(df, cv, time="date", groups=False, **options):
 def test_twelve_rows_in_order_pass_and_the_unvalidated_rows_are_named():
     report = audit(random_walk(12), TimeSeriesSplit(3))
     assert not {"future-in-training", "missing-gap"} & {f.rule for f in report.findings}
-    assert "Never validated: rows 0-2" in repr(report)
+    assert "Never validated: rows 0-2" in report.to_text(verbose=True)
 
 
 def test_a_shuffled_random_walk_gets_a_forward_split():

@@ -90,7 +90,7 @@ def test_exit_status(cli, more, status):
 
 
 def test_a_missing_splitter_is_said_first(cli):
-    assert cli(*PATIENTS).out.startswith("Assumed StratifiedKFold(n_splits=5)")
+    assert cli(*PATIENTS).out.startswith("Do not trust a score from a random split of this table")
 
 
 def test_a_splitter_from_a_file(cli):

@@ -53,8 +53,9 @@ def test_prose_is_wrapped_and_the_snippet_runs_as_pasted(cli, on_terminal):
     (df := panel()).to_csv("t.csv", index=False)
     arguments = ("check", "t.csv", "--target", "y", "--time", "date", "--no-groups")
     code = cli(*arguments, "--output-format", "json").json["audits"][0]["recommendation"]["code"]
+    code = code.replace("\n\n", "\n")
     before, snippet, after = uncoloured(on_terminal(*arguments)).partition(f"\n{code}")
-    assert before.startswith("Assumed KFold(n_splits=5)")
+    assert before.startswith("Do not trust")
     assert max(map(len, (before + after).splitlines())) < 60 < max(map(len, snippet.splitlines()))
     run_snippet(snippet, df, "y")
 
@@ -81,10 +82,11 @@ def test_control_characters_are_spelled_out(cli):
 
 def test_each_unchecked_rule_is_named_and_each_reason_is_given_once():
     report = CASES["clean"]()
-    first, *_, coverage = repr(report).split("\n\n")
-    assert first.startswith("No fault found")
-    assert all(entry.rule in coverage and coverage.count(entry.reason) == 1 for entry in report.not_checked)
-    assert coverage.startswith(f"{len(report.audits[0].passed)} rules passed. Not checked:")
+    first, *_, coverage = report.to_text(verbose=True).split("\n\n")
+    assert first.startswith("No fault found") and repr(report) == "No fault found.\n"
+    entries = [*report.not_checked, *report.audits[0].not_applicable]
+    assert all(entry.rule in coverage and coverage.count(entry.reason) == 1 for entry in entries)
+    assert f"{len(report.audits[0].passed)} rules passed:" in coverage
 
 
 def test_the_verdict_is_no_all_clear_when_something_was_not_done(cli, tmp_path):

@@ -232,7 +232,7 @@ def test_the_budget_then_samples_whole_groups(spy_s_clock):
     assert report.measurement.rows < 20_000 and "whole groups" in said(report.measurement)
     # The last fit is of a fold that keeps groups whole, so the sample did too.
     assert set(Counter(row // 10 for row in Spy.seen[-1]).values()) == {10}
-    assert repr(report).count("To keep to the budget") == 1
+    assert report.to_text(verbose=True).count("To keep to the budget") == 1
 
 
 def test_the_budget_ends_a_fit_that_never_would():

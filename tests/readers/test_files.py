@@ -161,7 +161,7 @@ def test_same_audit_as_the_clean_copy(cli, name):
 
 def test_the_sheet_is_named_and_can_be_chosen(cli):
     workbook("book.xlsx")
-    assert "Read the sheet 'Visits'" in cli("check", "book.xlsx", *OPTIONS).out
+    assert "Read the sheet 'Visits'" in cli("check", "book.xlsx", *OPTIONS, "-v").out
     assert "Unknown column" in cli("check", "book.xlsx", *OPTIONS, "--sheet", "notes").err
     assert "Did you mean 'Visits'" in cli("check", "book.xlsx", *OPTIONS, "--sheet", "Vists").err
 

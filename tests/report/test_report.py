@@ -259,8 +259,10 @@ def test_every_rule_is_listed_with_how_it_ended():
     rows = dict(re.findall(r'<li data-rule="(.+?)">(.+?)</li>', page, flags=re.DOTALL))
     assert sorted(rows) == list(pages.rule_names())
     assert "Error" in rows["group-overlap"] and "Passed" in rows["broken-folds"]
-    assert "Not checked" in rows["uneven-target"] and "The task is classification." in rows["uneven-target"]
-    assert "Not checked" in rows["sorted-folds"] and "not selected" in rows["sorted-folds"]
+    assert (
+        "Not applicable" in rows["uneven-target"] and "The task is classification." in rows["uneven-target"]
+    )
+    assert "Not checked" in rows["sorted-folds"] and "switched off" in rows["sorted-folds"]
     assert pages.rule("group-overlap").sections["Why it matters"][:40] in page
 
 

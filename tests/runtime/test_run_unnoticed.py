@@ -130,7 +130,8 @@ def test_a_failing_script_shows_its_traceback_and_what_was_seen(cli):
     ("code", "status"), [("raise SystemExit", 0), ("raise SystemExit(3)", 2), ("def (", 2)]
 )
 def test_exit_status(cli, code, status):
-    split = "from sklearn.model_selection import KFold\nlist(KFold(3, shuffle=True).split([[n / 7, n * n % 11] for n in range(300)]))\n"
+    split = "from sklearn.model_selection import KFold\n"
+    split += "list(KFold(3, shuffle=True).split([[n / 7, n * n % 11] for n in range(300)]))\n"
     Path("end.py").write_text(split + code)
     assert cli("run", "end.py").status == status
 

@@ -105,7 +105,7 @@ def test_broken_folds(pair, fault):
 )
 def test_a_stated_sample_of_very_many_folds(rows, cv, total):
     report = cvaudit.audit(None, noise(rows), np.arange(rows) % 2, cv=cv, select=["broken-folds"])
-    assert f"of the {total:,} folds was audited" in repr(report)
+    assert f"of the {total:,} folds was audited" in report.to_text(verbose=True)
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import platform
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
 from cvaudit import __version__
 from cvaudit.knowledge import pages
-from cvaudit.model import RANK, Audit, Finding, Location, NotChecked, Outcome
+from cvaudit.model import RANK, Audit, Finding, Location, Outcome
 from cvaudit.report import Report
+from cvaudit.report.states import RuleState, rule_states
 from cvaudit.report.verdict import Verdict, judge
-from cvaudit.report.wording import Reason, by_reason, title
+from cvaudit.report.wording import title
 from cvaudit.words import lower_first, upper_first
 
 if TYPE_CHECKING:
@@ -45,13 +46,10 @@ class Part(NamedTuple):
 
 
 class RuleRow(NamedTuple):
-    name: str
+    rule: RuleState
     summary: str
-    status: str  # a severity, "passed" or "unchecked"
-    anchor: str  # of its first finding
-    failed: int  # inputs
-    passed: int
-    reasons: list[Reason]
+    status: str  # a severity, "passed", or for the other states "unchecked"
+    anchor: str  # of its gravest finding
 
 
 def parts(report: Report) -> list[Part]:
@@ -89,25 +87,15 @@ def cause(finding: Finding) -> tuple[str, str]:
     return lower_first(clause), upper_first(rest)
 
 
-def rule_rows(outcomes: Sequence[Outcome], shown: list[Part], skipped: list[NotChecked]) -> list[RuleRow]:
-    """Return how each rule ended on these inputs: the failed first, the unchecked last."""
-    entries = [entry for outcome in outcomes for entry in outcome.not_checked] + skipped
-    entries += [NotChecked(*entry) for outcome in outcomes for entry in outcome.not_applicable]
+def rule_rows(report: Report, shown: list[Part]) -> list[RuleRow]:
+    """Return how each rule ended, the gravest first."""
+    cards = sorted((card for part in shown for card in part.cards), key=lambda c: -RANK[c.finding.severity])
     rows = []
-    for name in pages.rule_names():
-        cards = [card for part in shown for card in part.cards if card.finding.rule == name]
-        passed = sum(name in outcome.passed for outcome in outcomes)
-        reasons = by_reason(entry for entry in entries if entry.rule == name)
-        if cards:
-            worst = max(cards, key=lambda card: RANK[card.finding.severity])
-            status, anchor = str(worst.finding.severity), worst.anchor
-        else:
-            status, anchor = "passed" if passed and not reasons else "unchecked", ""
-            reasons = reasons or ([] if passed else [Reason("It was not selected.", [name], [])])
-        failed = len({card.finding.path for card in cards})
-        rows.append(RuleRow(name, pages.rule(name).summary, status, anchor, failed, passed, reasons))
-    order = ("error", "warning", "note", "passed", "unchecked")
-    return sorted(rows, key=lambda row: order.index(row.status))
+    for rule in rule_states(report):
+        card = next((card for card in cards if card.finding.rule == rule.name), None)
+        status = card.finding.severity if card else "passed" if rule.state == "passed" else "unchecked"
+        rows.append(RuleRow(rule, pages.rule(rule.name).summary, status, card.anchor if card else ""))
+    return sorted(rows, key=lambda row: -RANK.get(row.status, -1))
 
 
 def in_reading_order(locations: list[Location]) -> Iterator[tuple[Location, bool]]:

@@ -13,7 +13,7 @@ from cvaudit.static.source.text import MEGABYTE, read_text
 
 MOST_CODE = 5 * MEGABYTE
 MOST_NOTEBOOK = 500 * MEGABYTE  # nearly all of a large notebook is outputs
-_LONGEST_QUOTE = 200
+_LONGEST_QUOTE, _MOST_QUOTED_LINES = 200, 30
 
 # Every finding involves a split or a model, and so one of these. Most files of a repository have none.
 _WORDS = (
@@ -53,7 +53,30 @@ class Source:
         quote = "".join(self.lines(cell)[line - 1 : line]).strip()
         if len(quote) > _LONGEST_QUOTE:
             quote = quote[:_LONGEST_QUOTE] + "..."
-        return Location(self.path, line, cell, quote, label)
+        return Location(self.path, line, cell, quote, label, self._whole_statement(line, cell))
+
+    def statement(self, line: int, cell: int | None = None) -> ast.stmt | None:
+        """Return the innermost statement that holds a line."""
+        found = None
+        nodes: list[ast.AST] = [top for each in self.cells if each.number == cell for top in each.statements]
+        while nodes:
+            node = nodes.pop()
+            if isinstance(node, ast.stmt):
+                if not node.lineno <= line <= (node.end_lineno or 0):
+                    continue
+                found, nodes = node, []
+            nodes += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+        return found
+
+    def _whole_statement(self, line: int, cell: int | None) -> str:
+        """Quote a statement of several lines; of a loop or a branch, only the header."""
+        if (node := self.statement(line, cell)) is None:
+            return ""
+        last = node.body[0].lineno - 1 if hasattr(node, "body") else node.end_lineno or line
+        lines = self.lines(cell)[node.lineno - 1 : last]
+        if not 1 < len(lines) <= _MOST_QUOTED_LINES or line > last:
+            return ""
+        return "\n".join(each.removeprefix(lines[0][: node.col_offset])[:_LONGEST_QUOTE] for each in lines)
 
 
 def is_notebook(path: str) -> bool:
@@ -72,7 +95,7 @@ def read_source(path: str, models_only: bool = False) -> Source:
     if is_notebook(path):
         return notebook_source(path, read_text(path, MOST_NOTEBOOK))
     text = read_text(path, MOST_CODE, is_python=True)
-    if models_only and not may_hold_models(text) and _is_valid(text):
+    if models_only and not may_hold_models(text) and "cvaudit:" not in text and _is_valid(text):
         return Source(path)
     return script_source(path, text)
 

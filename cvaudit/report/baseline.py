@@ -1,0 +1,171 @@
+"""The findings that a project has accepted, so that only new ones fail."""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+from cvaudit.errors import InputError
+from cvaudit.model import RANK, Audit, Finding, Notice, Outcome
+from cvaudit.report import Report
+from cvaudit.report.output import check_output, write_whole
+from cvaudit.words import listing
+
+T = TypeVar("T", bound=Outcome)
+
+_VERSION = 1
+_TOKEN = re.compile(
+    r"""(?P<text>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(?P<comment>#[^\n]*)|(?P<number>\d[\w.]*)|\w+|\s+|.""",
+    re.DOTALL,
+)
+
+
+class Entry(NamedTuple):
+    """One finding. It has no line number, no message and no figure, since those change and it does not."""
+
+    path: str  # from the baseline's folder
+    rule: str
+    code: str  # the statement at fault, without its literals
+    columns: tuple[str, ...]
+    digest: str  # of that statement with its literals
+    input: str  # what was checked, which may only import the file at fault
+    severity: str
+    seen_in: str  # "code", "table" or "run"
+
+    def accepts(self, found: "Entry") -> bool:
+        same = self._replace(severity=found.severity, seen_in=found.seen_in) == found
+        return same and RANK[found.severity] <= RANK[self.severity]
+
+
+class Baseline(NamedTuple):
+    path: str
+    entries: tuple[Entry, ...] = ()
+
+    def written_from(self, report: Report) -> "Baseline":
+        """Write today's findings, and keep the entries of what was not looked at today."""
+        entries = [entry for entry in self.entries if not self._was_looked_for(entry, report)]
+        others = list(entries)
+        for outcome in report.outcomes:
+            found = (self._entry(finding, outcome, report) for finding in outcome.findings)
+            entries += [entry for entry in found if not _take(others, entry)]
+        lines = ",".join(f"\n    {_line(entry)}" for entry in sorted(entries))
+        write_whole(
+            self.path, "baseline", f'{{\n  "cvaudit_baseline": {_VERSION},\n  "findings": [{lines}\n  ]\n}}\n'
+        )
+        return self._replace(entries=tuple(entries))
+
+    def applied_to(self, report: Report) -> Report:
+        """Return the report with the listed findings dismissed, each entry counting once."""
+        unused = sorted(self.entries, key=lambda entry: RANK[entry.severity])
+
+        def sifted(outcome: T) -> T:
+            new, old = [], []
+            for finding in outcome.findings:
+                if _take(unused, self._entry(finding, outcome, report)):
+                    old.append(replace(finding, in_baseline=True))
+                else:
+                    new.append(finding)
+            return replace(outcome, findings=new, dismissed=outcome.dismissed + old) if old else outcome
+
+        audits, files = list(map(sifted, report.audits)), list(map(sifted, report.files))
+        stale = [self._notice(entry) for entry in sorted(unused) if self._was_looked_for(entry, report)]
+        return replace(report, audits=audits, files=files, notices=report.notices + stale)
+
+    @property
+    def _folder(self) -> str:
+        return os.path.dirname(os.path.abspath(self.path))
+
+    def _relative(self, path: str) -> str:
+        try:
+            return os.path.relpath(path, self._folder).replace(os.sep, "/")
+        except ValueError:  # on another drive
+            return os.path.abspath(path).replace(os.sep, "/")
+
+    def _entry(self, finding: Finding, outcome: Outcome, report: Report) -> Entry:
+        place = finding.locations[0] if finding.locations else None
+        code, digest = _fingerprint(place.statement or place.source) if place else ("", "")
+        path, source = self._relative(finding.path or outcome.path), self._relative(outcome.path)
+        columns = tuple(sorted(finding.columns))
+        return Entry(
+            path, finding.rule, code, columns, digest, source, finding.severity, _kind(outcome, report)
+        )
+
+    def _was_looked_for(self, entry: Entry, report: Report) -> bool:
+        """Whether this report would have the entry's finding if it were still there."""
+        path = os.path.normpath(os.path.join(self._folder, entry.input))
+        alike = (o for o in report.outcomes if os.path.basename(o.path) == os.path.basename(path))
+        return not os.path.exists(path) or any(
+            os.path.abspath(outcome.path) == path
+            and _kind(outcome, report) == entry.seen_in
+            and outcome.judged(entry.rule)
+            for outcome in alike
+        )
+
+    def _notice(self, entry: Entry) -> Notice:
+        what = (
+            f" on `{entry.code}`" if entry.code else f" on {listing(entry.columns)}" if entry.columns else ""
+        )
+        return Notice(
+            self.path,
+            f"The {entry.rule} entry for {entry.path}{what} no longer matches. --write-baseline removes it.",
+        )
+
+
+def read_baseline(path: str, to_write: bool = False) -> Baseline:
+    if to_write:
+        check_output(path, "baseline")
+        if not (os.path.isfile(path) and os.path.getsize(path)):
+            return Baseline(path)
+    if not os.path.isfile(path):
+        raise InputError(f"There is no baseline {path}. Make it with --write-baseline.")
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            document = json.load(file)
+        version = document["cvaudit_baseline"]
+        entries = tuple(map(_parsed, document["findings"])) if version == _VERSION else ()
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(
+            f"{path} cannot be read as a baseline. Delete it, and make it again with --write-baseline."
+        ) from None
+    if version != _VERSION:
+        raise InputError(f"{path} is a baseline of another version. Upgrade cvaudit to read it.")
+    return Baseline(path, entries)
+
+
+def _line(entry: Entry) -> str:
+    fields = entry._replace(input="" if entry.input == entry.path else entry.input)._asdict()
+    return json.dumps({key: value for key, value in fields.items() if value}, ensure_ascii=False)
+
+
+def _parsed(fields: dict[str, Any]) -> Entry:
+    full = {"code": "", "columns": [], "digest": "", "input": fields["path"]} | fields
+    texts = {key: str(full[key]) for key in Entry._fields if key != "columns"}
+    if texts["severity"] not in RANK:
+        raise ValueError
+    return Entry(columns=tuple(map(str, full["columns"])), **texts)
+
+
+def _take(entries: list[Entry], found: Entry) -> bool:
+    """Remove an entry that accepts the finding, and say whether there was one."""
+    match = next((entry for entry in entries if entry.digest == found.digest and entry.accepts(found)), None)
+    if match:
+        entries.remove(match)
+    return match is not None
+
+
+def _kind(outcome: Outcome, report: Report) -> str:
+    return "run" if report.needs_an_audit else "table" if isinstance(outcome, Audit) else "code"
+
+
+def _fingerprint(statement: str) -> tuple[str, str]:
+    """Return a statement without its literals, and a digest. Neither changes when it is reformatted."""
+    shown, exact = [], []
+    for token in _TOKEN.finditer(statement):
+        if token.lastgroup != "comment" and not token[0].isspace() and token[0] != "\\":
+            shown.append("..." if token.lastgroup else token[0])
+            exact.append(token[0][1:-1] if token.lastgroup == "text" else token[0])
+    spaced, whole = (re.sub(r" ?, (?=[)\]}])", " ", " ".join(tokens)) for tokens in (shown, exact))
+    code = re.sub(r" (?=[,:()\[\]]|\.(?!\.))|(?<=[(\[]) |(?<=[^.]\.) ", "", spaced)
+    return code, hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:8]

@@ -1,5 +1,8 @@
 """Finds rows that are copies of each other, beyond what chance explains."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -13,10 +16,11 @@ from cvaudit.data.keys import (
     row_hashes,
     unnamed_entity,
 )
+from cvaudit.data.names import names_entity
 from cvaudit.data.table import is_prose, join_codes, spread_rows
 from cvaudit.infer.hidden import Closeness
 from cvaudit.infer.sample import MOST_ROWS, RankedSample, compared_features, overview, rows_of_some_values
-from cvaudit.infer.texts import TELLING, shared_words, word_matrix
+from cvaudit.infer.texts import TELLING, is_sequence, similar_texts
 from cvaudit.words import listing
 
 _RARE = 0.01  # how many copies of a row chance is expected to give, at most
@@ -112,32 +116,39 @@ def _not_derived(sample: RankedSample, columns: list[int]) -> list[int]:
     return kept
 
 
-def copied_texts(data: Dataset) -> Entity | None:
-    """Find near copies in the columns of prose, or in a sparse matrix."""
+def copied_texts(data: Dataset) -> Iterator[Entity | None]:
+    """Find near copies in a sparse matrix, in the columns of prose, and in those of sequences."""
     if sparse.issparse(data.X):
-        source, code, where = sparse.csr_array(data.X), "X", "their non-zero columns"
-        part = source[spread_rows(data.rows, MOST_ROWS)]
-    else:
-        table = data.table
-        names = [n for n in data.features if n not in table.number_names and is_prose(table[n].values)]
-        if not names:
-            return None
-        source, code, where = table.frame[names], frame_code(data, names), f"their words in {listing(names)}"
-        part = source.take(spread_rows(data.rows, MOST_ROWS))
-    codes = shared_words(word_matrix(part))
-    if data.rows > MOST_ROWS and np.count_nonzero(np.bincount(codes) > 1) >= _FEWEST_SETS:
-        codes = shared_words(word_matrix(source))
+        yield _near_copies(sparse.csr_array(data.X), "X", "share most of their non-zero columns with")
+        return
+    table = data.table
+    names = [name for name in data.features if name not in table.number_names]
+    if prose := [name for name in names if is_prose(table[name].values)]:
+        how = f"share most of their words in {listing(prose)} with"
+        yield _near_copies(table.frame[prose], frame_code(data, prose), how)
+    if sequences := [
+        n for n in names if n not in prose and not names_entity(n) and is_sequence(table[n].values)
+    ]:
+        how = f"are about 90% alike or more in {listing(sequences)} to"
+        yield _near_copies(table.frame[sequences], frame_code(data, sequences), how, largest=0.4)
+
+
+def _near_copies(source: Any, code: str, how: str, largest: float = 0.1) -> Entity | None:
+    rows = source.shape[0]
+    codes = similar_texts(getattr(source, "iloc", source)[spread_rows(rows, MOST_ROWS)])
+    if rows > MOST_ROWS and np.count_nonzero(np.bincount(codes) > 1) >= _FEWEST_SETS:
+        codes = similar_texts(source)
     sizes = np.bincount(codes)
     # Rows that are put together from a few common parts all link up.
-    if np.count_nonzero(sizes > 1) < _FEWEST_SETS or sizes.max() > max(0.1 * len(codes), 10):
+    if np.count_nonzero(sizes > 1) < _FEWEST_SETS or sizes.max() > max(largest * len(codes), 10):
         return None
-    evidence = f"{sizes[sizes > 1].sum():,} of the {data.rows:,} rows share most of {where} with another row"
+    evidence = f"{sizes[sizes > 1].sum():,} of the {rows:,} rows {how} another row"
     return unnamed_entity("set of near copies", codes, f"cvaudit.similar_rows({code})", evidence)
 
 
 def find_copies(data: Dataset, closeness: Closeness) -> Entity | None:
     """Return the kind of copy that joins the most rows."""
-    found = filter(None, (exact_copies(data), copied_texts(data), closeness.copies()))
+    found = filter(None, (exact_copies(data), *copied_texts(data), closeness.copies()))
     return min(found, key=lambda entity: entity.count, default=None)
 
 

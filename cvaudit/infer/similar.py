@@ -8,7 +8,7 @@ from scipy import sparse
 
 from cvaudit.data import Array
 from cvaudit.errors import InputError
-from cvaudit.infer.texts import linked, shared_words, word_matrix
+from cvaudit.infer.texts import linked, similar_texts
 
 _MOST_LABELS = 20  # of a text column; rarer ones count as one
 _MOST_LINKED = 3000  # rows that one hierarchical clustering takes
@@ -25,12 +25,12 @@ def similar_rows(
     groups: cut the rows into about this many clusters. Small ones are found first, and then joined.
     within: join the rows that are at most this far apart, in standard deviations over all columns.
     waves: one label a row, such as the year of a panel. Numbers are then ranked within each wave.
-    With neither groups nor within, X holds texts or is sparse. Rows with mostly the same words are joined.
+    With neither groups nor within, X holds texts or sequences, or is sparse. Near copies are joined.
     """
     if groups is not None and within is not None:
         raise InputError("Give similar_rows either groups or within, not both.")
     if groups is None and within is None:
-        return shared_words(word_matrix(X))
+        return similar_texts(X)
     points = standardised(pd.DataFrame(X.toarray() if sparse.issparse(X) else X), waves)
     if within is not None:
         return _joined(points, within)

@@ -6,12 +6,16 @@ from cvaudit.splitters.continuous import (
     RepeatedContinuousStratifiedGroupKFold,
     RepeatedContinuousStratifiedKFold,
 )
+from cvaudit.splitters.fixed import FixedSplit
 from cvaudit.splitters.forward import ForwardSplit
+from cvaudit.splitters.spatial import SpatialSplit
 
 __all__ = [
     "ContinuousStratifiedGroupKFold",
     "ContinuousStratifiedKFold",
+    "FixedSplit",
     "ForwardSplit",
     "RepeatedContinuousStratifiedGroupKFold",
     "RepeatedContinuousStratifiedKFold",
+    "SpatialSplit",
 ]

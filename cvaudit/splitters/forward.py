@@ -82,8 +82,8 @@ class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
         size = len(distinct) // (self.n_splits + 1)
         starts = range(len(distinct) - self.n_splits * size, len(distinct), size)
         for number, start in enumerate(starts):
-            stop = _step_back(distinct, start, gap)
-            first = 0 if window is None else _step_back(distinct, max(stop, 0), window)
+            stop = step_back(distinct, start, gap)
+            first = 0 if window is None else step_back(distinct, max(stop, 0), window)
             train, test = (ranks >= first) & (ranks < stop), (ranks >= start) & (ranks < start + size)
             if self.hold_out_groups:
                 held = self._held_out(groups, test, number)
@@ -109,28 +109,28 @@ class ForwardSplit(BaseCrossValidator):  # type: ignore[misc]
             names = [time] if isinstance(time, str) else time
             if absent := [name for name in names if name not in getattr(X, "columns", ())]:
                 raise InputError(f"time={absent[0]!r} is not a column of X.")
-            parts = [_ordered(X[name]) for name in names]
+            parts = [ordered_times(X[name]) for name in names]
             return parts[0] if len(parts) == 1 else join_codes([pd.factorize(p, sort=True)[0] for p in parts])
         if time is None:
             if groups is not None and (
                 self.groups_are_times or (not self.hold_out_groups and _are_dates(groups))
             ):
-                return _ordered(groups)
+                return ordered_times(groups)
             if isinstance(getattr(X, "index", None), pd.DatetimeIndex | pd.PeriodIndex):
-                return _ordered(X.index)
+                return ordered_times(X.index)
             raise InputError(
                 "ForwardSplit needs times: give time= a column of X, or pass dates as groups. If the groups"
                 " are numbered periods and not ids, set groups_are_times=True."
             )
         labelled = isinstance(time, pd.Series) and isinstance(X, pd.DataFrame | pd.Series)
         if labelled and time.index.is_unique and X.index.isin(time.index).all():
-            return _ordered(time.loc[X.index])
+            return ordered_times(time.loc[X.index])
         if len(time) != (rows := X.shape[0] if hasattr(X, "shape") else len(X)):
             raise InputError(
                 f"time has {len(time)} values, but X has {rows} rows. Inside a search, give time= a column"
                 " of X or a Series that shares its index."
             )
-        return _ordered(time)
+        return ordered_times(time)
 
 
 def _are_names(time: Any, X: Any = None) -> bool:
@@ -154,7 +154,7 @@ def _are_dates(groups: Any) -> bool:
     )
 
 
-def _ordered(times: Any) -> Array:
+def ordered_times(times: Any) -> Array:
     series = _series(times)
     if series.hasnans:
         raise InputError(f"{series.isna().sum()} rows have no time. Leave them out.")
@@ -175,7 +175,7 @@ def _ordered(times: Any) -> Array:
         ) from None
 
 
-def _step_back(distinct: Array, position: int, span: pd.Timedelta | int) -> int:
+def step_back(distinct: Array, position: int, span: pd.Timedelta | int) -> int:
     """Return the position of the first distinct time that is within `span` before this one."""
     if isinstance(span, int):
         return position - span

@@ -18,6 +18,13 @@ TABLE_SUFFIXES = (
     *WORKBOOK_SUFFIXES,
     *COMPRESSED_SUFFIXES,
 )
+IMAGE_SUFFIXES: tuple[str, ...] = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
+IMAGE_SUFFIXES += (".avif", ".jp2", ".ppm", ".pgm")
+MEDIA_SUFFIXES = (
+    *IMAGE_SUFFIXES,
+    *(".heic", ".dcm", ".nii", ".nii.gz", ".svs", ".edf", ".npy", ".npz"),
+    *(".wav", ".flac", ".mp3", ".ogg", ".m4a", ".mp4", ".avi", ".mov", ".mkv", ".webm"),
+)
 
 
 @dataclass(frozen=True)
@@ -28,13 +35,15 @@ class TableOptions:
     target: tuple[str, ...] = ()
     cv: str | None = None
     folds: str | None = None
-    holdout: str | None = None
+    holdout: tuple[str, ...] = ()
     pipeline: str | None = None
     groups: tuple[str, ...] = ()
     time: str | None = None
     gap: str | None = None
     no_groups: bool = False
     no_time: bool = False
+    coords: str | None = None
+    no_coords: bool = False
     test: str | None = None
     drop: tuple[str, ...] = ()
     task: str | None = None
@@ -58,4 +67,4 @@ class TableOptions:
 
     @property
     def tables(self) -> list[str]:
-        return [path for path in (self.data, self.holdout, self.test) if path]
+        return [path for path in (self.data, *self.holdout, self.test) if path]

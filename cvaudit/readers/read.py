@@ -6,8 +6,10 @@ from collections.abc import Callable
 from cvaudit import options
 from cvaudit.errors import InputError, describe, details
 from cvaudit.readers import typed
+from cvaudit.readers.folder import folder_sheet
 from cvaudit.readers.sheet import Sheet, Wanted
 from cvaudit.readers.tidy import tidy
+from cvaudit.readers.tree import is_parquet_folder
 
 
 def read_table(path: str, wanted: Wanted) -> Sheet:
@@ -16,6 +18,8 @@ def read_table(path: str, wanted: Wanted) -> Sheet:
     if os.path.isfile(path) and not os.path.getsize(path):
         raise InputError(f"Cannot read {path}. The file is empty.")
     try:
+        if os.path.isdir(path) and not is_parquet_folder(path):
+            return folder_sheet(path)
         sheet = _reader(path)(path, wanted)
         tidy(sheet, wanted)
     except InputError as error:

@@ -39,6 +39,7 @@ class Sheet:
     decimal: str | None = None  # "point" or "comma", where the file settles it
 
     typed: bool = False  # the format stores each column's type
+    is_folder: bool = False  # its rows are files
 
     def apply(self, frame: pd.DataFrame, call: str, remark: str = "") -> None:
         """Take a tidied frame, and add to `load` the method call that gives it."""

@@ -22,6 +22,8 @@ _HOMES = {
     "InputError": "cvaudit.errors",
     "Report": "cvaudit.report",
     "audit": "cvaudit.workflows.objects",
+    "read_folder": "cvaudit.readers.folder",
+    "similar_files": "cvaudit.infer.files",
     "similar_rows": "cvaudit.infer.similar",
     "watch": "cvaudit.workflows.watch",
 }

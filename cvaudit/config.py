@@ -11,9 +11,9 @@ from cvaudit.model import FailOn
 from cvaudit.options import TABLE_SUFFIXES, TableOptions
 from cvaudit.static.source.text import MEGABYTE, read_text
 
-_LISTS = ("select", "ignore", "exclude", "target", "groups", "drop")
-_FLAGS = ("no-groups", "no-time", "measure")
-_FILES = ("data", "holdout", "test")
+_LISTS = ("select", "ignore", "exclude", "target", "groups", "drop", "holdout")
+_FLAGS = ("no-groups", "no-time", "no-coords", "measure")
+_FILES = ("data", "test")
 _CHOICES = {
     "fail-on": ("error", "warning", "never"),
     "output-format": ("text", "concise", "json", "sarif", "github"),
@@ -104,6 +104,7 @@ def _audit(table: dict[str, Any], folder: str) -> ConfiguredAudit:
     select, ignore = values.pop("select", ()), values.pop("ignore", ())
     options = TableOptions(**values)
     moved: dict[str, Any] = {key: _beside(folder, values[key]) for key in _FILES if key in values}
+    moved["holdout"] = tuple(_beside(folder, path) for path in options.holdout)
     if "write_folds" in values:
         moved["write_folds"] = _output(folder, "write-folds", values["write_folds"], TABLE_SUFFIXES)
     for key in ("pipeline", "cv") if options.cv_is_reference else ("pipeline",):

@@ -12,7 +12,9 @@ from cvaudit.config import Config, ConfiguredAudit, load_config
 from cvaudit.errors import InputError, describe
 from cvaudit.knowledge.pages import Rules, select_rules
 from cvaudit.model import NotChecked, Problem
-from cvaudit.options import CODE_SUFFIXES, PARQUET_SUFFIXES, TABLE_SUFFIXES, TableOptions
+from cvaudit.options import CODE_SUFFIXES, TABLE_SUFFIXES, TableOptions
+from cvaudit.readers.part_names import group_parts
+from cvaudit.readers.tree import holds_code, tables_in
 from cvaudit.report import Report
 from cvaudit.report.output import check_output
 from cvaudit.workflows.startup import lasting_imports, one_blas_thread
@@ -30,9 +32,13 @@ _FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_ord
     help="5, 'KFold(5, shuffle=True, random_state=0)' or FILE.py:NAME. Default: as cv=None does.",
 )
 @click.option("--folds", metavar="COL", help="In place of --cv: a column of fold labels.")
-@click.option("--holdout", metavar="FILE", help="In place of --cv: a table that is the validation part.")
+@click.option(
+    "--holdout", metavar="FILE", multiple=True, help="A validation or test part; repeat it for several."
+)
 @click.option("--pipeline", metavar="FILE.py:NAME", help="The estimator, or a function that returns it.")
 @structure_options
+@click.option("--coords", metavar="COL+COL", help="The rows' places, such as lat+lon.")
+@click.option("--no-coords", is_flag=True, help="Places do not matter here: do not look for them.")
 @click.option("--test", metavar="FILE", help="The rows that the model will finally be scored on.")
 @click.option("--drop", metavar="COL", multiple=True, help="A column that is not a feature.")
 @click.option("--task", type=click.Choice(["classification", "regression"]), help="Default: inferred.")
@@ -71,6 +77,8 @@ def check(
     Examples:
       cvaudit check train.py analysis.ipynb src/
       cvaudit check train.csv --target label
+      cvaudit check train.csv val.csv test.csv --target label
+      cvaudit check images/
       cvaudit check visits.csv --target label --groups patient --cv 'KFold(5)'
       cvaudit check sales.parquet --target units --time date --gap 7D --html report.html
     """
@@ -79,8 +87,13 @@ def check(
     given = {key: value for key, value in table_options.items() if value != getattr(defaults, key)}
     if audits_only and paths:
         raise InputError("--audits-only takes no path.")
-    tables = [path for path in paths if _is_table(path, bool(given))]
-    code = [path for path in paths if path not in tables] if paths or audits_only else [os.curdir]
+    held = {path: _tables(path, bool(given)) for path in paths}
+    tables = [table for own in held.values() for table in own]
+    code = (
+        [path for path in paths if not held[path] or holds_code(path)]
+        if paths or audits_only
+        else [os.curdir]
+    )
     audits = _audits(tables, config, given, allow_import) if tables or not paths else []
     if given and not audits:
         raise InputError(
@@ -117,28 +130,30 @@ def check(
     return delivery.deliver(report)
 
 
-def _is_table(path: str, has_table_options: bool) -> bool:
-    name = os.path.normpath(path).lower()
-    if not os.path.isdir(path):
-        return name.endswith(TABLE_SUFFIXES) or (has_table_options and not name.endswith(CODE_SUFFIXES))
-    parts = (
-        file for _, _, files in os.walk(path) for file in files if file.lower().endswith(PARQUET_SUFFIXES)
+def _tables(path: str, has_table_options: bool) -> list[str]:
+    if os.path.isdir(path):
+        return tables_in(path, has_table_options)
+    name = path.lower()
+    return [path] * (
+        name.endswith(TABLE_SUFFIXES) or (has_table_options and not name.endswith(CODE_SUFFIXES))
     )
-    return name.endswith(PARQUET_SUFFIXES) or (has_table_options and any(parts))
 
 
 def _audits(
     tables: list[str], config: Config, given: dict[str, Any], allow_import: bool
 ) -> list[ConfiguredAudit]:
     """Return the audits of the named tables, or with none named, all the configured ones."""
+    splits = group_parts(tables)
     if given.keys() - _FOR_ANY_AUDIT:
-        return [ConfiguredAudit(TableOptions(path, **given), (), ()) for path in tables]
+        return [
+            _with_parts(ConfiguredAudit(TableOptions(path, **given), (), ()), rest) for path, *rest in splits
+        ]
     audits = [] if tables else list(config.audits)
-    for path in tables:
+    for path, *rest in splits:
         own = [
             audit for audit in config.audits if os.path.abspath(audit.options.data) == os.path.abspath(path)
         ]
-        audits += own or [ConfiguredAudit(TableOptions(path), (), ())]
+        audits += [_with_parts(audit, rest) for audit in own or [ConfiguredAudit(TableOptions(path), (), ())]]
     for audit in audits:
         if audit.options.imports_code and not allow_import:
             raise InputError(
@@ -146,6 +161,12 @@ def _audits(
                 "If you trust this project, pass --allow-import."
             )
     return [audit._replace(options=replace(audit.options, **given)) for audit in audits]
+
+
+def _with_parts(audit: ConfiguredAudit, parts: list[str]) -> ConfiguredAudit:
+    known = set(map(os.path.abspath, audit.options.tables))
+    holdout = (*(path for path in parts if os.path.abspath(path) not in known), *audit.options.holdout)
+    return audit._replace(options=replace(audit.options, holdout=holdout))
 
 
 def _audit_table(options: TableOptions, rules: Rules) -> Report:

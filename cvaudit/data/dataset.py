@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 import pandas as pd
 
+from cvaudit.data.parts import Files, Parts
 from cvaudit.data.structure import Structure
 from cvaudit.data.table import Array, Table, literal
 from cvaudit.model import Location, Statement
@@ -61,6 +62,10 @@ class Dataset:
     date_order: str | None = None
     test: Table | None = None  # the rows that the model will finally be scored on
     test_X: Any = None  # the same as the user gave them, for a sparse matrix
+    test_load: str = "test"  # the expression that gives them in a snippet
+    test_is_own: bool = False  # they are a part of the user's split, so they excuse nothing
+    parts: Parts | None = None
+    files: Files | None = None
     fold_column: str | None = None
     withheld: list[Any] = field(default_factory=list)  # columns of X that the estimator does not get
     row_numbers: Array | None = None  # positions in the file, when rows were left out

@@ -8,6 +8,7 @@ from sklearn.metrics import get_scorer_names
 
 from cvaudit.data import Column, Dataset, Dependence, Entity, Structure, Target
 from cvaudit.data.keys import build_entity
+from cvaudit.data.places import build_places
 from cvaudit.data.spans import parse_span
 from cvaudit.data.spelling import DIFFERENCES, respell
 from cvaudit.data.target import build_target
@@ -26,6 +27,7 @@ class Declared:
     gap: str | None = None
     task: str | None = None
     date_order: str | None = None
+    coords: list[str] | None = None
 
 
 def check_scoring(scoring: Any) -> None:
@@ -52,7 +54,9 @@ def declare(data: Dataset, labels: list[Column], declared: Declared, estimator: 
         )
         said_so = Statement("declared", f"Validation must come later in {time.name}.")
         found.append((time, [said_so, *remarks, *undated_rows(data, time)]))
-    waived = frozenset(role for role in ("groups", "time") if getattr(declared, role) == [])
+    if declared.coords:
+        found.append((build_places(data.table, declared.coords), []))
+    waived = frozenset(role for role in ("groups", "time", "coords") if getattr(declared, role) == [])
     given = None if not keys else keys[0][0].values if len(keys[0]) == 1 else build_entity(keys[0]).codes
     return replace(
         data,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cvaudit.data.dataset import Dataset
 from cvaudit.data.folds import Fold, Folds
+from cvaudit.data.places import MUCH_FURTHER, Places
 from cvaudit.data.step import Step
 from cvaudit.data.structure import Entity, Structure, TimeAxis
 from cvaudit.data.table import Array
@@ -72,6 +73,25 @@ class Facts:
     @property
     def time(self) -> TimeAxis | None:
         return self.structure.time
+
+    @property
+    def places(self) -> Places | None:
+        return next(iter(self.structure.of(Places)), None)
+
+    @cached_property
+    def validation_distance(self) -> float | None:
+        """The median distance from a validation row to the nearest training row."""
+        if self.places is None:
+            return None
+        folds = self.folds.usable[:: len(self.folds.usable) // max(1_000_000 // self.data.rows, 10) + 1]
+        found = self.places.sites.validation_distances((fold.train, fold.test) for fold in folds)
+        return float(np.median(found)) if len(found) else None
+
+    @property
+    def holds_out_places(self) -> bool:
+        return (
+            self.places is not None and (self.validation_distance or 0) > MUCH_FURTHER * self.places.spacing
+        )
 
     @property
     def was_resampled(self) -> bool:
@@ -146,4 +166,4 @@ class Facts:
     @cached_property
     def differs_by_design(self) -> bool:
         """Whether these are forward or group folds, which are expected to differ from each other."""
-        return self.is_forward or self.holds_out_entities
+        return self.is_forward or self.holds_out_entities or self.holds_out_places

@@ -17,6 +17,11 @@ class Fold:
     test: Array
     fault: str = ""  # why it cannot be used
     is_complement: bool = False  # every row is on exactly one side
+    part: str = ""  # the name of its validation part, in a split that is already made
+
+    @property
+    def name(self) -> str:
+        return self.part or f"Fold {self.number:,}"
 
     def counts(self, codes: Array, totals: Array) -> tuple[Array, Array]:
         """Count each code on the training and the validation side."""
@@ -49,13 +54,23 @@ class Folds:
     failure: str = ""  # what the splitter raised
     unstable: str = ""  # why a second call gives other folds
     one_shot: bool = False  # a generator, now used up
-    from_files: bool = False  # the sides came from separate tables, so row order means nothing
     traits: dict[str, Any] = field(default_factory=dict)  # see splitters.toml
     watched: Watched | None = None
 
     @cached_property
     def usable(self) -> list[Fold]:
         return [fold for fold in self.taken if not fold.fault]
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether these are the parts of a split that is already made, so that row order means nothing."""
+        return bool(self.traits.get("fixed"))
+
+    @property
+    def needs_groups(self) -> bool:
+        return bool(self.traits.get("groups")) and not (
+            self.traits.get("forward") or self.traits.get("spatial")
+        )
 
     @property
     def is_sample(self) -> bool:
@@ -69,7 +84,8 @@ class Folds:
 
     @cached_property
     def is_forward_by_row(self) -> bool:
-        return len(self.usable) > 1 and all(fold.train.max() < fold.test.min() for fold in self.usable)
+        are_several = len(self.usable) > 1 and not self.is_fixed
+        return are_several and all(fold.train.max() < fold.test.min() for fold in self.usable)
 
     @cached_property
     def validated_in(self) -> Array:

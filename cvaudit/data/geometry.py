@@ -18,7 +18,7 @@ class Sites:
 
     def __init__(self, coordinates: Array, degrees: bool) -> None:
         self.degrees = degrees
-        self.known = np.isfinite(coordinates).all(axis=1)
+        self.known: Array = np.isfinite(coordinates[:, 0]) & np.isfinite(coordinates[:, 1])
         self.codes = np.full(len(coordinates), -1)  # each row's site
         self.codes[self.known], first = distinct(coordinates[self.known])
         self.points = self.embedded(coordinates[self.known][first])
@@ -80,7 +80,7 @@ class Sites:
     @cached_property
     def outline(self) -> Array:
         """The corners of the convex hull on that map. A few far strays, such as (0, 0), stay outside."""
-        flat = self.flattened(self.points)
+        flat: Array = self.flattened(self.points)
         reach = np.linalg.norm(flat - np.median(flat, axis=0), axis=1)
         flat = flat[reach <= 2 * np.quantile(reach, 0.98)]
         if len(flat) < 4 or not np.ptp(flat, axis=0).any():

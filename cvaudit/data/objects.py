@@ -23,6 +23,7 @@ def dataset_from_objects(
     groups: Any = None,
     time: Any = None,
     gap: Any = None,
+    coords: Any = None,
     task: str | None = None,
     test: Any = None,
     date_order: str | None = None,
@@ -47,6 +48,7 @@ def dataset_from_objects(
         elif given is not None:
             frame, name = _with_array(frame, role, given, codes)
             passed[role] = [[name]]
+    frame, places = _with_coords(frame, coords, codes)
     keys_of = named | passed
     time_columns = [name for key in keys_of.get("time", ()) for name in key]
     declared = Declared(
@@ -55,6 +57,7 @@ def dataset_from_objects(
         None if gap is None else str(gap),
         task,
         date_order,
+        places,
     )
     data = Dataset(path, origin, with_index(Table(frame, codes), X), features, X, y, test_X=test)
     data = replace(data, test=None if test is None else with_index(as_table(test), test))
@@ -162,6 +165,27 @@ def _with_array(
     else:
         codes[name] = f"df[{literal(name)}]"
     return pd.concat([frame, values.rename(name)], axis=1), name
+
+
+def _with_coords(
+    frame: pd.DataFrame, given: Any, codes: dict[str, str]
+) -> tuple[pd.DataFrame, list[str] | None]:
+    """Return the names of the coordinates, which are added to the frame unless they are its columns."""
+    if given is None or given is False:
+        return frame, None if given is None else []
+    if keys := _column_keys(given, Table(frame.iloc[:0])):
+        return frame, [name for key in keys for name in key]
+    if len(getattr(given, "shape", ()) or np.shape(given)) != 2:
+        raise InputError(
+            'coords must be two column names of X, such as "lat+lon", one place a row, None or False.'
+        )
+    places = as_table(given).frame
+    _same_length("coords", len(places), len(frame))
+    if all(name in frame and frame[name].equals(values) for name, values in places.items()):
+        return frame, list(places)
+    places = places.rename(columns=lambda name: f"{name} (as passed)" if name in frame else name)
+    codes |= {name: f"pd.Series(np.asarray(coords)[:, {at}])" for at, name in enumerate(places)}
+    return pd.concat([frame, places], axis=1), list(places)
 
 
 def _column_equal_to(values: pd.Series, frame: pd.DataFrame) -> str | None:

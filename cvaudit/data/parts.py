@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvaudit.data.table import Array
+from cvaudit.data.table import Array, literal
 from cvaudit.model import NotChecked
 
 
 class Parts(NamedTuple):
     names: list[str]  # training first
     codes: Array  # each row's position in `names`, or -1
-    code: str  # the expression that gives each row's name in a snippet
     column: str | None = None  # None when each part is a table of its own
     own_rows: Array | None = None  # then, each row's position in its table
 
@@ -19,6 +18,26 @@ class Parts(NamedTuple):
     def labels(self) -> Array:
         labels: Array = np.array([*self.names, "unused"], dtype=object)[self.codes]
         return labels
+
+    @property
+    def code(self) -> str:
+        """The expression that gives the labels in a snippet."""
+        if self.column:
+            return f"df[{literal(self.column)}]"
+        starts = np.flatnonzero(np.diff(self.codes, prepend=-2))
+        sizes = np.diff(starts, append=len(self.codes)).tolist()
+        return f"np.repeat({literal([self.names[code] for code in self.codes[starts]])}, {sizes})"
+
+    def select(self, kept: Array) -> "Parts | None":
+        """Return the parts of some rows; None unless training and another part are left."""
+        left = np.unique(self.codes[kept & (self.codes >= 0)])
+        if len(left) < 2 or left[0]:
+            return None
+        return self._replace(
+            names=[self.names[code] for code in left],
+            codes=np.where(self.codes[kept] < 0, -1, np.searchsorted(left, self.codes[kept])),
+            own_rows=None if self.own_rows is None else self.own_rows[kept],
+        )
 
 
 class Files(NamedTuple):

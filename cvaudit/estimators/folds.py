@@ -73,7 +73,9 @@ def name_splitter(splitter: Any) -> tuple[str, str]:
     for name, parameter in inspect.signature(kind.__init__).parameters.items():
         value = given.get(name, parameter.default)
         value = value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, int | float | str) or (name == "time" and f"time={value!r}" in repr(splitter)):
+        if isinstance(value, int | float | str) or (
+            name in ("time", "coords") and f"{name}={value!r}" in repr(splitter)
+        ):
             if value != parameter.default or name == "n_splits":
                 arguments.append(f"{name}={value!r}")
         elif value is not None and value is not parameter.empty:
@@ -106,7 +108,7 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
     traits = splitter_traits(cv)
     name, code = name_splitter(cv)
     folds = Folds(name, cv, [], 0, data.rows, groups, code, traits=traits or {})
-    if groups is None and folds.traits.get("groups") and not folds.traits.get("forward"):
+    if groups is None and folds.needs_groups:
         raise InputError(f"{name} needs groups. Name their column with {data.option('groups', 'COL')}.")
     X, y, sees_cells = data.X, data.y, True
     if type(cv).__module__.startswith("sklearn."):
@@ -125,6 +127,8 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
     try:
         splitter = _private_copy(cv)
         folds.taken, folds.total = _walk(splitter, (X, y, groups), data.rows)
+        for fold in folds.taken if folds.is_fixed else ():
+            fold.part = str(cv.order[fold.number])
         if traits is None:
             folds.unstable = _second_call_fault(splitter, folds, (X, y, groups))
         else:

@@ -147,7 +147,11 @@ def _near_copies(source: Any, code: str, how: str, largest: float = 0.1) -> Enti
 
 
 def find_copies(data: Dataset, closeness: Closeness) -> Entity | None:
-    """Return the kind of copy that joins the most rows."""
+    """Return the copies among the rows' files, or else the kind of copy that joins the most rows."""
+    if (files := data.files) and (sizes := np.bincount(files.copies)).max() > 1:
+        copied = sizes[sizes > 1].sum()
+        evidence = f"{copied:,} of the {data.rows:,} files have the content or the picture of another"
+        return unnamed_entity("set of copies", files.copies, files.code, evidence)
     found = filter(None, (exact_copies(data), *copied_texts(data), closeness.copies()))
     return min(found, key=lambda entity: entity.count, default=None)
 
@@ -155,6 +159,10 @@ def find_copies(data: Dataset, closeness: Closeness) -> Entity | None:
 def copied_into_test(data: Dataset) -> int:
     """Count the test rows that copy a training row."""
     assert data.test is not None
+    if data.test_is_own:  # the audit of the parts counts them
+        return 0
+    if data.files and len(data.files.test_copies):
+        return int(np.isin(data.files.test_copies, data.files.copies).sum())
     shared = set(data.test.names)
     names = [name for name in data.features if name in shared]
     rows = pd.RangeIndex(data.rows + len(data.test))

@@ -19,6 +19,8 @@ from cvaudit.infer.entities import Key
 from cvaudit.infer.hidden import REGION_ROWS, Closeness, are_the_classes, group_sizes, shared_traits
 from cvaudit.infer.key_search import choose, find_keys, key_entity
 from cvaudit.infer.nesting import climb, lies_within
+from cvaudit.infer.parts import with_parts
+from cvaudit.infer.places import with_places
 from cvaudit.infer.resemblance import Levels
 from cvaudit.infer.sample import RankedSample, overview, searched_columns
 from cvaudit.infer.serial import RowSequence
@@ -34,7 +36,7 @@ def discover(data: Dataset) -> Structure:
     """Return what was declared together with what is found, and a statement for each guess."""
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            return _Search(data).run()
+            return with_places(data, with_parts(data, _Search(data).run()))
     except InputError:
         raise
     except Exception as error:  # what was declared can still be audited

@@ -60,7 +60,11 @@ def compare_files(paths: list[str]) -> Comparison:
     batches = [range(start, min(start + _BATCH, len(names))) for start in range(0, len(names), _BATCH)]
     label, seen = f"Reading {len(names):,} files", []
     bar = click.progressbar(length=len(names), label=label, file=sys.stderr, hidden=len(names) < _WORTH_A_BAR)
-    with bar, warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with (
+        bar,
+        warnings.catch_warnings(action="ignore"),
+        ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool,
+    ):
         for batch in pool.map(read, batches):
             seen += batch
             bar.update(len(batch))
@@ -89,7 +93,9 @@ def _size(path: str) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
-def _read(path: str, size: int | None, may_be_copied: bool, has_pillow: bool) -> tuple[bytes | None, Array | str]:
+def _read(
+    path: str, size: int | None, may_be_copied: bool, has_pillow: bool
+) -> tuple[bytes | None, Array | str]:
     """Return a file's digest, and its thumbnail or else its state."""
     is_image, digest = path.lower().endswith(IMAGE_SUFFIXES), None
     if not size:

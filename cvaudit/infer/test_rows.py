@@ -106,6 +106,8 @@ def _new_sources(data: Dataset, names: list[str]) -> float | None:
 
 
 def _with_entity(data: Dataset, structure: Structure, entity: Entity, new: float, apart: bool) -> Structure:
+    if data.test_is_own and not apart:
+        return structure
     contradicts, subject = "", entity
     if entity.declared:
         contradicts = "" if apart else data.option("groups", entity.name)
@@ -155,7 +157,7 @@ def _learn_time(
             return _with_later(data, structure, names, joint, share), clock_of(sample, joint)
         if names == current and ((test >= train.min()) & (test <= train.max())).mean() > 0.5:
             own_share = float((test > train.max()).mean())
-    if known and own_share is not None:
+    if known and own_share is not None and not data.test_is_own:
         contradicts = data.option("time", known.name) if known.declared else ""
         text = f"The test rows lie among the training rows in {known.name}, so folds need not go forward."
         structure = _related(structure, TestSetRelation(known, own_share, False, contradicts), text)

@@ -54,7 +54,7 @@ def _similar_sequences(texts: pa.Array) -> Array:
     ends = np.frombuffer(offsets, dtype=np.int64)[: len(texts) + 1]
     letters = np.frombuffer(content, dtype=np.uint8)[: ends[-1]]
     shares = np.bincount(letters[:1_000_000]) / len(letters[:1_000_000])
-    surprise, typical = -np.log(min(shares @ shares, 0.5)), np.median(np.diff(ends)).clip(1)
+    surprise, typical = -np.log(min(float(shares @ shares), 0.5)), np.median(np.diff(ends)).clip(1)
     length = int(np.clip(np.ceil(np.log(10 * len(letters)) / surprise), 3, 16))  # seldom shared by chance
     shared = _IDENTITY**length  # the share of one sequence's n-grams that a near copy has
     # N-grams overlap, so after one chance match the next takes only one more letter.

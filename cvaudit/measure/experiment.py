@@ -128,6 +128,8 @@ class Experiment:
 def _can_reshuffle(side: Side, experiment: Experiment) -> bool:
     """Whether other draws of the same kind of folds exist, and would be a fair picture of this one."""
     facts, entity = side.facts, held_out(side.facts)
+    if facts.folds.is_fixed or facts.holds_out_places:  # dealt at random, they would be other folds
+        return False
     if facts.is_forward or facts.folds.is_exhaustive or (entity and entity.count <= facts.folds.total):
         return False
     # Faulty folds that follow the file order owe their score to that order, which a reshuffle loses.

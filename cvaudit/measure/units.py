@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvaudit.data import Array, Entity, Facts, Fold
+from cvaudit.infer.places import regions
 
 _BLOCKS = 20
 _FEWEST_WINDOWS = 4
@@ -20,7 +21,10 @@ class Blocks(NamedTuple):
 
 def held_out(facts: Facts) -> Entity | None:
     """Return the largest entity that these folds keep whole."""
-    whole = [entity for entity in facts.entities if entity.repeats and facts.keeps_whole(entity)]
+    clusters = [facts.data.once(regions, facts.places)] if facts.places and facts.holds_out_places else []
+    whole = [
+        entity for entity in [*facts.entities, *clusters] if entity.repeats and facts.keeps_whole(entity)
+    ]
     return min(whole, key=lambda entity: entity.count, default=None) if facts.folds.usable else None
 
 

@@ -32,7 +32,7 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 
 def part_name(path: str) -> str:
-    """Return a table's name without its ending and its shard number, or its folder's if that says the part."""
+    """Return a table's name without ending and shard number, or its folder's if that says the part."""
     folder, name = os.path.split(os.path.normpath(path))
     stem = _SHARD.sub("", re.sub(r"(\.\w+)?\.(gz|bz2|xz|zst|zip)$|\.\w+$", "", name))
     return next((each for each in (stem, name, os.path.basename(folder)) if role(each) is not None), stem)
@@ -53,5 +53,7 @@ def group_parts(paths: Iterable[str]) -> list[list[str]]:
     splits = []
     for family in families.values():
         order = in_order(names[path] for path in family)
-        splits += [sorted(family, key=lambda path: order.index(names[path]))] if order else [[p] for p in family]
+        splits += (
+            [sorted(family, key=lambda path: order.index(names[path]))] if order else [[p] for p in family]
+        )
     return splits

@@ -67,4 +67,8 @@ def tables_in(folder: str, has_options: bool) -> list[str]:
 def _listed(folder: str) -> list[str]:
     """Return the files directly in a folder, unless they are so many that each is a row."""
     names = sorted(next(os.walk(folder), ("", [], []))[2])
-    return names if len(names) < _FEWEST_FILES or any("-of-" in name for name in names) or in_order(names) else []
+    return (
+        names
+        if len(names) < _FEWEST_FILES or any("-of-" in name for name in names) or in_order(names)
+        else []
+    )

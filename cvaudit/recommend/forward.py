@@ -50,7 +50,7 @@ def forward_candidates(time: TimeAxis, entities: list[Entity], wanted: int) -> I
     plans += [(2, ""), (1, ""), (1, "len(times) - 1")]
     for folds, late in plans:
         for lines, effect in treatments.items():
-            given = {"time": _series(time)} | ({"entities": entity_matrix(entities)} if lines else {})
+            given = {"time": time_series(time)} | ({"entities": entity_matrix(entities)} if lines else {})
             body = _BLOCKS.format(
                 start=late or 0,
                 blocks=folds + (not late),
@@ -68,7 +68,7 @@ def forward_candidates(time: TimeAxis, entities: list[Entity], wanted: int) -> I
             )
 
 
-def _series(time: TimeAxis) -> tuple[str, Any]:
+def time_series(time: TimeAxis) -> tuple[str, Any]:
     if isinstance(time.gap, pd.Timedelta):
         return time.dates_code, time.dates
     # Dense ranks keep 64-bit times exact beside the missing values, which need floats.

@@ -41,6 +41,13 @@ def entity_matrix(entities: list[Entity]) -> tuple[str, Array]:
     return f"np.column_stack([{parts}])", np.column_stack([entity.codes for entity in entities])
 
 
+def linked_groups(entities: list[Entity]) -> tuple[str, dict[str, tuple[str, Any]]]:
+    """Return the lines and the given names that define `groups`, which keep all these entities whole."""
+    if len(entities) > 1:
+        return f"{_LINKED}\n", {"entities": entity_matrix(entities)}
+    return "", {"groups": (entities[0].code, entities[0].codes)} if entities else {}
+
+
 def group_candidates(facts: Facts, entities: list[Entity], wanted: int) -> Iterator[Candidate]:
     names = listing(entity.name for entity in entities)
     if len(entities) == 1:

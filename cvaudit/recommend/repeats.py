@@ -24,7 +24,7 @@ def repeated(facts: Facts, repeats: int, reason: str, rules: Rules) -> Recommend
 
 def _candidate(facts: Facts, repeats: int, reason: str) -> Candidate | None:
     folds, target = facts.folds.total, facts.data.target
-    if not 2 <= folds <= 10:
+    if not 2 <= folds <= 10 or facts.folds.is_fixed:
         return None
     entities = outermost([entity for entity in facts.entities if facts.keeps_whole(entity)])
     if len(entities) == 1:

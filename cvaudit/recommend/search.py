@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from cvaudit.model import Outcome, Recommendation
 from cvaudit.recommend.forward import forward_candidates
 from cvaudit.recommend.grouped import group_candidates, outermost
 from cvaudit.recommend.mixed import mixed_candidates, quantile_strata
+from cvaudit.recommend.places import spatial_candidates
 from cvaudit.recommend.questions import Question, as_test_shows, questions
+from cvaudit.recommend.repair import repair_candidates
 from cvaudit.recommend.snippet import Candidate, complete
 from cvaudit.recommend.verify import Advice, judged, verify
 from cvaudit.words import listing
@@ -32,7 +35,11 @@ def recommend(facts: Facts, outcome: Outcome, rules: Rules, is_chosen: bool = Tr
     if (advice := _unchanged(facts, outcome)).blockers:
         return _search(facts, rules, uneven)
     is_noisy = any(finding.cause == "one-hold-out" for finding in outcome.findings)
-    if is_noisy and (steadier := _search(facts, rules, uneven)).recommendation.verified:
+    if (
+        is_noisy
+        and not facts.folds.is_fixed
+        and (steadier := _search(facts, rules, uneven)).recommendation.verified
+    ):
         return steadier.but(reason=f"The hold-out is fair, but noisy. {steadier.recommendation.reason}")
     if not is_chosen:
         reason = "Nothing was found that ties these rows together, so shuffled folds will do."
@@ -106,7 +113,9 @@ def _answer(facts: Facts, question: Question, rules: Rules, uneven: bool) -> Adv
         candidates = group_candidates(facts, entities, wanted)
     else:
         candidates = mixed_candidates(facts, wanted, uneven)
-    advice = _best(facts, candidates, rules)
+    candidates = chain(spatial_candidates(facts, entities, question.time, wanted), candidates)
+    if not (advice := _best(facts, repair_candidates(facts, entities, question.time), rules)).facts:
+        advice = _best(facts, candidates, rules)
     return (
         advice.but(
             reason=f"{question.condition} {advice.recommendation.reason}".strip(), when=question.condition

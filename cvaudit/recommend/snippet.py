@@ -12,6 +12,8 @@ _IMPORTS = {
     "sparse.": "from scipy import sparse",
     "connected_components(": "from scipy.sparse.csgraph import connected_components",
     "OneHotEncoder(": "from sklearn.preprocessing import OneHotEncoder",
+    "FixedSplit(": "from cvaudit.splitters import FixedSplit",
+    "SpatialSplit(": "from cvaudit.splitters import SpatialSplit",
     "cvaudit.": "import cvaudit",
 }
 

@@ -74,6 +74,12 @@ class Report:
         return self.audits[0].recommendation if self.audits else None
 
     @property
+    def shared_with_test(self) -> list[str]:
+        """What test rows without labels share with the training rows. The folds may imitate it."""
+        said = (text for audit in self.audits if audit.pictures for text in audit.pictures.shared_with_test)
+        return list(dict.fromkeys(said))
+
+    @property
     def measurement(self) -> Measurement | None:
         return self.audits[0].measurement if self.audits else None
 

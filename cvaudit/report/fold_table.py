@@ -22,7 +22,8 @@ def write_folds(path: str, data: Dataset, advice: Recommendation) -> None:
     """Write one line a row. `fold` is the fold that validates it, or -1.
 
     Where that does not say it all, as in a forward or repeated split, `fold_0`, `fold_1` and so on
-    give the row's part in each fold.
+    give the row's part in each fold. A split into parts gets each row's new and old part instead, and
+    files get their paths.
     """
     if advice.splitter is None:
         raise InputError(f"{path} was not written, since no valid split exists.")
@@ -40,8 +41,13 @@ def write_folds(path: str, data: Dataset, advice: Recommendation) -> None:
     }
     if advice.groups is not None:
         columns["group"] = pd.factorize(pd.Series(advice.groups), sort=True)[0]
-    if validates.sum(axis=0).max() > 1 or not np.all(roles):
+    if not hasattr(advice.cv, "parts") and (validates.sum(axis=0).max() > 1 or not np.all(roles)):
         columns |= {f"fold_{n}": pd.Categorical.from_codes(role, _ROLES) for n, role in enumerate(roles)}
+    if parts := data.parts:
+        columns |= {"part": getattr(advice.cv, "parts", parts.labels), "old_part": parts.labels}
+        columns |= {} if parts.own_rows is None else {"old_row": parts.own_rows}
+    if data.files:
+        columns["path"] = data.files.paths
     table, ending = pd.DataFrame(columns), os.path.splitext(path)[1].lower()
     if ending in PARQUET_SUFFIXES:
         write_whole(path, "folds", table.to_parquet(index=False))

@@ -81,6 +81,12 @@ def _recommendation(recommendation: Recommendation) -> dict[str, Any]:
     }
 
 
+def _parts(audit: Audit) -> dict[str, Any] | None:
+    if not (matrix := audit.pictures and audit.pictures.parts):
+        return None
+    return matrix._asdict() | {"pairs": [pair._asdict() for pair in matrix.pairs]}
+
+
 def _audit(audit: Audit) -> dict[str, Any]:
     keys = ("path", "rows", "task", "target", "metric", "splitter", "splitter_assumed", "folds")
     return {key: getattr(audit, key) for key in (*keys, "groups", "time", "passed")} | {
@@ -88,6 +94,8 @@ def _audit(audit: Audit) -> dict[str, Any]:
         "cell": audit.location and audit.location.cell,
         "statements": [statement._asdict() for statement in audit.notes],
         "recommendation": _recommendation(audit.recommendation),
+        "parts": _parts(audit),
+        "shared_with_test": audit.pictures.shared_with_test if audit.pictures else [],
         "cost": audit.cost and asdict(audit.cost),
         "measurement": audit.measurement and asdict(audit.measurement),
     }

@@ -27,7 +27,9 @@ _KINDS = {
     "baseline": ("a baseline", r'\{\s*"cvaudit_baseline": \d+,'),
     "folds": (
         "a table of folds",
-        r"row([,\t|])fold(\1group)?(\1fold_\d+)*\n(\d+(\1-?\d+){1,2}(\1(unused|train|validation))*\n)+\Z",
+        r"row([,\t|])fold(\1group)?(\1fold_\d+)*"
+        r"(\n(\d+(\1-?\d+){1,2}(\1(unused|train|validation))*\n)+\Z"
+        r"|(\1part\1old_part(\1old_row)?(\1path)?|\1path)\n\d+\1-?\d+\1)",
     ),
 }
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from cvaudit.model import RANK, Audit, Finding, Recommendation
-from cvaudit.report import Report
+from cvaudit.report import Report, part_table
 from cvaudit.report.states import notices, rule_states
 from cvaudit.report.terminal import PLAIN, Screen, escape_controls
 from cvaudit.report.verdict import gaps, judge
@@ -18,6 +18,7 @@ _SHORTEST_SOURCE, _LONGEST_SOURCE = 40, 200
 def render(report: Report, screen: Screen = PLAIN, verbose: bool = False) -> str:
     verdict = judge(report)
     opening = [screen.line((verdict.answer, verdict.tone), verdict.rest, hang=0)]
+    opening += [screen.line((text, "strong"), hang=0) for text in report.shared_with_test]
     alone = report.audits[0] if len(report.audits) == 1 else None
     if alone and alone.measurement:
         opening.append(screen.line((alone.measurement.summary, "strong"), hang=0))
@@ -26,6 +27,9 @@ def render(report: Report, screen: Screen = PLAIN, verbose: bool = False) -> str
     if alone and not verbose:
         opening += [screen.line((s.text, "quiet")) for s in alone.statements if s.kind == "left out"]
     blocks: list[Iterable[str]] = [opening]
+    blocks += [
+        part_table.lines(a.pictures.parts, screen) for a in report.audits if a.pictures and a.pictures.parts
+    ]
     for finding in sorted(report.findings, key=lambda finding: -RANK[finding.severity]):
         blocks.append(_finding(finding, screen, name_the_table=len(report.outcomes) > 1))
     for audit in report.audits:

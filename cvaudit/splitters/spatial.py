@@ -56,10 +56,9 @@ class SpatialSplit(BaseCrossValidator):  # type: ignore[misc]
         self.random_state = random_state
 
     def __repr__(self) -> str:
-        coords = (
-            "" if self.coords is None else f", coords={self.coords if _are_names(self.coords) else '...'}"
-        )
-        return f"SpatialSplit(n_splits={self.n_splits}{coords}{', predict_at=...' * (self.predict_at is not None)})"
+        coords = f", coords={self.coords if _are_names(self.coords) else '...'}" * (self.coords is not None)
+        targets = ", predict_at=..." * (self.predict_at is not None)
+        return f"SpatialSplit(n_splits={self.n_splits}{coords}{targets})"
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits

@@ -16,7 +16,7 @@ from cvaudit.model import Audit, Finding, Location, Statement
 from cvaudit.recommend.nested import nest
 from cvaudit.recommend.search import recommend
 from cvaudit.report.pictures import draw
-from cvaudit.words import count
+from cvaudit.words import count, listing
 
 
 def audit_facts(
@@ -87,6 +87,9 @@ def _about_folds(facts: Facts) -> list[Statement]:
     if folds.is_sample:
         text = f"A sample of {len(folds.taken):,} of the {count(folds.total, 'fold')} was audited."
         statements.append(Statement("sampled", text))
+    elif parts := facts.data.parts:
+        text = f"Each of {listing(parts.names[1:])} is validated against all the parts before it."
+        statements += [Statement("folds", text)] * (folds.total > 1)
     elif (len(folds.usable) > 1 or facts.data.fold_column) and len(
         never := np.flatnonzero(folds.validated_in < 0)
     ):

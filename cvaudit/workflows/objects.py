@@ -12,6 +12,7 @@ from cvaudit.knowledge.pages import select_rules
 from cvaudit.measure.result import Measuring
 from cvaudit.report import Report
 from cvaudit.workflows.audit import audit_facts
+from cvaudit.workflows.file_rows import with_files
 
 
 def audit(
@@ -29,6 +30,7 @@ def audit(
     error_score: float | str = float("nan"),
     time: Any = None,
     gap: Any = None,
+    coords: Any = None,
     test: Any = None,
     measure: bool = False,
     budget: float = 60,
@@ -41,7 +43,8 @@ def audit(
 
     `estimator` may be None. `groups` and `time` take an array, a column name of X ("a+b" joins
     several), None to look for that structure, or False when it does not matter. `gap` is a duration
-    such as "7D", or a count of distinct times. `test` holds the rows that will finally be scored.
+    such as "7D", or a count of distinct times. `coords` takes two columns or one place a row, and
+    None or False likewise. `test` holds the rows that will finally be scored.
     `measure` fits models, for about `budget` seconds at most, to find how far off the score is; `n_jobs`,
     `pre_dispatch`, `verbose` and `error_score` apply to those fits.
 
@@ -56,10 +59,20 @@ def audit(
     if groups is None:
         groups = params.get("groups")
     data = dataset_from_objects(
-        estimator, X, y, groups=groups, time=time, gap=gap, task=task, test=test, date_order=date_order
+        estimator,
+        X,
+        y,
+        groups=groups,
+        time=time,
+        gap=gap,
+        coords=coords,
+        task=task,
+        test=test,
+        date_order=date_order,
     )
     if isinstance(groups, list | tuple) and len(groups) != data.rows:  # names of columns
         groups_argument = None
+    data = with_files(data)
     steps = walk_pipeline(estimator, data)
     folds = take_folds(data, cv, data.given_groups, estimator)
     if isinstance(params.get("groups"), str):

@@ -3,30 +3,35 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
 from cvaudit.data import Column, Dataset, Facts, Folds, Table
 from cvaudit.data.declared import Declared, check_scoring, declare, selects_by_name
+from cvaudit.data.parts import Parts
+from cvaudit.data.table import literal
 from cvaudit.errors import InputError
-from cvaudit.estimators.folds import folds_from_pairs, take_folds
+from cvaudit.estimators.folds import take_folds
 from cvaudit.estimators.pipeline import walk_pipeline
 from cvaudit.estimators.splitter_spec import parse_splitter
 from cvaudit.estimators.user_code import import_code, load_object
 from cvaudit.options import TableOptions
 from cvaudit.readers.rows import Rows
+from cvaudit.splitters import FixedSplit
+from cvaudit.words import listing
+from cvaudit.workflows.file_rows import with_files
 
 
 def facts_from_table(options: TableOptions, rows: Rows) -> Facts:
+    """Return the split into parts if there is one, and else the folds that the options give."""
     _refuse_conflicts(options)
     check_scoring(options.scoring)
     cv = _cv(options)
     estimator = options.pipeline and load_object(options.pipeline, "--pipeline", "fit")
-    data = _dataset(options, rows, estimator)
+    data = with_files(_dataset(options, rows, estimator))
     steps = walk_pipeline(estimator, data)
-    if options.holdout:
-        folds = _holdout_folds(data, options.holdout, rows.training_rows)
+    if data.parts:
+        folds = _part_folds(data, data.parts, options)
     elif options.folds:
         folds = _column_folds(data, data.table[data.table.find(options.folds)])
     else:
@@ -37,8 +42,10 @@ def facts_from_table(options: TableOptions, rows: Rows) -> Facts:
 
 
 def _refuse_conflicts(options: TableOptions) -> None:
-    if sum(given is not None for given in (options.cv, options.folds, options.holdout)) > 1:
-        raise InputError("Give only one of --cv, --folds and --holdout.")
+    if options.cv and options.folds:
+        raise InputError("Give only one of --cv and --folds.")
+    if options.coords and options.no_coords:
+        raise InputError("--coords and --no-coords contradict each other.")
     if options.groups and options.no_groups:
         raise InputError("--groups and --no-groups contradict each other.")
     if options.time and options.no_time:
@@ -53,10 +60,11 @@ def _cv(options: TableOptions) -> Any:
 
 def _dataset(options: TableOptions, rows: Rows, estimator: Any) -> Dataset:
     table = Table(rows.frame)
-    targets = list(dict.fromkeys(table.find(name) for name in options.target))
+    targets = rows.targets
     groups = [table.find_key(key) for key in options.groups]
     time = table.find_key(options.time) if options.time else []
-    excluded = {table.find(name) for name in (*options.drop, *filter(None, [options.folds]))}
+    fold_column = options.folds or (rows.parts.column if rows.parts else None)
+    excluded = {table.find(name) for name in (*options.drop, *filter(None, [fold_column]))}
     excluded |= {*targets, *rows.index_columns}
     withheld = {name for key in groups for name in key}
     withheld |= {name for name in time if not selects_by_name(estimator, name)}
@@ -68,7 +76,10 @@ def _dataset(options: TableOptions, rows: Rows, estimator: Any) -> Dataset:
         withheld=[name for name in columns if name in withheld],
         row_numbers=rows.numbers,
         statements=tuple(rows.statements),
-        fold_column=table.find(options.folds) if options.folds else None,
+        fold_column=fold_column and table.find(fold_column),
+        parts=rows.parts,
+        test_load=rows.test_load,
+        test_is_own=rows.test_is_own,
         test=None if rows.test is None else Table(rows.test),
     )
     declared = Declared(
@@ -77,14 +88,19 @@ def _dataset(options: TableOptions, rows: Rows, estimator: Any) -> Dataset:
         options.gap,
         options.task,
         options.date_order,
+        table.find_key(options.coords) if options.coords else [] if options.no_coords else None,
     )
     return declare(data, [table[name] for name in targets], declared, estimator)
 
 
-def _holdout_folds(data: Dataset, holdout: str, training_rows: int) -> Folds:
-    folds = folds_from_pairs(data.rows, [(np.arange(training_rows), np.arange(training_rows, data.rows))])
-    folds.name, folds.from_files = f"the hold-out {holdout}", True
-    folds.code = f"cv = [(np.arange({training_rows}), np.arange({training_rows}, len(df)))]"
+def _part_folds(data: Dataset, parts: Parts, options: TableOptions) -> Folds:
+    folds = take_folds(data, FixedSplit(parts.labels, parts.names))
+    folds.name, folds.code = (
+        f"the split into {listing(parts.names)}",
+        f"cv = FixedSplit({parts.code}, {literal(parts.names)})",
+    )
+    if len(parts.names) == 2 and len(options.holdout) == 1 and not options.test:
+        folds.name = f"the hold-out {options.holdout[0]}"
     return folds
 
 

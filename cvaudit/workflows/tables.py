@@ -1,13 +1,14 @@
 """Audits a table file as the command line or the configuration asks."""
 
 from concurrent.futures import Future
+from dataclasses import replace
 from threading import Thread
 
 from cvaudit.errors import InputError, describe
 from cvaudit.estimators.user_code import output_to_stderr
 from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
-from cvaudit.model import Problem
+from cvaudit.model import Audit, NotApplicable, Problem
 from cvaudit.options import TableOptions
 from cvaudit.readers.rows import Rows, read_rows
 from cvaudit.report import Report
@@ -24,14 +25,30 @@ def audit_table(options: TableOptions, rules: Rules) -> Report:
 
     measuring = Measuring(options.budget, options.jobs) if options.measure else None
     with output_to_stderr():
-        facts = facts_from_table(options, reading.result())
+        rows = reading.result()
+        # Folds that are given beside a split into parts are folds of its training part.
+        has_both = rows.parts and (options.cv or (options.folds and not rows.parts.column))
+        facts = facts_from_table(options, rows.training() if has_both else rows)
         report = Report(audits=[audit := audit_facts(facts, rules, measuring)])
+        if has_both:
+            report.audits.append(
+                _beside(audit, audit_facts(facts_from_table(options, rows), rules, measuring))
+            )
         if options.write_folds:
             try:
                 write_folds(options.write_folds, facts.data, audit.recommendation)
             except InputError as error:
                 report.problems.append(Problem(options.data, describe(error)))
     return report
+
+
+def _beside(folds: Audit, parts: Audit) -> Audit:
+    """Leave out of the second audit what the first has found in the rows, whatever the split."""
+    known = {(finding.rule, finding.subject) for finding in folds.findings if not finding.fixable_by_splitter}
+    repeats = [f for f in parts.findings if not f.fixable_by_splitter and (f.rule, f.subject) in known]
+    said = [NotApplicable("It is reported for the training part.", f.rule, parts.path) for f in repeats]
+    findings = [finding for finding in parts.findings if finding not in repeats]
+    return replace(parts, findings=findings, not_applicable=[*parts.not_applicable, *said])
 
 
 def _read_meanwhile(options: TableOptions) -> Future[Rows]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cvaudit.data import Entity, Facts
 from cvaudit.model import Severity
-from cvaudit.words import percent
+from cvaudit.words import listing, percent
 
 
 class Overlap(NamedTuple):
@@ -15,6 +15,7 @@ class Overlap(NamedTuple):
     straddling: int  # entities on both sides of a fold
     entities: int
     folds: int
+    side: str = "validation"
 
     @property
     def share(self) -> float:
@@ -22,7 +23,7 @@ class Overlap(NamedTuple):
 
     @property
     def opening(self) -> str:
-        return f"{percent(self.share).capitalize()} of validation rows"
+        return f"{percent(self.share).capitalize()} of {self.side} rows"
 
     @property
     def evidence(self) -> dict[str, Any]:
@@ -43,7 +44,8 @@ def count_overlap(facts: Facts, entity: Entity) -> Overlap:
         straddling[entity.codes[rows]] = True
     validated = sum(len(fold.test) for fold in facts.folds.usable)
     affected = sum(len(rows) > 0 for rows in shared)
-    return Overlap(sum(map(len, shared)), validated, int(straddling.sum()), entity.count, affected)
+    side = listing(fold.part for fold in facts.folds.usable) if facts.folds.is_fixed else "validation"
+    return Overlap(sum(map(len, shared)), validated, int(straddling.sum()), entity.count, affected, side)
 
 
 def severity_of(facts: Facts, entity: Entity, overlap: Overlap) -> Severity:

@@ -43,5 +43,7 @@ def check(facts: Facts) -> Results:
             evidence={"test_rows": len(data.test), "copied_test_rows": copied, "share": share},
             fixable_by_splitter=False,
         )
-    if not data.features and data.table.names:
+    if data.files:
+        yield from data.files.doubts
+    elif not data.features and data.table.names:
         yield NotApplicable("There are no features to compare.")

@@ -45,11 +45,12 @@ def _same_sites(data: Dataset, entity: Entity, sites: Entity) -> Finding:
 def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
     data, folds, overlap = facts.data, facts.folds, count_overlap(facts, entity)
     how_many = "All" if overlap.straddling == entity.count else f"{overlap.straddling:,} of the"
+    sides = "more than one part" if folds.is_fixed else "both training and validation"
     message = (
         f"{overlap.opening} have their {entity.name} in training. {how_many} {entity.count:,}"
-        f" {plural(entity.name)} are in both training and validation."
+        f" {plural(entity.name)} are in {sides}."
     )
-    if folds.traits and not folds.traits.get("groups") and entity.declared:
+    if folds.traits and not folds.traits.get("groups") and entity.declared and not folds.is_fixed:
         resolved = f"{folds.given_as} resolves to {folds.name}, which" if folds.given_as else folds.name
         message += f" {resolved} ignores groups."
     counterpart = "StratifiedGroupKFold" if folds.traits.get("stratifies") else "GroupKFold"
@@ -57,6 +58,10 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
         f"Keep each {entity.name} on one side, as {'LeaveOneGroupOut' if entity.count == 2 else counterpart}"
         f" does, so that the score holds for unseen {plural(entity.name)}."
     )
+    if folds.is_fixed:
+        fix = (
+            f"Keep each {entity.name} in one part, so that the score holds for unseen {plural(entity.name)}."
+        )
     if entity.respelled:
         message += " Some ids differ only in how they are spelled,"
         message += " which hides this from a group splitter."

@@ -2,6 +2,7 @@ from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._overlap import count_overlap
 from cvaudit.data import Entity, Facts, TimeAxis
 from cvaudit.data.facts import time_order
+from cvaudit.data.places import MUCH_FURTHER, Places
 from cvaudit.data.spans import spell_span
 from cvaudit.data.structure import TestSetRelation
 from cvaudit.model import Finding, NotApplicable, NotChecked
@@ -45,6 +46,9 @@ def check(facts: Facts) -> Results:
             subject=time.subject,
         )
     learned = [relation.subject for relation in facts.structure.test_relations]
+    if (places := facts.places) and places.like_test:
+        learned.append(places)
+        yield from _too_far(facts, places)
     subjects = facts.structure.dependences
     if unknown := [s.name for s in subjects if s is not facts.structure.copies and s not in learned]:
         yield NotChecked(
@@ -52,6 +56,22 @@ def check(facts: Facts) -> Results:
         )
     elif not set(data.test.names).intersection(data.table.names):
         yield NotChecked("The test rows share no column with the training rows.")
+
+
+def _too_far(facts: Facts, places: Places) -> Results:
+    """Folds that are too near are another rule's finding. Entities or time may explain the distance."""
+    found, is_by_place = (
+        facts.validation_distance or 0,
+        not facts.is_forward and not facts.structure.test_relations,
+    )
+    if (
+        is_by_place
+        and not facts.data.test_is_own
+        and found > 2 * MUCH_FURTHER * max(places.wanted, places.spacing)
+    ):
+        test = f"half of the test rows lie within {places.spell(places.wanted)} of a training row"
+        folds = f"half of the validation rows are over {places.spell(found)} from any"
+        yield from _findings(TestSetRelation(places, 0, False), True, test, folds)
 
 
 def _entity(facts: Facts, relation: TestSetRelation, entity: Entity) -> tuple[bool, str, str]:

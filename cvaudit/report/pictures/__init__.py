@@ -7,6 +7,8 @@ from cvaudit.data import Facts
 from cvaudit.model import Finding
 from cvaudit.report.pictures.fingerprint import fingerprint
 from cvaudit.report.pictures.fold_map import fold_map
+from cvaudit.report.pictures.part_matrix import part_matrix, shared_with_test
+from cvaudit.report.pictures.place_map import place_map
 from cvaudit.report.pictures.proofs import proof
 from cvaudit.report.pictures.result import Pictures
 
@@ -17,12 +19,15 @@ _MOST_PROOFS = 8
 def draw(proposed: Facts, recommended: Facts | None, findings: list[Finding]) -> Pictures:
     if recommended and recommended.folds is proposed.folds:
         recommended = None
-    pictures = Pictures()
+    pictures = Pictures(shared_with_test=list(shared_with_test(proposed)))
     with _isolated(pictures):
         pictures.fingerprint = fingerprint(proposed.data)
     if proposed.folds.usable:
         with _isolated(pictures):
             pictures.folds = fold_map(proposed, recommended, findings)
+        with _isolated(pictures):
+            pictures.parts = proposed.data.parts and part_matrix(proposed, proposed.data.parts, findings)
+            pictures.places = place_map(proposed.places, proposed, recommended) if proposed.places else None
     for finding in findings:
         with _isolated(pictures):
             if len(pictures.proofs) < _MOST_PROOFS and (found := proof(finding, proposed, recommended)):

@@ -130,6 +130,36 @@ class Steps:
 Proof = ClassShares | Spread | Timeline | Straddle | Relation | Steps
 
 
+class PartPair(NamedTuple):
+    later: str
+    earlier: str
+    cells: list[str]  # one a column
+    faults: list[bool]
+
+
+class PartMatrix(NamedTuple):
+    sizes: dict[str, int]
+    columns: list[str]
+    pairs: list[PartPair]
+
+
+class MapSide(NamedTuple):
+    stripes: dict[int, list[tuple[float, int, float]]]  # x, y and width, by fold from 1; 0 for other rows
+    names: list[str]  # of the folds
+    distance: str
+    too_near: bool
+
+
+class PlaceMap(NamedTuple):
+    """Positions count the squares of a coarse grid."""
+
+    sides: Pair[MapSide]
+    size: list[int]
+    outline: list[list[int]]
+    tested: list[list[int]]
+    wanted: str
+
+
 class Fingerprint(NamedTuple):
     digest: str
     covers: str
@@ -139,5 +169,8 @@ class Fingerprint(NamedTuple):
 class Pictures:
     folds: FoldMap | None = None
     proofs: dict[tuple[str, object], Proof] = field(default_factory=dict)  # by a finding's rule and subject
+    parts: PartMatrix | None = None
+    places: PlaceMap | None = None
+    shared_with_test: list[str] = field(default_factory=list)  # said beside the verdict
     fingerprint: Fingerprint | None = None
     failure: str = ""  # the kind of error that kept something from being drawn

@@ -82,7 +82,7 @@ class Sites:
         """The corners of the convex hull on that map. A few far strays, such as (0, 0), stay outside."""
         flat: Array = self.flattened(self.points)
         reach = np.linalg.norm(flat - np.median(flat, axis=0), axis=1)
-        flat = flat[reach <= 2 * np.quantile(reach, 0.98)]
+        flat = np.compress(reach <= 2 * np.quantile(reach, 0.98), flat, axis=0)
         if len(flat) < 4 or not np.ptp(flat, axis=0).any():
             return flat
         corners: Array = flat[ConvexHull(flat - flat[0], qhull_options="QJ").vertices]  # QJ allows a line

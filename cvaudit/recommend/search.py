@@ -62,7 +62,9 @@ def _unchanged(facts: Facts, outcome: Outcome) -> Advice:
     lines = f"groups = {entities[0].code}\n{folds.code}" if reads_groups and entities else folds.code
     own = "report.recommendation.cv  # the generator's folds" if folds.one_shot else "cv  # as you passed it"
     code = complete(re.sub(r"^cv = cv$", f"cv = {own}", lines, flags=re.MULTILINE))
-    advice = judged(facts, outcome, code, "Keep these folds.").but(unchanged=True)
+    advice = judged(facts, outcome, code, "Keep this split." if folds.is_fixed else "Keep these folds.").but(
+        unchanged=True
+    )
     if not advice.recommendation.verified:
         advice = advice.but(reason="No rule objects to these folds, but the audit is incomplete.")
     if not reads_groups:

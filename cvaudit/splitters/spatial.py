@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.model_selection import BaseCrossValidator, KFold
+from sklearn.utils import check_consistent_length
 
 from cvaudit.data import Array
 from cvaudit.data.geometry import Sites, are_degrees, distinct
@@ -26,7 +26,7 @@ class SpatialSplit(BaseCrossValidator):  # type: ignore[misc]
 
     The places are clustered ever more finely, and the clusters dealt into folds. Those folds win whose
     distances from validation to training are most like the distances from the places to be predicted to
-    all the rows. For an even sample of the area, that is random folds.
+    all the rows. For an even sample of the area, those are KFold's shuffled folds.
 
     coords: two columns of X, a frame that shares X's index, or an array with one place a row. Left
         out, they are found by name. All forms but the array also work inside a search.
@@ -80,8 +80,12 @@ class SpatialSplit(BaseCrossValidator):  # type: ignore[misc]
         units = np.arange(len(sites.codes)) if groups is None else group_codes(groups)
         if (fewest := min(len(sites.points), units.max() + 1)) < self.n_splits:
             raise InputError(f"n_splits={self.n_splits} needs as many places and groups; got {fewest}.")
-        shuffled = check_random_state(self.random_state).permutation(units.max() + 1)[units]
-        wanted, best = sites.distances(targets), (units, shuffled % self.n_splits)
+        shuffled = np.empty(units.max() + 1, dtype=int)
+        for fold, (_, own) in enumerate(
+            KFold(self.n_splits, shuffle=True, random_state=self.random_state).split(shuffled)
+        ):
+            shuffled[own] = fold
+        wanted, best = sites.distances(targets), (units, shuffled[units])
 
         def distances(folds: Array) -> Array:
             return sites.validation_distances(_pairs(folds))
@@ -101,7 +105,7 @@ class SpatialSplit(BaseCrossValidator):  # type: ignore[misc]
         anchors = anchor[units]
         placed = anchors >= 0
         for labels in _clusterings(sites.points, self.n_splits):
-            clusters, folds = labels.max() + 1 + units, shuffled % self.n_splits
+            clusters, folds = labels.max() + 1 + units, shuffled[units]
             clusters[placed] = labels[anchors[placed]]
             folds[placed] = _dealt(clusters[placed], along[anchors[placed]], self.n_splits)
             sizes = np.bincount(folds, minlength=self.n_splits)

@@ -65,7 +65,8 @@ def test_an_id_is_the_same_in_two_files(cli, kind, first, second, declared):
     assert overlap(done)["overlapping_rows"] == 220
     df, code = loaded(done)
     assert keeps_whole(run_snippet(code, df, "label"), WHO)
-    assert "100% of the test rows have a known patient" in check(cli, first, *declared, "--test", second).out
+    contest = check(cli, first, *declared, "--test", save(rest[500:].drop(columns="label"), second))
+    assert "100% of the test rows have a known patient" in contest.out
 
 
 def test_padded_ids_in_test_rows_from_python():

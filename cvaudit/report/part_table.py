@@ -1,12 +1,15 @@
 """The matrix of a split's parts, for a terminal."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from cvaudit.report.pictures.result import PartMatrix
 from cvaudit.report.terminal import Screen, escape_controls
 
+if TYPE_CHECKING:
+    from cvaudit.report.pictures.result import PartMatrix
 
-def lines(matrix: PartMatrix, screen: Screen) -> Iterator[str]:
+
+def lines(matrix: "PartMatrix", screen: Screen) -> Iterator[str]:
     """Yield one line for each pair of parts. A ! marks a fault, for where there is no colour."""
     table = [["", *matrix.columns]]
     for pair in matrix.pairs:

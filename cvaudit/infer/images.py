@@ -13,7 +13,8 @@ _FREQUENCIES, _HASHED = 16, 8  # each way
 _HASHES, _BITS, _NEIGHBOURS = 24, 48, 2
 _ALIKE = 0.04  # one minus the correlation of two copies, at most
 _STANDS_OUT = 0.15  # among look-alikes such as digits, a copy is this much nearer than they are
-_LEAST_DETAIL = 0.6  # grey levels, beyond a smooth shading
+_LEAST_DETAIL = 0.6  # grey levels
+_SMOOTH = 0.06  # of all variation; a plain gradient has 0.05 in its finer frequencies
 _BATCH = 20_000
 
 
@@ -23,7 +24,8 @@ def spectra(thumbnails: Array) -> tuple[Array, Array]:
     waves = np.cos(np.outer(np.arange(_FREQUENCIES), np.arange(side) + 0.5) * np.pi / side).astype(np.float32)
     found = waves @ thumbnails @ waves.T * np.float32(2 / side**2)
     frequency = np.hypot(*np.indices(found.shape[1:], dtype=np.float32))
-    blank = np.linalg.norm(found[:, frequency > 4], axis=1) < _LEAST_DETAIL
+    detail, whole = (np.linalg.norm(found[:, frequency > least], axis=1) for least in (4, 0))
+    blank = detail < np.maximum(_LEAST_DETAIL, _SMOOTH * whole)
     found *= frequency**1.5  # else the broad shading, which many pictures share, would outweigh the detail
     found /= np.linalg.norm(found, axis=(1, 2), keepdims=True) + 1e-9
     return found, blank

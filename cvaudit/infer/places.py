@@ -4,13 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
+import pandas as pd
 
 from cvaudit.data import Dataset, Entity, Structure
-from cvaudit.data.geometry import MOST_MEASURED
 from cvaudit.data.place_names import coordinate_pairs
 from cvaudit.data.places import Places, build_places
-from cvaudit.data.table import literal, spread_rows
+from cvaudit.data.table import literal
 from cvaudit.errors import InputError
 from cvaudit.model import Statement
 from cvaudit.splitters import SpatialSplit
@@ -59,13 +58,13 @@ def _with_test(data: Dataset, places: Places) -> Places:
 
 
 def _are_neighbourhoods(entity: Entity, places: Places) -> bool:
-    """Whether a site is mostly in the group of the next one. Then the places are the better account of it."""
+    """Whether these groups are rows that lie together. Then the places are the better account of them."""
+    if set(places.columns) <= set(entity.compared):
+        return True
     sites = places.sites
-    group_at = np.empty(len(sites.points), dtype=int)
-    group_at[sites.codes[sites.known]] = entity.codes[sites.known]
-    asked = spread_rows(len(sites.points), MOST_MEASURED)
-    nearest = KDTree(sites.points, balanced_tree=False).query(sites.points[asked], [2])[1][:, 0]
-    return bool((group_at[asked] == group_at[nearest]).mean() > 0.8)
+    points = pd.DataFrame(sites.flattened(sites.points)[sites.codes[sites.known]])
+    within = points - points.groupby(entity.codes[sites.known]).transform("median")
+    return bool(within.abs().sum(axis=1).median() < 0.1 * (points - points.median()).abs().sum(axis=1).median())
 
 
 def matching_splitter(places: Places) -> SpatialSplit:

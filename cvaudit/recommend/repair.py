@@ -13,9 +13,10 @@ from cvaudit.recommend.grouped import linked_groups
 from cvaudit.recommend.places import with_regions
 from cvaudit.recommend.snippet import Candidate
 from cvaudit.splitters import FixedSplit
-from cvaudit.words import count, listing, percent
+from cvaudit.words import count, listing
 
 _QUINTILES = 'strata = pd.qcut(pd.DataFrame(np.asarray(y))[0].rank(method="first"), 5, labels=False)\n'
+_SAVING = "# cv.parts has each row's new part, and --write-folds FILE saves them"
 
 
 def repair_candidates(facts: Facts, entities: list[Entity], time: TimeAxis | None) -> Iterator[Candidate]:
@@ -39,24 +40,23 @@ def repair_candidates(facts: Facts, entities: list[Entity], time: TimeAxis | Non
     if any(argument.startswith("stratify") for argument in arguments):
         plans.append(([*arguments, "even=True"], [*aims, "gives each part the same shares of the target"]))
     for arguments, aims in plans:
-        body = f"{lines}cv = FixedSplit(parts, order).repaired({', '.join(arguments)})  # see cv.parts"
-        candidate = Candidate("the repaired split", "", body, given)
+        body = f"{lines}cv = FixedSplit(parts, order).repaired({', '.join(arguments)})\n{_SAVING}"
+        candidate = Candidate("", "", body, given)
         try:
             repaired = candidate.run(np.empty((data.rows, 0)), data.y)[0]
         except ValueError:  # too few rows or times for these parts
             continue
-        yield replace(candidate, reason=_effect(data, FixedSplit(parts.labels, parts.names), repaired, aims))
+        old = FixedSplit(parts.labels, parts.names)
+        changed = repaired.codes[old.codes != repaired.codes]
+        name = f"the same split with {(changed >= 0).sum():,} of {count(data.rows, 'row')} moved"
+        name += f" and {(changed < 0).sum():,} left out" if (changed < 0).any() else ""
+        yield replace(candidate, name=name, reason=f"This {listing(aims)}. {_sizes(data, old, repaired)}")
 
 
-def _effect(data: Dataset, old: FixedSplit, new: FixedSplit, aims: list[str]) -> str:
-    changed, parts = old.codes != new.codes, range(len(old.order))
-    moved, unused = int((changed & (new.codes >= 0)).sum()), int((changed & (new.codes < 0)).sum())
+def _sizes(data: Dataset, old: FixedSplit, new: FixedSplit) -> str:
+    parts = range(len(old.order))
     before, after = (listing(f"{(split.codes == part).sum():,}" for part in parts) for split in (old, new))
-    text = f"Moving {count(moved, 'row')} ({percent(moved / data.rows)})"
-    text += f" and leaving out {unused:,}" * bool(unused) + f" {listing(aims)}."
-    text += (
-        " The parts keep their sizes" if before == after else f" The parts go from {before} rows to {after}"
-    )
+    text = "The parts keep their sizes" if before == after else f"The parts go from {before} rows to {after}"
     if data.target and data.target.is_classes:
         was, now = (
             np.array(
@@ -70,4 +70,4 @@ def _effect(data: Dataset, old: FixedSplit, new: FixedSplit, aims: list[str]) ->
             if points
             else ", with the same class shares"
         )
-    return f"{text}. Save it with --write-folds FILE."
+    return f"{text}."

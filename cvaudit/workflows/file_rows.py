@@ -17,6 +17,7 @@ from cvaudit.readers.part_names import part_name, role
 from cvaudit.readers.paths import are_media, home_of, path_columns
 from cvaudit.words import count, listing
 
+_DEEPEST = 3  # folders above a file that may hold an id
 _NOT_COMPARED = {
     "missing": "not found",
     "unreadable": "unreadable",
@@ -86,17 +87,13 @@ def _doubts(data: Dataset, paths: list[str], states: Array) -> Iterator[NotCheck
 
 def _own_part_of_paths(data: Dataset, paths: pd.Series) -> str:
     """Return a pattern for what follows the folders of the part and the class, which would hide an id."""
-    classes = set(data.target.classes) if data.target else set()
-    kept = [
-        next(
-            (at for at, folder in enumerate(folders) if folder in classes or role(folder) is not None),
-            len(folders),
-        )
-        for path in paths.iloc[:: len(paths) // 50 + 1].dropna()
-        if (folders := re.split(r"[/\\]", str(path))[-2::-1]) is not None
-    ]
-    depth = min(kept, default=0)
-    return rf"((?:[^/\\]*[/\\]){{{depth}}}[^/\\]*)$" if depth else r"([^/\\]*)$"
+    is_class = data.target and data.target.is_classes and data.target.values.ndim == 1
+    classes, depth = set(pd.unique(np.ravel(data.y)).astype(str)) if is_class else set(), _DEEPEST
+    for path in paths.iloc[:: len(paths) // 50 + 1].dropna():
+        folders = re.split(r"[/\\]", str(path))[-2::-1]
+        are_hiding = [folder in classes or role(folder) is not None for folder in folders]
+        depth = min(depth, [*are_hiding, True].index(True))
+    return rf"((?:[^/\\]*[/\\]){{0,{depth}}}[^/\\]*)$" if depth else r"([^/\\]*)$"
 
 
 def _cut(table: Table, name: str, pattern: str) -> Table:

@@ -1,7 +1,7 @@
 """Reads a folder such as data/train/cat/x.jpg as a table of path, class and part."""
 
 import os
-from itertools import islice
+from itertools import islice, zip_longest
 
 import pandas as pd
 
@@ -32,7 +32,8 @@ def folder_sheet(folder: str) -> Sheet:
         raise InputError("It holds no files.")
     kept = [name for name in found if name.lower().endswith(MEDIA_SUFFIXES)] or found
     kept = [name for name in kept if _ANNOTATIONS.isdisjoint(name.lower().split("/")[:-1])] or kept
-    levels = pd.DataFrame([name.split("/")[:-1] for name in kept], index=range(len(kept)), dtype=object)
+    by_depth = zip_longest(*(name.split("/")[:-1] for name in kept))
+    levels = pd.DataFrame(dict(enumerate(by_depth)), index=range(len(kept)), dtype=object)
     frame = pd.DataFrame({"path": [os.path.join(folder, name).replace(os.sep, "/") for name in kept]})
     if (depth := 0 if named else _part_level(levels)) is not None:
         parts = levels.pop(depth)

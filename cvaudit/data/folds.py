@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -31,13 +31,28 @@ class Fold:
         return np.bincount(codes[self.train].ravel(), minlength=len(totals)), test
 
 
+class Reuse(NamedTuple):
+    """Scored rows that a run saw the model learn from, or stop on."""
+
+    how: Literal["fitted", "carried", "blended", "stopped", "stopped a trial"]
+    fitted: Location
+    scored: Location
+    rows: int
+    scored_rows: int
+
+    @property
+    def key(self) -> tuple[str, Location]:
+        """What is equal for the turns of a loop."""
+        return self.how, self.fitted
+
+
 class Watched(NamedTuple):
     """What only a run can tell about the very folds that a script got."""
 
     rival: Location | None = None  # where another model was scored on the same rows, under other folds
     no_estimate: str = ""  # why a single hold-out is not what the score rests on
-    used_by_label: bool = False  # no model was seen to use them, and `.loc` would pick other rows
     model_fold: int | None = None  # in a loop, the fold whose model was kept
+    reuses: tuple[Reuse, ...] = ()
 
 
 @dataclass(eq=False)

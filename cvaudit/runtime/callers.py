@@ -24,7 +24,7 @@ ESTIMATOR_LIBRARIES = (
     "cvaudit",
 )
 _LAUNCHERS = ("cvaudit.runtime.script", "cvaudit.runtime.notebook")
-_HOOKS = ("cvaudit.runtime.patches", "cvaudit.runtime.observer")
+_HOOKS = tuple(f"cvaudit.runtime.{name}" for name in ("patches", "hooks", "observer", "adapters.", "repeat"))
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -52,7 +52,7 @@ def is_installed(file: str) -> bool:
 
 
 def is_hook(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__") in _HOOKS or is_relay(frame)
+    return str(frame.f_globals.get("__name__")).startswith(_HOOKS) or is_relay(frame)
 
 
 def call_site() -> Hashable:

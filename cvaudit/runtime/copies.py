@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvaudit.data import Array
 from cvaudit.data.table import spread_rows
 from cvaudit.estimators.learning import parts
 from cvaudit.runtime.callers import ESTIMATOR_LIBRARIES
 from cvaudit.runtime.sketch import tabular
 
-_MOST_EXAMPLES = 400
+PROBES = 400  # rows that stand for all
 
 
 def size_of(X: Any) -> int:
@@ -42,19 +43,38 @@ def some_rows(values: Any) -> Any:
     """Copy the same few rows of any features or labels of one length, for an experiment."""
     if values is None or not hasattr(values, "__getitem__"):
         return None
-    rows = spread_rows(shape_of(values)[0], _MOST_EXAMPLES)
-    if isinstance(values, list | tuple):
+    return take(values, spread_rows(shape_of(values)[0], PROBES))
+
+
+def take(values: Any, rows: Array) -> Any:
+    if values is None:
+        return None
+    if isinstance(values, list | tuple | range):
         return [values[row] for row in rows]
-    return (
-        values.iloc[rows]
-        if hasattr(values, "iloc")
-        else (values.tocsr() if hasattr(values, "tocsr") else values)[rows]
-    )
+    return getattr(values, "iloc", values.tocsr() if hasattr(values, "tocsr") else values)[rows]
+
+
+def stacked(first: Any, second: Any) -> Any:
+    """Return the rows of two tables, in the columns that both have; None if they do not fit together."""
+    if isinstance(first, pd.DataFrame) and isinstance(second, pd.DataFrame):
+        if not (first.columns.is_unique and second.columns.is_unique):
+            return None
+        both = pd.concat([first, second], join="inner", ignore_index=first.index.dtype.kind == "i")
+        return both if both.shape[1] else None
+    if first.shape[1:] != second.shape[1:] or hasattr(first, "tocsr") != hasattr(second, "tocsr"):
+        return None
+    if hasattr(first, "tocsr"):
+        return sys.modules["scipy.sparse"].vstack([first, second], format="csr")
+    return np.concatenate([first, second])
 
 
 def blank(estimator: Any) -> Any:
     """Return an unfitted copy, unless making one would run the script's own code."""
+    packages = {type(part).__module__.partition(".")[0] for part in parts(estimator)}
+    if not packages <= {*ESTIMATOR_LIBRARIES, "xgboost", "lightgbm", "catboost"}:
+        return estimator
+    if packages == {"catboost"}:  # `clone` refuses one that was given a list of columns
+        return type(estimator)(**estimator.get_params())
     from sklearn.base import clone
 
-    packages = {type(part).__module__.partition(".")[0] for part in parts(estimator)}
-    return clone(estimator) if packages <= {*ESTIMATOR_LIBRARIES, "xgboost", "lightgbm"} else estimator
+    return clone(estimator) if "catboost" not in packages else estimator

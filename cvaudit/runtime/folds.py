@@ -30,6 +30,8 @@ def watched_folds(split: Split, data: Dataset, seen: Folds) -> Folds:
     if split.kind == "hold-out":
         _describe_hold_out(folds, split, data)
         return folds
+    if split.kind == "rows":
+        _describe_rows(folds, split, data)
     if splitter is None:
         return folds
     traits = splitter_traits(splitter)
@@ -59,6 +61,15 @@ def _is_in_target_order(data: Dataset) -> bool:
     if data.target.is_classes:
         return int(np.count_nonzero(steps)) < 2 * len(data.target.classes)
     return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _describe_rows(folds: Folds, split: Split, data: Dataset) -> None:
+    kind = "a hold-out" if split.total == 1 else count(split.total, "fold")
+    folds.name, folds.from_files = f"{kind} made by hand", split.stacked
+    if split.drawn:
+        folds.name = f"{kind} of other rows than {split.call} gave"
+    if all(train.max() < test.min() for train, test in split.pairs) and not _is_in_target_order(data):
+        folds.traits = {} if split.stacked else {"forward": True}
 
 
 def _describe_hold_out(folds: Folds, split: Split, data: Dataset) -> None:

@@ -56,14 +56,14 @@ class Frames:
             del self.kept[len(self.kept) // 2 if len(self.kept) > 2 else 0]
             self.lost = self.lost or len(self.kept) < 2
 
-    def remember_variables(self, caller: Caller, X: Any, of_X: Sketch) -> None:
+    def remember_variables(self, caller: Caller, X: Any, rows: int) -> None:
         """Remember the frames in reach of a split, which may have been built or joined and not read."""
-        features = set(of_X.names or ())
+        features = set(getattr(X, "columns", ()))
         for value in caller.variables():
             is_frame = type(value).__name__ == "DataFrame" and type(value).__module__.startswith(
                 ("pandas", "polars")
             )
-            if is_frame and value is not X and len(value) >= of_X.rows and set(value.columns) - features:
+            if is_frame and value is not X and len(value) >= rows and set(value.columns) - features:
                 self.remember(value, caller.location)
 
 
@@ -101,7 +101,9 @@ def match_table(known: Remembered, X: Any, y: Any, of_X: Sketch) -> Match | None
             else _same_columns(pd.DataFrame(getattr(table, "iloc", table)[probes, :_MOST_COMPARED]), theirs)
         )
         telling = [column for column in names if not of_X.plain[column]]
-        if telling or (y is not None and any(_same_labels(np.asarray(y)[probes], theirs[c]) for c in theirs)):
+        if telling or (
+            y is not None and any(_are_telling_labels(np.asarray(y)[probes], theirs[c]) for c in theirs)
+        ):
             return Match(rows, names)
     return match_sketch(known, of_X)
 
@@ -157,8 +159,13 @@ def _changes_often(values: Array) -> bool:
     return int((values[1:] != values[:-1]).sum()) >= min(20, len(values) // 3)
 
 
-def _same_labels(y: Array, column: pd.Series) -> bool:
+def _are_telling_labels(y: Array, column: pd.Series) -> bool:
     return y.ndim == 1 and _changes_often(y) and restates(column, y)
+
+
+def same_labels(labels: Any, others: Any) -> bool:
+    is_column = np.ndim(labels) in (1, 2) and np.size(labels) == len(labels)
+    return is_column and others is not None and restates(pd.Series(np.ravel(labels)), others)
 
 
 def restates(column: pd.Series, y: Any) -> bool:

@@ -18,6 +18,16 @@ METRICS = {
     "log_loss": "neg_log_loss",
     "matthews_corrcoef": "matthews_corrcoef",
     **dict.fromkeys(("classification_report", "confusion_matrix", "precision_recall_fscore_support"), ""),
+    **dict.fromkeys(("roc_curve", "precision_recall_curve", "cohen_kappa_score", "fbeta_score"), ""),
+    **{
+        name: f"neg_{name}"
+        for name in (
+            *("mean_absolute_percentage_error", "median_absolute_error"),
+            *("mean_squared_log_error", "root_mean_squared_log_error"),
+        )
+    },
+    "brier_score_loss": "neg_brier_score",
+    "explained_variance_score": "explained_variance",
 }
 
 

@@ -5,7 +5,7 @@ import itertools
 import math
 import weakref
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
@@ -13,17 +13,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvaudit.data.table import spread_rows
 from cvaudit.estimators.learning import held_steps, listed_learning
 from cvaudit.model import Location
 from cvaudit.runtime.callers import Caller
-from cvaudit.runtime.copies import blank, shape_of, size_of, snapshot, some_rows
+from cvaudit.runtime.copies import PROBES, blank, shape_of, size_of, snapshot, some_rows
+from cvaudit.runtime.fit_calls import FitCall
 from cvaudit.runtime.frames import Frames
-from cvaudit.runtime.records import Application, Fit, Repeats, Split, Training
+from cvaudit.runtime.matrices import Matrices, native_folds
+from cvaudit.runtime.records import Application, Fit, Prediction, Repeats, Rows, Side, Source, Split, Training
 from cvaudit.runtime.sketch import Sketch, sketch, tabular
+from cvaudit.runtime.trainings import Trainings, repeat_rounds
 
 MEGABYTE = 1_000_000
 SPLIT_BYTES, STEP_BYTES = 500 * MEGABYTE, 250 * MEGABYTE
-_MOST_STEPS, _MOST_WAITING, _MOST_TRAININGS, _MOST_LABELS = 200, 200, 6, 200
+_MOST_STEPS, _MOST_WAITING, _MOST_PREDICTIONS, _MOST_LABELS, _MOST_TABLES = 200, 200, 20, 200, 12
 MOST_TURNS, _MOST_SPLITS = 50, 1000  # at one line: unlike turns that are audited, and calls that are compared
 # A step that runs again and again with the same kind of input is followed for as many turns, or this far.
 _MOST_CELLS = 20_000_000
@@ -33,40 +37,57 @@ class Recorder:
     def __init__(self, for_replay: bool, make_room: Callable[[], None]) -> None:
         self.splits: list[Split] = []
         self.applications: list[Application] = []
-        self.frames = Frames()
+        self.frames, self.matrices, self.trainings = Frames(), Matrices(), Trainings()
         self.repeats: dict[Location, Repeats] = defaultdict(Repeats)
         self.unreadable: dict[Location, str] = {}  # splits whose rows could not be read
+        # Lines that fit too often to be followed to the end, and whether a splitter's loop gave them the turns.
+        self.unfollowed: dict[Location, bool] = {}
         self.lost_steps = False
         self._for_replay, self._make_room = for_replay, make_room
-        self._order = itertools.count()
+        self._order = itertools.count(0, 2)  # which leaves room for a split that no call made
         self._fits: dict[int, tuple[weakref.ref[Any], Fit]] = {}
         self._listed: deque[Split] = deque(maxlen=5)  # folds that were listed, to be given as `cv`
         self._spent: Counter[object] = Counter()
+        self._sources: dict[int, tuple[weakref.ref[Any], bytes, Source]] = {}
 
     @contextmanager
     def working(self) -> Iterator[None]:
         with np.errstate(all="ignore"):
             yield
 
-    def take_splits(self, unfinished: bool) -> list[Split]:
+    def take(self, unfinished: bool) -> tuple[list[Split], list[Training]]:
+        """Hand over what is ready to be audited, or with `unfinished` everything."""
+        waiting = self.trainings.waiting
         # A long loop fills the queue, while the latest splits by hand may still await their model.
-        held = self._recent_by_hand() if len(self.splits) > _MOST_WAITING else []
+        held = self._recent_by_hand() if max(len(self.splits), len(waiting)) > _MOST_WAITING else []
         taken = [split for split in self.splits if unfinished or (split.finished and split not in held)]
         self.splits = [split for split in self.splits if split not in taken]
-        return taken
+        # So may the latest models await their scores.
+        done = [
+            training
+            for training in (waiting if unfinished else waiting[:-1])
+            if unfinished or all(split.finished for split in training.rows.near)
+        ]
+        self.trainings.forget(done)
+        self._sources.clear()
+        return taken, done
 
     def begin_again(self) -> None:
         """Follow every line anew, as for the next test."""
         self._spent.clear()
         self.repeats.clear()
         self.unreadable.clear()
+        self.unfollowed.clear()
 
-    def _affordable(self, caller: Caller, X: Any, *kind: object) -> bool:
+    def _affordable(self, caller: Caller, X: Any, *kind: object, fits: bool, is_free: bool = False) -> bool:
         shape = shape_of(X)
         key = (caller.route, shape[1:], int(shape[0] or 0).bit_length(), *kind)
         if self._spent[key] >= _MOST_CELLS:
+            if fits:
+                in_loop = any(split.kind == "loop" and not split.finished for split in self.splits[-3:])
+                self.unfollowed[caller.location] = in_loop and self.unfollowed.get(caller.location, True)
             return False
-        cells = X.nnz if hasattr(X, "tocsr") else math.prod(shape)
+        cells = 0 if is_free else X.nnz if hasattr(X, "tocsr") else math.prod(shape)
         self._spent[key] += max(cells, _MOST_CELLS // MOST_TURNS + 1)
         return True
 
@@ -82,10 +103,12 @@ class Recorder:
         fits = method != "transform"
         if fits:
             self._fits.pop(id(estimator), None)
-        if method == "fit" and hasattr(estimator, "predict"):
-            self._train(caller, estimator, X, y)
         is_step = method != "fit" or hasattr(estimator, "transform")
-        if not (is_step and self._affordable(caller, X, method, type(estimator)) and (source := sketch(X))):
+        if not (
+            is_step
+            and self._affordable(caller, X, method, type(estimator), fits=fits)
+            and (source := sketch(X))
+        ):
             return None
         given = (snapshot(X), snapshot(y)) if self._for_replay and size_of(X) < STEP_BYTES else None
 
@@ -137,40 +160,131 @@ class Recorder:
             for each in self.applications
         )
 
-    def _train(self, caller: Caller, estimator: Any, X: Any, y: Any) -> None:
-        """Give the latest splits a line's first model, and the very last one each model of other columns."""
-        columns, recent = _column_names(X, y), self._recent_by_hand()
-        waiting = []
-        for split in recent:
-            here = [t.columns for t in split.trainings + split.turns if t.location == caller.location]
-            if not here and len(split.trainings) < _MOST_TRAININGS:
-                waiting.append((split, split.trainings))
-            elif here and columns not in here and split is recent[-1]:
-                if len(split.turns) < MOST_TURNS:
-                    waiting.append((split, split.turns))
-                else:
-                    self.repeats[split.location].missed += 1
-        if not waiting or tabular(y) is None or (source := sketch(X)) is None:
-            return
-        training = Training(
-            next(self._order), caller.location, blank(estimator), source, snapshot(y), columns
+    def train(self, caller: Caller, call: FitCall) -> Callable[[Any], None]:
+        """Take the rows that a model is about to be fitted on, and return what takes the result."""
+        X, y, _ = self.matrices.contents(call.X, call.y)
+        earlier = None if call.continues is None else self.trainings.of(call.continues)
+        training, watched = None, []
+        if rows := self._rows(caller, X, y, fits=True):
+            estimator = None if call.estimator is None else blank(call.estimator)
+            training = Training(rows, estimator, earlier, *self._in_reach(caller, rows, X))
+            for X_watched, y_watched, stops in call.watched:
+                if each := self._rows(caller, *self.matrices.contents(X_watched, y_watched)[:2], of=training):
+                    watched.append(Prediction(each, caller.location, watched=True))
+                    training.stopped_on += [each] * stops
+
+        def finish(result: Any) -> None:
+            model = result if call.estimator is None else call.estimator
+            self.trainings.register(model, training)
+            if training:
+                training.predictions += watched
+                if training.stopped_on and call.estimator is not None:
+                    training.rounds = repeat_rounds(training.estimator, model)
+                self.trainings.waiting.append(training)
+                self._keep_in_bounds()
+
+        return finish
+
+    def prediction(self, caller: Caller, model: Any, X: Any, y: Any) -> Callable[[Any], None] | None:
+        """`y` is given when the model scores itself."""
+        training = self.trainings.of(model) or self.trainings.like(model)
+        if training is None or len(training.predictions) >= _MOST_PREDICTIONS:
+            return None
+        # A plot, or a test of importance, goes on to ask about rows that it made up.
+        if not caller.direct and any(each.rows.location == caller.location for each in training.predictions):
+            return None
+        if not (rows := self._rows(caller, *self.matrices.contents(X, y)[:2], of=training)):
+            return None
+        scored, is_sure = None if y is None else caller.location, training is self.trainings.of(model)
+        prediction = Prediction(rows, scored, is_direct=caller.direct, is_sure=is_sure)
+        training.predictions.append(prediction)
+        if training not in self.trainings.waiting:
+            self.trainings.waiting.append(training)
+        return lambda result: self.trainings.answered(prediction, result)
+
+    def _rows(
+        self, caller: Caller, X: Any, y: Any, fits: bool = False, of: Training | None = None
+    ) -> Rows | None:
+        near = self._recent_by_hand()
+        if (table := tabular(X)) is None:
+            if fits and y is not None or hasattr(X, "get_label"):
+                self.unreadable[caller.location] = (
+                    f"Its rows are in a {type(X).__name__}, which cannot be read."
+                )
+            return None
+        probes, names = some_rows(table), tuple(getattr(table, "columns", ()))
+        side = self._side(near, table, probes)
+        turn = near[-1].order if near else None
+        if not self._affordable(caller, table, "model", fits, turn, names, fits=fits, is_free=bool(side)):
+            return None
+        indexes = [each.index for each in (X, y) if isinstance(each, pd.DataFrame | pd.Series)]
+        rows = Rows(
+            next(self._order), caller.location, table.shape[0], probes, snapshot(y), indexes, near, side
         )
-        for split, trainings in waiting:
-            trainings.append(training)
-            if split.y is None and split.pairs:
-                split.y = snapshot(_all_labels(caller, split, y))
+        if not side:
+            rows.sketch = sketch(table)
+            is_apart = not (near or (of and of.rows.X is None)) and size_of(table) < STEP_BYTES
+            rows.X = snapshot(table) if is_apart else None
+        return rows
 
-    def metric(self, name: str, labels: Any) -> None:
+    def _side(self, near: list[Split], table: Any, probes: Any) -> Side | None:
+        """Recognise a side of a recent fold, unchanged, by a few of its rows."""
+        keys = None
+        for split in reversed(near):
+            if table.shape[1] != split.sketch.width or (
+                self.applications and self.applications[-1].order > split.order
+            ):
+                continue
+            for number in range(len(split.pairs), max(len(split.pairs) - MOST_TURNS, 0), -1):
+                for is_test, rows in enumerate(split.pairs[number - 1][:2]):
+                    if np.shape(rows) == table.shape[:1] and rows.dtype.kind in "iu":
+                        keys = getattr(sketch(probes), "row_keys", ()) if keys is None else keys
+                        if np.array_equal(
+                            split.sketch.row_keys.take(rows[spread_rows(len(rows), PROBES)], mode="wrap"),
+                            keys,
+                        ):
+                            return Side(split, number, bool(is_test), rows)
+        return None
+
+    def _in_reach(self, caller: Caller, rows: Rows, X: Any) -> tuple[list[Source], list[Any]]:
+        """Return the tables among the script's variables that may hold these rows, and columns as long."""
+        if rows.y is None or (rows.side and all(split.y is not None for split in rows.near[-1:])):
+            return [], []
+        tables, columns = {}, {}
+        for value in caller.variables():
+            kind = type(value).__module__.partition(".")[0]
+            shape = getattr(value, "shape", ()) if kind in ("numpy", "pandas", "polars", "scipy") else ()
+            if not isinstance(shape, tuple) or not shape or shape[0] < rows.count:
+                continue
+            if shape[0] > rows.count and shape[1:] == np.shape(rows.y)[1:]:
+                columns[id(value)] = snapshot(value) if kind == "polars" else value
+            is_wide = len(shape) > 1 and (
+                hasattr(value, "columns") or math.prod(shape[1:]) >= rows.probes.shape[1]
+            )
+            if is_wide and not rows.side and len(tables) < _MOST_TABLES:
+                tables[id(value)] = self._source(value)
+        if not rows.near and self._spent[caller.route, "variables"] < 2:
+            self._spent[caller.route, "variables"] += 1
+            self.frames.remember_variables(caller, X, rows.count)
+        return sorted(tables.values(), key=lambda table: (-table.rows, table.X.shape[1])), list(
+            columns.values()
+        )
+
+    def _source(self, value: Any) -> Source:
+        """Return the same source for the same table. Its values are checked on use, so it is not copied."""
+        mark = repr((value.shape, list(getattr(value, "columns", ()))[:1000])).encode()
+        known = self._sources.get(id(value))
+        if not (known and known[0]() is value and known[1] == mark):
+            table = value.copy(deep=False) if isinstance(value, pd.DataFrame) else tabular(value)
+            known = self._sources[id(value)] = weakref.ref(value), mark, Source(table)
+        return known[2]
+
+    def metric(self, caller: Caller, scorer: str | None, labels: Any, scores: Any) -> None:
+        """`scorer` is None when a library calls the metric."""
+        self.trainings.score(caller.location, scorer, labels, scores)
         for split in self._validated_by(labels):
-            split.metrics[name] = None
-
-    def prediction(self, X: Any) -> None:
-        for split in self._validated_by(X):
             split.predicted = True
-
-    @property
-    def awaits_prediction(self) -> bool:
-        return any(split.by_hand and not split.predicted for split in self.splits[-3:])
+            split.metrics |= {} if scorer is None else {scorer: None}
 
     def _validated_by(self, values: Any) -> list[Split]:
         rows = shape_of(values)[0]
@@ -201,7 +315,6 @@ class Recorder:
         return None
 
     def search(self, caller: Caller, search: Any, X: Any, y: Any, params: dict[str, Any]) -> Split | None:
-        self._train(caller, search, X, y)
         given = {name: getattr(search, name, None) for name in ("estimator", "cv", "scoring", "refit")}
         given |= {"X": X, "y": y, "params": params}
         if split := self.validation(caller, f"{type(search).__name__}.fit", given):
@@ -219,6 +332,17 @@ class Recorder:
             split.groups_argument = given.get("groups") is not None
         return split
 
+    def native_validation(
+        self, caller: Caller, package: str, matrix: Any, given: dict[str, Any]
+    ) -> Split | None:
+        X, y, groups = self.matrices.contents(matrix)
+        if split := self._begin(caller, "validation", f"{package}.cv", X, y, groups):
+            split.cv = given.get("folds")
+        return split
+
+    def native_folds(self, split: Split, sides: list[Any], given: dict[str, Any]) -> None:
+        native_folds(split, sides, given)
+
     def _begin(self, caller: Caller, kind: Any, call: str, X: Any, y: Any, groups: Any) -> Split | None:
         repeats = self.repeats[caller.location]
         repeats.calls += 1
@@ -234,7 +358,7 @@ class Recorder:
         else:
             # What does not fit is not copied: it is audited as soon as its folds are known.
             kept = snapshot(X) if self._split_bytes() + size_of(X) < SPLIT_BYTES else X
-            self.frames.remember_variables(caller, X, found)
+            self.frames.remember_variables(caller, X, found.rows)
         split = Split(
             next(self._order), kind, call, caller.location, kept, found, snapshot(y), snapshot(groups)
         )
@@ -252,7 +376,10 @@ class Recorder:
         self._keep_in_bounds()
 
     def _keep_in_bounds(self) -> None:
-        if len(self.splits) > _MOST_WAITING or self._split_bytes() >= SPLIT_BYTES:
+        if (
+            max(len(self.splits), len(self.trainings.waiting)) > _MOST_WAITING
+            or self._split_bytes() >= SPLIT_BYTES
+        ):
             self._make_room()
 
     def _inherit(self, split: Split) -> None:
@@ -264,7 +391,7 @@ class Recorder:
             if same and np.array_equal(loop.pairs[0][1], split.pairs[0][1]) and loop.total == split.total:
                 split.splitter = loop.splitter
                 split.groups = loop.groups if split.groups is None else split.groups
-                if loop in self.splits and not loop.trainings:
+                if loop in self.splits and not any(loop in t.rows.near for t in self.trainings.waiting):
                     self.splits.remove(loop)
                     loop.X, loop.pairs = None, loop.pairs[:1]
                     self._listed.append(loop)
@@ -272,11 +399,8 @@ class Recorder:
 
     def _split_bytes(self) -> int:
         tables = {id(split.X): split for split in self.splits}.values()
-        return sum(size_of(s.X) + s.sketch.nbytes for s in tables) + sum(s.nbytes for s in self.splits)
-
-
-def _column_names(X: Any, y: Any) -> Hashable:
-    return tuple(tuple(getattr(each, "columns", [getattr(each, "name", None)])) for each in (X, y))
+        records: list[Split | Training] = [*self.splits, *self.trainings.waiting]
+        return sum(size_of(s.X) + s.sketch.nbytes for s in tables) + sum(each.nbytes for each in records)
 
 
 def _main_scorer(scoring: Any, refit: Any) -> Any:
@@ -286,17 +410,3 @@ def _main_scorer(scoring: Any, refit: Any) -> Any:
     if not isinstance(scoring, dict):
         return scoring
     return scoring.get(refit) if isinstance(refit, str) else next(iter(scoring.values()), None)
-
-
-def _all_labels(caller: Caller, split: Split, training_labels: Any) -> Any:
-    """Find, among the script's variables, the labels whose training part a model was just given."""
-    given = np.asarray(training_labels)
-    trains = [train for train, _ in (split.pairs[-1], split.pairs[0]) if np.shape(train) == (len(given),)]
-    for value in caller.variables():
-        fits = isinstance(value, np.ndarray | pd.Series) and value.shape == (
-            split.sketch.rows,
-            *given.shape[1:],
-        )
-        if fits and any(np.array_equal(np.asarray(value)[train], given) for train in trains):
-            return value
-    return None

@@ -4,14 +4,16 @@ import copy
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from cvaudit.data import Array
+from cvaudit.data import Array, Fold
+from cvaudit.data.folds import Reuse
 from cvaudit.knowledge.classes import ClassName, Learns, splitter_traits
 from cvaudit.model import Location
-from cvaudit.runtime.sketch import Sketch
+from cvaudit.runtime.copies import shape_of, size_of, take
+from cvaudit.runtime.sketch import Sketch, sketch
 
 _KEPT_POSITIONS, _FEWEST_FOLDS, _MOST_FOLDS = 10_000_000, 10, 1000
 
@@ -53,15 +55,110 @@ class Application:
 
 
 @dataclass(eq=False)
-class Training:
-    """A model that the script fitted by hand."""
+class Source:
+    """A table that the rows of a model may have been taken from."""
+
+    X: Any
+    stacked: bool = False  # cvaudit put it together from the two sides
+
+    @property
+    def rows(self) -> int:
+        return shape_of(self.X)[0]
+
+    @cached_property
+    def sketch(self) -> Sketch | None:
+        return sketch(self.X)
+
+
+class Side(NamedTuple):
+    """One side of a fold that a splitter gave."""
+
+    split: "Split"
+    fold: int
+    is_test: bool
+    positions: Array
+
+
+@dataclass(eq=False)
+class Rows:
+    """What a model was given."""
 
     order: int
     location: Location
-    estimator: Any
-    source: Sketch
+    count: int
+    probes: Any  # a few of them, spread evenly
     y: Any
-    columns: Hashable  # the names of its features and its target, where they have any
+    indexes: list[Any]  # of the features and the labels, where those are pandas'
+    near: list["Split"]  # the latest hold-outs and loops
+    side: Side | None = None  # if they are that, unchanged, which saves fingerprinting them
+    X: Any = None  # a copy, where no table in reach may hold them
+
+    @cached_property
+    def sketch(self) -> Sketch | None:
+        return sketch(take(self.side.split.X, self.side.positions) if self.side else self.X)
+
+    @property
+    def keys(self) -> Array:
+        if self.side:
+            keys: Array = self.side.split.sketch.row_keys[self.side.positions]
+            return keys
+        return self.sketch.row_keys if self.sketch else np.empty(0, np.uint64)
+
+    @property
+    def names(self) -> tuple[Any, ...] | None:
+        return tuple(self.probes.columns) if hasattr(self.probes, "columns") else None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(map(size_of, (self.X, self.y, self.probes))) + getattr(
+            vars(self).get("sketch"), "nbytes", 0
+        )
+
+
+@dataclass(eq=False)
+class Prediction:
+    rows: Rows
+    scored: Location | None = None
+    watched: bool = False  # by the fit itself, as an `eval_set` is
+    is_direct: bool = True  # the script asked, and not a plot or a scorer
+    is_sure: bool = True  # it is known which fit made the model
+    blended: bool = False  # it was scored in a mean with other models' predictions
+    output: Any = None  # a few rows of it
+    metrics: dict[str, None] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Training:
+    """A model that the script fitted by hand."""
+
+    rows: Rows
+    estimator: Any  # an unfitted copy; None for a booster's own `train`
+    earlier: "Training | None"  # the fit whose state it kept
+    tables: list[Source]  # those in the script's variables
+    columns_in_reach: list[Any]  # variables that may hold the labels of all rows
+    predictions: list[Prediction] = field(default_factory=list)
+    stopped_on: list[Rows] = field(default_factory=list)
+    rounds: int | None = None  # how many it stopped at, which `estimator` is set to
+
+    @property
+    def history(self) -> list["Training"]:
+        fits = [self]
+        while earlier := fits[-1].earlier:
+            fits.append(earlier)
+        return fits
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes + sum(each.rows.nbytes for each in self.predictions)
+
+
+class Use(NamedTuple):
+    """A model that was fitted on the training part of a fold."""
+
+    training: Training
+    fold: Fold
+    columns: Hashable  # what is equal for models of the same features and target
+    direct: bool = False  # it got those very rows of X, with no step in between
 
 
 @dataclass(eq=False)
@@ -75,7 +172,7 @@ class Repeats:
 @dataclass(eq=False)
 class Split:
     order: int
-    kind: Literal["hold-out", "loop", "validation", "search"]
+    kind: Literal["hold-out", "loop", "validation", "search", "rows"]  # "rows": no splitter made it
     call: str  # such as "cross_val_score"
     location: Location
     X: Any
@@ -93,26 +190,35 @@ class Split:
     total: int = 0
     exhausted: bool = False
     finished: bool = False
-    predicted: bool = False  # some model was asked about as many rows as a fold validates
-    trainings: list[Training] = field(default_factory=list)
-    turns: list[Training] = field(default_factory=list)  # by the same lines again, on other columns
+    predicted: bool = False  # some model was asked about the rows that a fold validates
+    used: bool = False  # it has been audited with a model
+    uses: list[Use] = field(default_factory=list)
+    reuses: tuple[Reuse, ...] = ()
+    drawn: "Split | None" = None  # the splitter's call whose folds the models did not keep to
+    stacked: bool = False  # the sides came from separate tables
+    stand_in: str = ""  # why these are only like the folds that the script got
     metrics: dict[str, None] = field(default_factory=dict)  # those that the script computed on a fold
 
     @property
     def by_hand(self) -> bool:
         """Whether the script itself decides what is done with the two sides."""
-        return self.kind in ("hold-out", "loop")
+        return self.kind in ("hold-out", "loop", "rows")
+
+    @cached_property
+    def source(self) -> Source:
+        source = Source(self.X)
+        source.sketch = self.sketch
+        return source
 
     @property
     def is_row_numbers(self) -> bool:
         """Whether X only stands in for the rows, as `np.arange(n)` and `np.zeros(n)` do."""
-        return self.by_hand and self.sketch.width == 1 and bool(self.sketch.plain[0])
+        return self.kind in ("hold-out", "loop") and self.sketch.width == 1 and bool(self.sketch.plain[0])
 
     @property
     def nbytes(self) -> int:
         sides = (side for pair in self.pairs for side in pair)
-        sources = (training.source for training in self.trainings + self.turns)
-        return sum(getattr(each, "nbytes", 0) for each in (self.y, self.groups, *sides, *sources))
+        return sum(getattr(each, "nbytes", 0) for each in (self.y, self.groups, *sides))
 
     def expects(self, splitter: Any) -> bool:
         """Whether this is the splitter whose folds the call will use."""

@@ -1,5 +1,6 @@
 """Turns a recorded split into the facts that a table audit has."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from cvaudit.runtime.frames import Remembered, restates
 from cvaudit.runtime.lineage import Lineage
 from cvaudit.runtime.metrics import main_scorer
 from cvaudit.runtime.outside import earlier_steps
-from cvaudit.runtime.records import Application, Fit, Split
+from cvaudit.runtime.records import Application, Fit, Split, Use
 from cvaudit.runtime.redo import pipeline_of
 from cvaudit.words import count
 
@@ -72,12 +73,11 @@ def set_up(
     leaks = list(earlier_steps(ancestors, seen.usable, lineage))
     draft = _Draft(split.X, split.y, _named_table(split, context), context, leaks, split.estimator)
     if split.by_hand:
-        _follow(draft, split, by_hand.find_uses(split, seen, lineage), lineage)
+        _follow(draft, split, split.uses, lineage)
     data, missing = _dataset(split, draft, declared)
     fits = {step.fit for step, _ in draft.leaks if step.fit}
     model, later = (None, []) if draft.later is None else (draft.model, draft.later)
-    by_label = split.by_hand and split.total > 1 and model is None and _labels_are_not_positions(split.X)
-    watched = watched._replace(used_by_label=by_label, model_fold=draft.model_fold)
+    watched = watched._replace(model_fold=draft.model_fold, reuses=split.reuses)
     scoring = main_scorer(split.metrics, data) if split.by_hand else split.scoring
     facts = Facts(
         data,
@@ -95,16 +95,13 @@ def set_up(
     return Setup(facts, split.order, fits, missing, later, unfrozen)
 
 
-def _labels_are_not_positions(X: Any) -> bool:
-    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-    return index is not None and index.dtype.kind == "i" and not index.equals(pd.RangeIndex(len(index)))
-
-
-def _follow(draft: _Draft, split: Split, uses: list[by_hand.Use], lineage: Lineage) -> None:
+def _follow(draft: _Draft, split: Split, uses: list[Use], lineage: Lineage) -> None:
     table, context, use = draft.table, draft.context, uses[0] if uses else None
-    draft.leaks += [leak for each in uses for leak in by_hand.later_steps(split, each, lineage)]
+    # The turns of a loop are alike, so each line's first model stands for them.
+    firsts = {each.training.rows.location: each for each in reversed(uses)}.values()
+    draft.leaks += [leak for each in firsts for leak in by_hand.later_steps(split, each, lineage)]
     draft.y = by_hand.find_labels(split, use, pd.concat([table, context.columns], axis=1))
-    if draft.y is None and not context.statements and _is_list_of_names(split, table):
+    if draft.y is None and not (context.statements or uses) and _is_list_of_names(split, table):
         raise NothingToAudit(f"It splits {count(len(table), 'distinct value')}, such as ids, and not rows.")
     features, draft.features_known = _features(split, use, table, draft.y, lineage)
     if len(features) < split.sketch.width:
@@ -115,7 +112,7 @@ def _follow(draft: _Draft, split: Split, uses: list[by_hand.Use], lineage: Linea
         draft.X = split.X.iloc[:, features] if isinstance(split.X, pd.DataFrame) else draft.table
     if use:
         draft.model, draft.model_fold = _unwrapped(use.training.estimator), use.fold.number
-        draft.later = by_hand.chain(split, use, len(features), lineage)
+        draft.later = None if draft.model is None else by_hand.chain(split, use, len(features), lineage)
 
 
 def _steps_inside(model: Any, data: Dataset) -> list[Step]:
@@ -176,7 +173,7 @@ def _named_table(split: Split, context: Context) -> pd.DataFrame:
 
 
 def _features(
-    split: Split, use: by_hand.Use | None, table: pd.DataFrame, y: Any, lineage: Lineage
+    split: Split, use: Use | None, table: pd.DataFrame, y: Any, lineage: Lineage
 ) -> tuple[list[int], bool]:
     """Return the positions of the features in X, and whether that is more than a guess."""
     width = split.sketch.width
@@ -208,11 +205,25 @@ def _misaligned_source(groups: Any, frame: pd.DataFrame) -> str | None:
     return next((name for name in alike if frame[name].value_counts().to_dict() == sizes), None)
 
 
+def _how_followed(split: Split) -> Iterator[Statement]:
+    if split.stand_in:
+        yield Statement("assumed", split.stand_in)
+    if split.drawn:
+        yield Statement(
+            "folds",
+            f"The model got other rows than {split.call} gave, and those are audited. Its folds are"
+            " positions: apply them with .iloc, to the rows in the order that was split.",
+        )
+    if rounds := split.uses and split.uses[0].training.rounds:
+        text = f"The model stopped early, so any refit of it runs for the same {count(rounds, 'round')}."
+        yield Statement("assumed", text)
+
+
 def _dataset(split: Split, draft: _Draft, declared: Declaration) -> tuple[Dataset, dict[str, str]]:
     table, y, model, context = draft.table, draft.y, draft.model, draft.context
     extra = context.columns.drop(columns=table.columns, errors="ignore")
     extra = extra.drop(columns=extra.columns[_label_columns(extra, y)])
-    statements, missing = list(context.statements), {}
+    statements, missing = [*_how_followed(split), *context.statements], {}
     everything = as_table(pd.concat([table, extra], axis=1))
     given = {"groups": declared.groups, "time": declared.time}
     for role, keys in given.items():

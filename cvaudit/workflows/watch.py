@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from cvaudit.runtime.recorder import Recorder
     from cvaudit.workflows.watched_splits import SplitAuditor
 
-NO_SPLIT = "No split was observed: no train_test_split, cross-validation, search or loop over a splitter."
+NO_SPLIT = "No split was observed: no splitter was called, and no model was scored on held-out rows."
 
 
 class Watcher:
@@ -79,13 +79,17 @@ class Watcher:
         gc.collect()  # what an audit works out refers back to its table
 
     def _audit(self, unfinished: bool) -> None:
-        if (recorder := self._observer.recorder) is None or not recorder.splits:
+        if (recorder := self._observer.recorder) is None or not (
+            recorder.splits or recorder.trainings.waiting
+        ):
             return
         if self._auditor is None:
             from cvaudit.workflows.watched_splits import SplitAuditor
 
-            self._auditor = SplitAuditor(self._rules, self._structure, self._measuring)
-        self._auditor.audit(recorder, recorder.take_splits(unfinished))
+            self._auditor = SplitAuditor(
+                self._rules, self._structure, self._measuring, lambda: bool(self._observer.unseen)
+            )
+        self._auditor.audit(recorder, *recorder.take(unfinished))
 
     def source(self, path: str) -> Source | None:
         if path not in self.sources:
@@ -111,6 +115,9 @@ class Watcher:
                 report.skipped.append(
                     NotChecked(where + reason, "", location.path if location else "", lost_split)
                 )
+            for location, reason in self._observer.unseen.items():
+                report.skipped.append(NotChecked(reason, path=location.path, location=location))
+            self._observer.unseen.clear()
             if recorder:
                 recorder.begin_again()
             faults.clear()

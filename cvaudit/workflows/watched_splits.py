@@ -1,9 +1,8 @@
 """Audits each distinct split that a run recorded."""
 
-import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -19,24 +18,29 @@ from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
 from cvaudit.model import Audit, Location, NotChecked, Problem, Statement
 from cvaudit.report import Report
-from cvaudit.runtime.by_hand import find_uses
 from cvaudit.runtime.comparisons import find_rivals, question
-from cvaudit.runtime.folds import recorded_folds
 from cvaudit.runtime.lineage import Lineage
 from cvaudit.runtime.recorder import MOST_TURNS, Recorder
-from cvaudit.runtime.records import Split
+from cvaudit.runtime.records import Split, Training
 from cvaudit.runtime.setup import Declaration, NothingToAudit, Setup, set_up
 from cvaudit.runtime.sketch import sketch
+from cvaudit.runtime.usage import Usage
 from cvaudit.words import count, listing
 from cvaudit.workflows.audit import audit_facts
 
 _ENOUGH_DRAWS = 3
-_UNWATCHED_MODELS = {"catboost", "jax", "keras", "lightgbm", "tensorflow", "torch", "xgboost"}
 _SHAPES_FOLDS = ("cv", "early_stopping", "func", "sampling_strategy")
 
 
 class SplitAuditor:
-    def __init__(self, rules: Rules, structure: dict[str, Any], measuring: Measuring | None) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        structure: dict[str, Any],
+        measuring: Measuring | None,
+        trains_unseen: Callable[[], bool],
+    ) -> None:
+        self._trains_unseen = trains_unseen
         self._rules, self._declared, self._measuring = rules, Declaration(**structure), measuring
         self._report = Report()
         self._done: dict[Hashable, Audit | None] = {}
@@ -45,11 +49,13 @@ class SplitAuditor:
         self._missing: list[dict[str, str]] = []
         self._draws: dict[Hashable, set[int]] = defaultdict(set)
         self._folded: dict[int, Location] = {}  # where so many rows were cross-validated
+        self._unused: dict[Location, Split] = {}  # no model was seen to use them
         self._seconds_left, self._lines_left = measuring.budget if measuring else 0, 1
 
-    def audit(self, recorder: Recorder, splits: list[Split]) -> None:
+    def audit(self, recorder: Recorder, drawn: list[Split], trainings: list[Training]) -> None:
         lineage = Lineage(recorder.applications)
         with undisturbed(), np.errstate(all="ignore"):
+            splits = self._as_used(recorder, drawn, trainings, lineage)
             rivals = find_rivals(splits)
             for split in splits:
                 self._draws[split.location, split.sketch.digest].add(_folds(split))
@@ -60,9 +66,6 @@ class SplitAuditor:
                 self._lines_left = len({later.location for later in splits[position:]})
                 try:
                     self._consider(split, rivals.get(split), lineage, recorder)
-                    for turn in (replace(split, trainings=[training]) for training in split.turns):
-                        if find_uses(turn, recorded_folds(turn), lineage):
-                            self._consider(turn, None, lineage, recorder)
                 except InputError as error:
                     if isinstance(error, NothingToAudit) or not any(self._declared):
                         self._skip(split, describe(error))
@@ -74,6 +77,24 @@ class SplitAuditor:
                         split, f"Its audit crashed, which is a bug in cvaudit ({describe(error)}).", True
                     )
 
+    def _as_used(
+        self, recorder: Recorder, drawn: list[Split], trainings: list[Training], lineage: Lineage
+    ) -> list[Split]:
+        usage = Usage(lineage, recorder.frames.kept)
+        try:
+            splits = usage.splits(drawn, trainings)
+        except Exception as error:  # the folds that were drawn can still be audited
+            reason = f"Following the models crashed, which is a bug in cvaudit ({describe(error)})."
+            self._report.skipped.append(NotChecked(reason, crashed=True))
+            return drawn
+        for location in usage.unmatched:
+            self._leave(location, "The rows that this model was scored on could not be matched to its table.")
+        return splits
+
+    def _leave(self, location: Location, reason: str) -> None:
+        if (entry := NotChecked(reason, path=location.path, location=location)) not in self._report.skipped:
+            self._report.skipped.append(entry)
+
     def _skip(self, split: Split, reason: str, crashed: bool = False) -> None:
         entry = NotChecked(f"{split.call} at {split.location}: {reason}", "", split.location.path, crashed)
         if entry not in self._report.skipped:
@@ -83,11 +104,12 @@ class SplitAuditor:
         if not split.pairs and (split.by_hand or split.splitter is None):
             raise NothingToAudit("It gave no folds.")
         # At one line, another seed is a repeat. At another line, only the very same folds are.
-        asked = question(split), _what_matters(split), tuple(each.columns for each in split.trainings[:1])
+        asked = question(split), _what_matters(split), tuple(use.columns for use in split.uses[:1])
+        asked += (tuple(reuse.key for reuse in split.reuses),)
         at_line, anywhere = (asked, split.location, _splitter_kind(split)), (asked, _folds(split))
         if at_line in self._done:
             return
-        if not split.by_hand and (twin := self._done.get(anywhere)):
+        if split.kind not in ("hold-out", "loop") and (twin := self._done.get(anywhere)):
             self._done[at_line] = twin
             if twin.location and split.location[:3] != twin.location[:3]:
                 self._also.setdefault(id(twin), {})[split.location] = None
@@ -102,6 +124,8 @@ class SplitAuditor:
 
     def _audit(self, split: Split, rival: Location | None, lineage: Lineage, recorder: Recorder) -> Audit:
         watched = Watched(rival, self._why_no_estimate(split))
+        if split.by_hand and not (split.uses or split.reuses or self._folds_beside(split)):
+            self._unused[split.location] = split
         setup = set_up(split, lineage, recorder.frames.kept, self._declared, watched)
         self._missing.append(setup.missing)
         measuring = None if split.is_row_numbers else self._share_of_budget(setup)
@@ -122,16 +146,19 @@ class SplitAuditor:
                 self._seconds_left = 0
         return audit
 
+    def _folds_beside(self, split: Split) -> Location | None:
+        sizes = split.sketch.rows, np.size(split.pairs[0][0]) if split.pairs else 0
+        found = (self._folded[rows] for rows in sizes if rows in self._folded and split.total == 1)
+        return next(found, None)
+
     def _why_no_estimate(self, split: Split) -> str:
         if split.total != 1:
             return ""
-        sizes = split.sketch.rows, np.size(split.pairs[0][0]) if split.pairs else 0
-        if beside := next((self._folded[rows] for rows in sizes if rows in self._folded), None):
+        if beside := self._folds_beside(split):
             return f"The hold-out is a final test, beside the folds at {beside}."
         if len(self._draws[split.location, split.sketch.digest]) >= _ENOUGH_DRAWS:
             return "The hold-out is drawn many times."
-        is_scored = split.predicted or split.metrics or _UNWATCHED_MODELS & sys.modules.keys()
-        return "" if is_scored else "No model was scored on the hold-out."
+        return "" if split.predicted or self._trains_unseen() else "No model was scored on the hold-out."
 
     def _share_of_budget(self, setup: Setup) -> Measuring | None:
         if self._measuring is None or self._seconds_left <= 0:
@@ -163,6 +190,20 @@ class SplitAuditor:
                     " and may have other columns, rows, labels, groups or folds."
                 )
                 report.skipped.append(NotChecked(reason, "", location.path))
+        for location, split in self._unused.items():
+            if not split.used:
+                self._leave(location, "No model was seen to use this split, so it was audited as drawn.")
+        for location, in_loop in recorder.unfollowed.items():
+            reason = (
+                f"fits too often to be followed beyond its first {MOST_TURNS} turns, or 20 million cells."
+            )
+            if not in_loop:
+                self._leave(location, f"This line {reason}")
+            elif report.audits:  # the splitter's folds were all audited
+                said = Statement("sampled", f"The line at {location} {reason}")
+                report.audits[-1] = replace(
+                    report.audits[-1], statements=[*report.audits[-1].statements, said]
+                )
         for role in ("groups", "time"):
             if self._missing and all(role in missing for missing in self._missing):
                 message = f"No split has the declared {role}. {self._missing[0][role]}"

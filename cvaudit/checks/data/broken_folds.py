@@ -1,7 +1,7 @@
 from cvaudit.checks.data import Results
 from cvaudit.data import Facts
 from cvaudit.estimators.inner import refusal
-from cvaudit.model import Finding, NotChecked
+from cvaudit.model import Finding
 from cvaudit.words import count, numbered
 
 
@@ -17,12 +17,6 @@ def check(facts: Facts) -> Results:
             f"Pass {remedy}.",
             cause="refused-call",
             fixable_by_splitter=False,
-        )
-    if folds.watched and folds.watched.used_by_label:
-        yield NotChecked(
-            "No model was seen to use these folds. They are positions, and this frame's index is not:"
-            " .loc would pick other rows than were audited.",
-            hides_a_fault=True,
         )
     if folds.failure or not folds.taken:
         why = f"fails on these rows ({folds.failure})" if folds.failure else "gives no folds"

@@ -15,12 +15,14 @@ from cvaudit.report.output import check_output
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("script")
 @click.argument("arguments", metavar="[ARG]...", nargs=-1, type=click.UNPROCESSED)
+@click.option("-m", "is_module", is_flag=True, help="SCRIPT is a module, as for python -m.")
 @structure_options
 @measure_options
 @report_options
 def run(
     script: str,
     arguments: tuple[str, ...],
+    is_module: bool,
     measure: bool,
     budget: float,
     jobs: int | None,
@@ -36,9 +38,10 @@ def run(
     Examples:
       cvaudit run train.py --epochs 3
       cvaudit run --measure --html report.html analysis.ipynb
-      cvaudit run --groups patient train.py
+      cvaudit run --groups patient -m src.train
     """
     from cvaudit.measure.result import Measuring
+    from cvaudit.runtime.program import Program
     from cvaudit.workflows.run import audit_script
 
     config = load_config()
@@ -47,8 +50,8 @@ def run(
     if delivery.html:
         check_output(delivery.html, "html")
     measuring = Measuring(budget, jobs) if measure else None
-    for_people = delivery.is_for_people
-    report = audit_script(script, arguments, rules, _structure(**declared), measuring, for_people)
+    program, for_people = Program(script, arguments, is_module), delivery.is_for_people
+    report = audit_script(program, rules, _structure(**declared), measuring, for_people)
     return delivery.deliver(report)
 
 

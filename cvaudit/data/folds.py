@@ -9,6 +9,8 @@ import numpy as np
 from cvaudit.data.table import Array
 from cvaudit.model import Location
 
+How = Literal["fitted", "carried", "blended", "stopped", "stopped a trial"]
+
 
 @dataclass(eq=False)
 class Fold:
@@ -34,7 +36,7 @@ class Fold:
 class Reuse(NamedTuple):
     """Scored rows that a run saw the model learn from, or stop on."""
 
-    how: Literal["fitted", "carried", "blended", "stopped", "stopped a trial"]
+    how: How
     fitted: Location
     scored: Location
     rows: int

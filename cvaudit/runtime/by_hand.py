@@ -46,6 +46,8 @@ def find_features(split: Split, use: Use, candidates: list[int], lineage: Lineag
     mine = split.sketch
     if use.direct:
         return list(range(mine.width))
+    if use.features:
+        return list(use.features)
     source = _sketch(use)
     earlier = [
         step.source
@@ -55,11 +57,7 @@ def find_features(split: Split, use: Use, candidates: list[int], lineage: Lineag
     for table in (source, *earlier):
         if mine.names and table.names and (names := set(table.names)) <= set(mine.names):
             return [position for position, name in enumerate(mine.names) if name in names]
-        if not (found := lineage.link(table, mine)):
-            continue
-        if len(found.columns) == table.width:
-            return sorted(found.columns.values())
-        if table.width in (mine.width, len(candidates)):
+        if table.width in (mine.width, len(candidates)) and lineage.link(mine, table):
             return list(range(mine.width)) if table.width == mine.width else candidates
     return None
 
@@ -84,7 +82,9 @@ def chain(split: Split, use: Use, width: int, lineage: Lineage) -> list[Applicat
         to_split = lineage.link(split.sketch, table)
         if step is None or step.order < split.order or not (found and found.whole and step.fit):
             is_start = step is None or step.order < split.order
-            unchanged = to_split and table.width == width and (to_split.whole or table.names is not None)
+            unchanged = table.width == width and (
+                use.features or (to_split and (to_split.whole or table.names))
+            )
             return steps if is_start and unchanged else None
         steps.insert(0, step)
         table, before = step.source, step.order

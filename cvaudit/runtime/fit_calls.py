@@ -34,8 +34,9 @@ def training_matrix(given: dict[str, Any]) -> Any:
 
 def last_step(estimator: Any) -> Any:
     steps = getattr(estimator, "__dict__", {}).get("steps")
-    is_pipeline = isinstance(steps, list) and steps and isinstance(steps[-1], tuple)
-    return last_step(steps[-1][-1]) if is_pipeline else estimator
+    if isinstance(steps, list) and steps and isinstance(steps[-1], tuple):
+        return last_step(steps[-1][-1])
+    return estimator
 
 
 def settings_of(model: Any) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def settings_of(model: Any) -> dict[str, Any]:
     return state | {key: value for each in held if isinstance(each, dict) for key, value in each.items()}
 
 
-def _call(package: str, estimator: Any, X: Any, y: Any, settings: dict[str, Any], kept: Any) -> FitCall:
+def _call(package: str, estimator: Any, X: Any, y: Any, settings: dict[Any, Any], kept: Any) -> FitCall:
     rules = watching(package)
     callbacks = settings.get("callbacks")
     kinds = [type(each).__name__.lower() for each in callbacks] if isinstance(callbacks, list | tuple) else []

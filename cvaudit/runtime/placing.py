@@ -34,6 +34,17 @@ def place(rows: Rows, table: Source, lineage: Lineage) -> Array | None:
     return next((positions for positions in guesses if _has_equal_labels(rows, table, positions)), None)
 
 
+def find_columns(rows: Rows, table: Source, positions: Array | None) -> tuple[int, ...] | None:
+    """Return the table's columns that an array is made of; None unless they are all there, unchanged."""
+    if positions is None or rows.names or positions.min() < 0:
+        return None
+    mine, theirs = sketch(rows.probes), sketch(take(table.X, positions[spread_rows(rows.count, PROBES)]))
+    if mine is None or theirs is None or mine.width >= theirs.width or not mine.shares_columns(theirs).all():
+        return None
+    first = {key: column for column, key in reversed(list(enumerate(theirs.column_keys)))}
+    return tuple(sorted({first[key] for key in mine.column_keys}))
+
+
 def _guesses(rows: Rows, table: Source) -> Iterator[Array]:
     if isinstance(table.X, pd.DataFrame) and table.X.index.is_unique:
         for index in rows.indexes:
@@ -75,6 +86,6 @@ def _has_equal_labels(rows: Rows, table: Source, positions: Array) -> bool:
         return False
     probes = spread_rows(rows.count, PROBES)
     labels = np.asarray(rows.y)[probes]
-    is_telling = np.count_nonzero(labels[1:] != labels[:-1]) >= 10
+    is_telling = int(np.count_nonzero(labels[1:] != labels[:-1])) >= 10
     columns = table.X.iloc[positions[probes], -200:].items()
     return is_telling and any(restates(column, labels) for _, column in columns)

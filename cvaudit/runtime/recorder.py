@@ -40,7 +40,7 @@ class Recorder:
         self.frames, self.matrices, self.trainings = Frames(), Matrices(), Trainings()
         self.repeats: dict[Location, Repeats] = defaultdict(Repeats)
         self.unreadable: dict[Location, str] = {}  # splits whose rows could not be read
-        # Lines that fit too often to be followed to the end, and whether a splitter's loop gave them the turns.
+        # Lines that fit too often to be followed to the end, and whether they are in a splitter's loop.
         self.unfollowed: dict[Location, bool] = {}
         self.lost_steps = False
         self._for_replay, self._make_room = for_replay, make_room
@@ -191,7 +191,8 @@ class Recorder:
         if training is None or len(training.predictions) >= _MOST_PREDICTIONS:
             return None
         # A plot, or a test of importance, goes on to ask about rows that it made up.
-        if not caller.direct and any(each.rows.location == caller.location for each in training.predictions):
+        asked = (each.rows.location for each in training.predictions if not each.is_direct)
+        if not caller.direct and caller.location in asked:
             return None
         if not (rows := self._rows(caller, *self.matrices.contents(X, y)[:2], of=training)):
             return None
@@ -207,7 +208,7 @@ class Recorder:
     ) -> Rows | None:
         near = self._recent_by_hand()
         if (table := tabular(X)) is None:
-            if fits and y is not None or hasattr(X, "get_label"):
+            if (fits and y is not None) or hasattr(X, "get_label"):
                 self.unreadable[caller.location] = (
                     f"Its rows are in a {type(X).__name__}, which cannot be read."
                 )
@@ -250,7 +251,8 @@ class Recorder:
         """Return the tables among the script's variables that may hold these rows, and columns as long."""
         if rows.y is None or (rows.side and all(split.y is not None for split in rows.near[-1:])):
             return [], []
-        tables, columns = {}, {}
+        tables: dict[int, Source] = {}
+        columns = {}
         for value in caller.variables():
             kind = type(value).__module__.partition(".")[0]
             shape = getattr(value, "shape", ()) if kind in ("numpy", "pandas", "polars", "scipy") else ()

@@ -157,8 +157,14 @@ class Use(NamedTuple):
 
     training: Training
     fold: Fold
-    columns: Hashable  # what is equal for models of the same features and target
+    features: tuple[int, ...] | None = None  # the columns of X that it got as an array, if only some
     direct: bool = False  # it got those very rows of X, with no step in between
+
+    @property
+    def columns(self) -> Hashable:
+        """What is equal for models of the same features and target."""
+        rows = self.training.rows
+        return rows.names or self.features, str(getattr(rows.y, "name", None) or "")
 
 
 @dataclass(eq=False)

@@ -1,9 +1,10 @@
-"""Runs a script as `python SCRIPT` would."""
+"""Runs a script as `python SCRIPT` would, or a module as `python -m MODULE`."""
 
 import atexit
 import builtins
 import gc
 import os
+import runpy
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -36,9 +37,20 @@ def run_script(path: str, main: ModuleType) -> str:
     file = os.path.abspath(path)
     loader = SourceFileLoader("__main__", file)
     vars(main).update(__file__=file, __loader__=loader, __cached__=None, __builtins__=builtins)
+    return _run(lambda: exec(compile(loader.get_data(file), file, "exec", dont_inherit=True), vars(main)))
+
+
+def run_module(name: str, main: ModuleType) -> str:
+    """Return how the module failed, or nothing."""
+    vars(main).update(__builtins__=builtins)
+    # What `python -m` calls. `runpy.run_module` would take the module away before exit handlers run.
+    return _run(lambda: runpy._run_module_as_main(name))  # type: ignore[attr-defined]
+
+
+def _run(execute: Callable[[], object]) -> str:
     process = os.getpid()
     try:
-        exec(compile(loader.get_data(file), file, "exec", dont_inherit=True), vars(main))
+        execute()
         failure = ""
     except SystemExit as stop:
         if os.getpid() != process:

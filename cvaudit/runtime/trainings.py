@@ -4,6 +4,7 @@ import weakref
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,9 @@ class Trainings:
 
     def register(self, model: Any, training: Training | None) -> None:
         """A model whose latest fit was not recorded is registered too, so that it is taken for no other."""
+        models = self._models
         for each in _ways_to_predict(model):
-            key, models = id(each), self._models
+            key = id(each)
             with suppress(TypeError):  # it cannot be referred to weakly
                 models[key] = weakref.ref(each, lambda _, key=key: models.pop(key, None)), training  # type: ignore[misc]
         if training:
@@ -57,7 +59,7 @@ class Trainings:
             self._recent.append(prediction)
 
     def score(self, location: Location, scorer: str | None, labels: Any, scores: Any) -> None:
-        """Find by their values the predictions that a metric got: one, the mean of several, or several joined."""
+        """Find by their values the predictions that a metric got: one, a mean of several, or pooled ones."""
         if (given := _probes(scores)) is None:
             return
         rows = shape_of(scores)[0]
@@ -122,7 +124,7 @@ def _blend(given: Array, alike: list[Prediction]) -> list[Prediction]:
     for place in dict.fromkeys(each.rows.location for each in alike):
         line = [each for each in alike if each.rows.location == place and each.output.dtype.kind in "iuf"]
         line = [each for each in line if each.output.shape == line[0].output.shape]
-        sums = np.cumsum([each.output for each in line], axis=0, dtype=float) if line else []
+        sums = list(accumulate(each.output.astype(float) for each in line))
         for number, total in enumerate(sums[1:], start=2):
             if _follows(given, total) or (given.dtype.kind == "f" and _is_near(given, total / number)):
                 return line[:number]
@@ -150,5 +152,7 @@ def repeat_rounds(copy: Any, fitted: Any) -> int | None:
     off = [name for name in (*rules.settings, rules.unless, "od_type", "callbacks") if settings.get(name)]
     spellings = ("iterations", "num_iterations", "num_boost_round", "num_trees", "n_estimators")
     length = next((name for name in spellings if settings.get(name)), "n_estimators")
-    copy.set_params(**dict.fromkeys(off), **{length: int(rounds)})
+    for name in off:
+        vars(copy).get("_init_params", {}).pop(name, None)  # CatBoost takes None for a value
+    copy.set_params(**dict.fromkeys([] if package == "catboost" else off), **{length: int(rounds)})
     return int(rounds)

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Array, Fold
-from cvaudit.data.folds import Reuse
+from cvaudit.data.folds import How, Reuse
 from cvaudit.model import Location
 from cvaudit.runtime.copies import stacked, take
 from cvaudit.runtime.folds import recorded_folds
 from cvaudit.runtime.frames import Remembered, restates, same_labels
 from cvaudit.runtime.lineage import Lineage
-from cvaudit.runtime.placing import place
+from cvaudit.runtime.placing import find_columns, place
 from cvaudit.runtime.records import Prediction, Rows, Source, Split, Training, Use
 from cvaudit.runtime.sketch import sketch
 
@@ -31,8 +31,9 @@ class _View(NamedTuple):
     prediction: Prediction
     table: Source
     trained: Array  # by the fit itself
+    learned: Array  # which rows of the table this fit got, or one whose state it kept
     asked: Array
-    seen: Array  # which of `asked` the model had learned from, in this fit or one whose state it kept
+    seen: Array  # which of `asked` are among them
 
 
 class _Cut(NamedTuple):
@@ -99,37 +100,31 @@ class Usage:
             self._uses[split].append(use)
         if uses:
             self._reuses[list(uses)[-1]] += stopped
-        for view in views:
-            self._judge(training, view, is_judged, [] if uses else stopped)
+        for number, view in enumerate(views):
+            if cut := self._judge(training, view, is_judged, [] if uses else stopped):
+                # The turns of a loop are the folds of one split. A model's several scores are not.
+                where = training.rows.location, training.rows.names, view.prediction.rows.location, number
+                self._cuts[where, view.table].append(cut)
 
     def _use(self, training: Training, split: Split) -> Use | None:
         """Return the fold whose training part a model got, or some of it."""
         rows, folds = training.rows, self._usable(split)
         if rows.side and rows.side.split is split and not rows.side.is_test:
-            fold = next((fold for fold in folds if fold.number == rows.side.fold), None)
-            return fold and Use(training, fold, self._columns(training, split, True), direct=True)
-        if rows.sketch is None or not folds or rows.count >= split.sketch.rows and rows.side:
+            return next((Use(training, f, direct=True) for f in folds if f.number == rows.side.fold), None)
+        if rows.sketch is None or not folds or (rows.side and rows.count >= split.sketch.rows):
             return None
-        if (positions := self._place(rows, split.source)) is not None:
-            trained = _mask(positions, split.sketch.rows)
-        else:
-            trained = self._lineage.rows_of(split.sketch, rows.sketch, rows.order)
+        positions = self._place(rows, split.source)
+        trained = (
+            self._lineage.rows_of(split.sketch, rows.sketch, rows.order)
+            if positions is None
+            else _mask(positions, split.sketch.rows)
+        )
         for fold in sorted(folds, key=lambda fold: len(fold.train) != rows.count):
             if trained is not None and trained[fold.test].mean() < 0.05 and trained[fold.train].mean() > 0.2:
-                return Use(training, fold, self._columns(training, split))
+                return Use(training, fold, find_columns(rows, split.source, positions))
             if positions is None and len(fold.train) == rows.count and _has_labels_of(training, split, fold):
-                return Use(training, fold, self._columns(training, split))
+                return Use(training, fold, find_columns(rows, split.source, fold.train))
         return None
-
-    def _columns(self, training: Training, split: Split, direct: bool = False) -> Hashable:
-        """Return what is equal for models of the same features and target."""
-        rows = training.rows
-        names = rows.names
-        if names is None and not direct and rows.sketch:
-            found = self._lineage.link(rows.sketch, split.sketch)
-            if found and len(found.columns) == rows.sketch.width < split.sketch.width:
-                names = tuple(found.columns.values())
-        return names, str(getattr(rows.y, "name", None) or "")
 
     def _keeps_to(self, use: Use, split: Split, prediction: Prediction) -> bool:
         """Whether a prediction is of the rows that its model's fold validates, and all are new to it."""
@@ -178,7 +173,7 @@ class Usage:
             learned = _mask(np.concatenate([each for each in placed if each is not None]), table.rows)
             # A row that was placed wrongly would not have the same values in both.
             seen = (learned[asked] & _twins(rows, training.history))[asked >= 0]
-            return _View(prediction, table, trained, asked[asked >= 0], seen)
+            return _View(prediction, table, trained, learned, asked[asked >= 0], seen)
         is_apart = may_stack and prediction.scored and not _is_among(rows, training.rows)
         return self._stacked_view(training, prediction) if is_apart else None
 
@@ -192,7 +187,10 @@ class Usage:
         if X is None:
             return None
         trained, asked = np.split(np.arange(sum(rows.count for rows in sides)), [training.rows.count])
-        return _View(prediction, Source(X, stacked=True), trained, asked, np.zeros(len(asked), dtype=bool))
+        table = Source(X, stacked=True)
+        return _View(
+            prediction, table, trained, _mask(trained, table.rows), asked, np.zeros(len(asked), dtype=bool)
+        )
 
     def _home(self, rows: Rows, training: Training) -> Any:
         """Return these rows with the most columns that any frame gives them."""
@@ -202,41 +200,52 @@ class Usage:
                 return take(table.X, positions)
         return None
 
-    def _judge(self, training: Training, view: _View, is_judged: bool, stopped: list[Reuse]) -> None:
-        prediction, seen, rows = view.prediction, view.seen, view.prediction.rows
-        train, test = np.unique(view.trained[view.trained >= 0]), np.unique(view.asked[~seen])
+    def _judge(self, training: Training, view: _View, is_judged: bool, stopped: list[Reuse]) -> _Cut | None:
+        """Record whether scored rows were trained on, and return the fold if no splitter made it."""
+        prediction, seen = view.prediction, view.seen
+        train, test = np.flatnonzero(view.learned), np.unique(view.asked[~seen])
         holder = self._holder(view) if seen.any() else None
         reuses = list(stopped)
-        is_carried = bool(training.earlier and seen.any() and not np.isin(view.asked[seen], train).any())
+        is_carried = bool(
+            training.earlier and seen.any() and not np.isin(view.asked[seen], view.trained).any()
+        )
         # Beside a score on new rows, or on rows that nothing marks as held out, it is a training score.
         is_claimed = (
             bool(holder) or not seen.all() or _is_tail(view) or (is_carried and self._refits(training, view))
         )
         if seen.any() and prediction.scored and is_claimed and (prediction.blended or not is_judged):
-            how = "carried" if is_carried else "blended" if prediction.blended else "fitted"
+            how: How = "carried" if is_carried else "blended" if prediction.blended else "fitted"
             reuse = Reuse(how, training.rows.location, prediction.scored, int(seen.sum()), len(seen))
-            if holder := holder or next(
-                (s for s in rows.near if training in (u.training for u in self._uses.get(s, ()))), None
-            ):
+            if holder := holder or self._split_of(training):
                 self._reuses[holder].append(reuse)
-                return
+                return None
             reuses.append(reuse)
-            test = (
-                test if len(test) and not seen.mean() < 0.5 and prediction.blended else np.unique(view.asked)
-            )
-            test = test if len(np.setdiff1d(train, test)) else np.unique(view.asked[~seen])
-        elif not len(test) or not (
-            prediction.scored or (prediction.is_direct and self._is_labelled(training, view))
-        ):
-            return
-        elif seen.any() and (
-            is_judged or any(training is u.training for s in rows.near for u in self._uses.get(s, ()))
-        ):
-            return
-        if len(train := np.setdiff1d(train, test)) and len(test):
-            where = training.rows.location, rows.location, training.rows.names
-            table = id(view.table.X) if not view.table.stacked else rows.order
-            self._cuts[where, table].append(_Cut(training, view, train, test, reuses))
+            if len(
+                np.setdiff1d(train, view.asked)
+            ):  # else all rows were asked about, and the new ones validate
+                test = np.unique(view.asked)
+        elif not (len(test) and self._is_evaluation(training, view, is_judged)):
+            return None
+        train = np.setdiff1d(train, test)
+        return _Cut(training, view, train, test, reuses) if len(train) and len(test) else None
+
+    def _is_evaluation(self, training: Training, view: _View, is_judged: bool) -> bool:
+        """Whether the new rows of a prediction are a validation part."""
+        if view.seen.any() and (is_judged or self._split_of(training)):
+            return False  # all rows were asked about, beside the held-out ones
+        if view.prediction.scored:
+            return True
+        # With labels for the rows, the script may have scored them by hand.
+        labels = _labels(training, view) if view.prediction.is_direct else None
+        return labels is not None and not pd.isna(take(labels, view.asked)).to_numpy().any()
+
+    def _split_of(self, training: Training) -> Split | None:
+        used = (
+            s
+            for s in reversed(training.rows.near)
+            if any(u.training is training for u in self._uses.get(s, ()))
+        )
+        return next(used, None)
 
     def _holder(self, view: _View) -> Split | None:
         """Return the splitter's call that held out the rows of a prediction."""
@@ -254,13 +263,8 @@ class Usage:
 
     def _refits(self, training: Training, view: _View) -> bool:
         """Whether a model goes over old rows again, as from fold to fold, and not through batches."""
-        before = training.earlier and self._place(training.earlier.rows, view.table)
+        before = self._place(training.earlier.rows, view.table) if training.earlier else None
         return before is not None and bool(np.isin(before, view.trained).mean() > 0.3)
-
-    def _is_labelled(self, training: Training, view: _View) -> bool:
-        """Whether the script has labels for the rows, and so may have scored them by hand."""
-        labels = _labels(training, view)
-        return labels is not None and not pd.isna(take(labels, view.asked)).to_numpy().any()
 
     def _cut_split(self, cuts: list[_Cut]) -> Split:
         distinct = {(cut.train.tobytes(), cut.test.tobytes()): cut for cut in reversed(cuts)}
@@ -282,7 +286,7 @@ class Usage:
         for cut in folds:
             split.keep((np.searchsorted(used, cut.train), np.searchsorted(used, cut.test)))
         split.uses = [
-            Use(cut.training, fold, (cut.training.rows.names, ""))
+            Use(cut.training, fold, find_columns(cut.training.rows, table, cut.view.trained))
             for cut, fold in zip(folds, self._usable(split), strict=False)
         ]
         split.reuses = tuple({reuse.key: reuse for cut in reversed(cuts) for reuse in cut.reuses}.values())
@@ -332,17 +336,18 @@ def _is_tail(view: _View) -> bool:
 
 def _is_clean(training: Training, prediction: Prediction) -> bool:
     """Whether a score is on rows that neither taught the model nor stopped it."""
-    if not (training.stopped_on or prediction.scored) or prediction.watched or not prediction.scored:
+    if prediction.watched or not prediction.scored:
         return False
     return not any(_is_among(prediction.rows, rows) for rows in (*training.stopped_on, training.rows))
 
 
 def _stopping_reuses(training: Training, last_clean: int, is_trial: bool) -> Iterator[Reuse]:
-    for stop in training.stopped_on if training.rows.order > last_clean else ():
+    if training.rows.order < last_clean:  # other rows gave a later score
+        return
+    for stop in (rows for rows in training.stopped_on if not _is_among(rows, training.rows)):
         for each in training.predictions:
-            is_same = each.scored and not each.watched and each.is_sure and _is_among(each.rows, stop)
-            if is_same and each.scored and not _is_among(stop, training.rows):
-                how = "stopped a trial" if is_trial else "stopped"
+            if each.scored and not each.watched and each.is_sure and _is_among(each.rows, stop):
+                how: How = "stopped a trial" if is_trial else "stopped"
                 yield Reuse(how, training.rows.location, each.scored, each.rows.count, each.rows.count)
 
 

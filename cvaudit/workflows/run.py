@@ -3,9 +3,8 @@
 import atexit
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import chdir, contextmanager, nullcontext, suppress
-from functools import partial
 from typing import Any
 
 from cvaudit.errors import InputError
@@ -16,32 +15,32 @@ from cvaudit.model import NotChecked, Problem
 from cvaudit.options import TABLE_SUFFIXES
 from cvaudit.report import Report
 from cvaudit.report.output import pipe_may_close
-from cvaudit.runtime.callers import locate_in_file
-from cvaudit.runtime.notebook import NotebookRunner
-from cvaudit.runtime.script import as_main, run_script, with_threads
+from cvaudit.runtime.program import Launcher, Program
+from cvaudit.runtime.script import with_threads
 from cvaudit.static.source.reader import Source, is_notebook, read_source
 from cvaudit.workflows.project import lint_source
 from cvaudit.workflows.watch import Watcher
 
 
 def audit_script(
-    path: str,
-    arguments: Sequence[str],
+    program: Program,
     rules: Rules,
     structure: dict[str, Any],
     measuring: Measuring | None,
     shares_output: bool,
 ) -> Report:
     """Unless it `shares_output` with the report, what the script prints goes to standard error."""
-    source = _read(path)
-    notebook = NotebookRunner(source) if source and is_notebook(path) else None
-    watcher = Watcher(rules, structure, measuring, notebook.locate if notebook else locate_in_file)
-    watcher.sources[path], watcher.paths[os.path.abspath(path)] = source, path
-    with as_main(os.path.dirname(os.path.realpath(path)), [path, *arguments]) as main:
+    path = program.name
+    source = None if program.is_module else _read(path)
+    launcher = Launcher(program, source)
+    watcher = Watcher(rules, structure, measuring, launcher.locate)
+    if not program.is_module:
+        watcher.sources[path], watcher.paths[os.path.abspath(path)] = source, path
+    with launcher.ready() as (main, run):
         with nullcontext() if shares_output else output_to_stderr(), _surroundings_kept(), watcher:
-            failure = with_threads(
-                partial(notebook.run, main) if notebook else partial(run_script, path, main)
-            )
+            failure = with_threads(run)
+        if program.is_module and (file := vars(main).get("__file__")):
+            source = watcher.source(path := watcher.shown(file))
         with output_to_stderr():
             report = watcher.audit()
     if not shares_output:

@@ -64,10 +64,13 @@ class Watcher:
         location = self._locate(frame)
         if location is None or location.cell is not None:
             return location
-        if location.path not in self.paths:
-            self.paths[location.path] = location.path.removeprefix(self._folder.rstrip(os.sep) + os.sep)
-        self._files[self.paths[location.path]] = frame.f_code.co_filename
-        return location._replace(path=self.paths[location.path])
+        return location._replace(path=self.shown(location.path))
+
+    def shown(self, file: str) -> str:
+        """Return the path by which the report names a file."""
+        path = self.paths.setdefault(file, file.removeprefix(self._folder.rstrip(os.sep) + os.sep))
+        self._files[path] = file
+        return path
 
     def _make_recorder(self) -> "Recorder":
         from cvaudit.runtime.recorder import Recorder

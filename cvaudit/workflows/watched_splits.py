@@ -104,8 +104,8 @@ class SplitAuditor:
         if not split.pairs and (split.by_hand or split.splitter is None):
             raise NothingToAudit("It gave no folds.")
         # At one line, another seed is a repeat. At another line, only the very same folds are.
-        asked = question(split), _what_matters(split), tuple(use.columns for use in split.uses[:1])
-        asked += (tuple(reuse.key for reuse in split.reuses),)
+        model = tuple(use.columns for use in split.uses[:1]), tuple(reuse.key for reuse in split.reuses)
+        asked = question(split), _what_matters(split), model
         at_line, anywhere = (asked, split.location, _splitter_kind(split)), (asked, _folds(split))
         if at_line in self._done:
             return

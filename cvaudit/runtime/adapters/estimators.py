@@ -21,6 +21,8 @@ class Estimators:
     def visit(self, name: str, members: dict[str, Any]) -> None:
         if name == "sklearn.base":
             self._hooks.patches.subclasses(members["BaseEstimator"], self.visit_model)
+            for mixin in ("ClassifierMixin", "RegressorMixin"):
+                self._hooks.method(members[mixin], "score", partial(self.predict, "score"))
         elif name == "sklearn.metrics":
             for each in METRICS:
                 self._hooks.function(members.get(each), partial(self._metric, each))

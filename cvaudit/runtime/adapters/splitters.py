@@ -69,7 +69,7 @@ class Splitters:
     def split(self, original: Any, splitter: Any, /, *args: Any, **kwargs: Any) -> Any:
         hooks = self._hooks
         awaited: Any = getattr(hooks.thread, "awaited", None)
-        if awaited and awaited.expects(splitter):
+        if awaited and hooks.is_listening() and awaited.expects(splitter):
             hooks.thread.awaited = None
             hooks.tell(awaited.location, lambda _: awaited.resolve(splitter))
             return self._folds(awaited, self.draw(original, splitter, *args, **kwargs), own=False)

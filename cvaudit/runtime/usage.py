@@ -121,10 +121,19 @@ class Usage:
         )
         for fold in sorted(folds, key=lambda fold: len(fold.train) != rows.count):
             if trained is not None and trained[fold.test].mean() < 0.05 and trained[fold.train].mean() > 0.2:
-                return Use(training, fold, find_columns(rows, split.source, positions))
+                return Use(training, fold, self._features(rows, split.source, positions))
             if positions is None and len(fold.train) == rows.count and _has_labels_of(training, split, fold):
-                return Use(training, fold, find_columns(rows, split.source, fold.train))
+                return Use(training, fold, self._features(rows, split.source, fold.train))
         return None
+
+    def _features(self, rows: Rows, table: Source, positions: Array | None) -> tuple[int, ...] | None:
+        """Return the columns that the script took by hand. Those that a selector took, it was given all of."""
+        found = find_columns(rows, table, positions)
+        return (
+            None
+            if not (found and rows.sketch) or any(self._lineage.parents(rows.sketch, rows.order))
+            else found
+        )
 
     def _keeps_to(self, use: Use, split: Split, prediction: Prediction) -> bool:
         """Whether a prediction is of the rows that its model's fold validates, and all are new to it."""
@@ -286,7 +295,7 @@ class Usage:
         for cut in folds:
             split.keep((np.searchsorted(used, cut.train), np.searchsorted(used, cut.test)))
         split.uses = [
-            Use(cut.training, fold, find_columns(cut.training.rows, table, cut.view.trained))
+            Use(cut.training, fold, self._features(cut.training.rows, table, cut.view.trained))
             for cut, fold in zip(folds, self._usable(split), strict=False)
         ]
         split.reuses = tuple({reuse.key: reuse for cut in reversed(cuts) for reuse in cut.reuses}.values())

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from cvaudit.words import listing
 
 if TYPE_CHECKING:
     from cvaudit.measure.result import Cost, Measurement
@@ -239,6 +242,27 @@ class Recommendation:
         return not self.unchanged or bool(self.mends_code)
 
 
+class Setting(NamedTuple):
+    """What a paste must know of the audited call, besides its folds."""
+
+    columns: tuple[str, ...] = ()  # of X, if it names them
+    withheld: tuple[Any, ...] = ()  # those that were named as groups or time, which the model does not get
+    leaking: tuple[str, ...] = ()  # those that give the target away
+    frozen: tuple[str, ...] = ()  # parameters of the model that hold a step which was fitted beforehand
+    is_indexed: bool = False  # X has a pandas index
+    is_routed: bool = False  # metadata routing is on
+
+    @property
+    def mends(self) -> str:
+        left_out = [f"leave out {listing(self.leaking, 3)}"] if self.leaking else []
+        return listing(left_out + [f"fit {listing(self.frozen)} inside the folds"] * bool(self.frozen))
+
+    def without_leaks(self, X: str) -> str:
+        if not (dropped := [*self.withheld, *self.leaking]):
+            return X
+        return f"{X}.drop({'columns=' * self.is_indexed}{dropped!r})"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Audit(Outcome):
     """The outcome for one set of rows and folds."""
@@ -256,6 +280,7 @@ class Audit(Outcome):
     location: Location | None = None  # the splitting call, in a run
     lacks_a_split: bool = False  # a table came alone, so a random split was tried
     from_python: bool = False  # the rows were passed as objects, and have no file to name
+    setting: Setting = field(default=Setting(), repr=False)
     cost: Cost | None = None
     measurement: Measurement | None = None
     pictures: Pictures | None = field(default=None, repr=False)
@@ -267,3 +292,9 @@ class Audit(Outcome):
     @property
     def is_empty(self) -> bool:
         return False
+
+    def advising(self, change: Callable[[Recommendation], Recommendation]) -> Audit:
+        """Return it with the recommendation and each alternative changed, where they have code."""
+        advice = self.recommendation
+        first, *others = (change(each) if each.code else each for each in (advice, *advice.alternatives))
+        return replace(self, recommendation=replace(first, alternatives=others))

@@ -1,6 +1,6 @@
 """Joins what the data and the source code show, so that each cause has one finding."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +8,6 @@ from cvaudit.knowledge import pages
 from cvaudit.model import RANK, Audit, Finding, Location, NotApplicable, Outcome
 from cvaudit.static.source.comments import Dismissals
 from cvaudit.static.source.reader import Source
-from cvaudit.words import listing
 
 SPLIT_HERE, SEARCHED_HERE = "split here", "searched here"
 
@@ -24,7 +23,7 @@ class Causes:
     def join(self, audits: list[Audit]) -> tuple[list[Audit], list[Outcome]]:
         audits = [self._without_dismissed(self._quoted(audit)) for audit in _without_repeats(audits)]
         if not self._linted:
-            return audits, []
+            return list(map(without_a_promise, audits)), []
         seen = [finding for audit in audits for finding in audit.findings]
         fates: dict[int, Finding | NotApplicable] = {}  # what becomes of a finding on the data
         files = []
@@ -105,23 +104,26 @@ class Causes:
         results = [fates.get(id(finding), finding) for finding in audit.findings]
         place = self._statement(audit.location)
         failed = {finding.rule for finding in in_code if place in map(self._statement, finding.locations)}
-        measured = audit.measurement
-        steps = [finding.locations[0] for finding in in_code if finding.taints_features]
-        if steps and measured and measured.proposed is not None:
-            remark = (
-                f"What is done at {listing(steps)} cannot be replayed inside the folds, so any score that"
-                " rests on it may still be too high."
-            )
-            measured = replace(measured, remarks=[*measured.remarks, remark])
+        steps = [f for f in in_code if any(at.path == audit.path for at in f.locations)]
         moved = [each._replace(path=audit.path) for each in results if isinstance(each, NotApplicable)]
-        return replace(
+        joined = replace(
             audit,
             findings=[each for each in results if isinstance(each, Finding)],
             not_checked=[entry for entry in audit.not_checked if entry.needs != "code"],
             not_applicable=audit.not_applicable + moved,
             rules=tuple(rule for rule in audit.rules if rule not in failed),
-            measurement=measured,
         )
+        return without_a_promise(joined, steps)
+
+
+def without_a_promise(audit: Audit, in_code: Iterable[Finding] = ()) -> Audit:
+    """Withhold the expected score while a leak is left that the measurement did not take out."""
+    left = [f for f in (*audit.findings, *in_code) if f.taints_features and "inflation" not in f.evidence]
+    if not (left and audit.measurement):
+        return audit
+    first = left[0]
+    leak = f"{first.rule} at {first.locations[0]}" if first.locations else first.rule
+    return replace(audit, measurement=audit.measurement.without_a_promise(leak))
 
 
 def _is_trace(seen: Finding) -> bool:

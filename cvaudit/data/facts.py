@@ -63,6 +63,7 @@ class Facts:
     groups_argument: bool | None = None  # whether the call had an array as `groups=`; None with no call
     features_known: bool = True  # in a run, whether it was seen which columns the model gets
     several_metrics: bool = False  # the script looks at more than one score
+    estimator_code: str = ""  # the lines that define `model` in a snippet, where a file was named
     structure: Structure = field(default_factory=Structure)  # from inference
     _shared: dict[Entity, list[Array]] = field(default_factory=dict, init=False, repr=False)
 

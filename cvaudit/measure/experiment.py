@@ -25,6 +25,7 @@ class Side:
     scheme: Scheme
     controls: list[Scheme] = field(default_factory=list)  # its fold sizes, with the rows permuted
     reshuffles: list[Scheme] = field(default_factory=list)  # the same kind of folds, drawn again
+    left_out: list[str] = field(default_factory=list)  # the leaking columns, which its model does not see
 
 
 class Experiment:
@@ -47,6 +48,7 @@ class Experiment:
         if (
             not (self.proposed and self.recommended)
             or self.proposed.facts.folds is self.recommended.facts.folds
+            or self.recommended.left_out  # the whole difference is then the inflation
         ):
             return []
         return [side for side in self.sides if not is_blind(side.facts)]

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from cvaudit.checks.causes import without_a_promise
 from cvaudit.data import Facts
 from cvaudit.errors import describe
 from cvaudit.estimators.inner import fit_params, is_search
@@ -71,7 +74,8 @@ def _measured(audit: Audit, facts: Facts, advice: Advice, rules: Rules, measurin
     if reason := _impossible(facts, advice.facts):
         return unmeasured(audit, reason)
     model = model_of(facts)
-    experiment = Experiment(*_sides(audit, facts, advice, model), measuring)
+    proposed, recommended = _sides(audit, facts, advice, model)
+    experiment = Experiment(proposed, recommended and _without_leaks(recommended, audit.findings), measuring)
     experiment.run()
     scoring = facts.scoring or default_scoring(model.estimator) or "its own score"
     found = Measurement(replace(facts, scoring=scoring).metric or "", model.name)
@@ -79,10 +83,10 @@ def _measured(audit: Audit, facts: Facts, advice: Advice, rules: Rules, measurin
     _read_inflation(found, experiment)
     _read_tuning(found, experiment)
     sentences.explain(found, experiment, audit)
-    findings = [
-        _with_cost(finding, found) if experiment.controlled else finding for finding in audit.findings
-    ]
+    findings = [_with_cost(finding, found, experiment) for finding in audit.findings]
     audit = replace(audit, measurement=found, metric=found.metric, findings=findings)
+    if not any(step.outside for step in facts.steps):  # those may yet be replayed inside the folds
+        audit = without_a_promise(audit)
     if not ((side := experiment.recommended) and (fits := side.scheme.done) and audit.cost):
         return audit
     seconds = np.mean([fit.seconds for fit in fits]) * side.facts.folds.total * experiment.plan.slowdown
@@ -94,9 +98,13 @@ def _measured(audit: Audit, facts: Facts, advice: Advice, rules: Rules, measurin
     )
 
 
-def _with_cost(finding: Finding, found: Measurement) -> Finding:
-    """The inflation is the cost of what the folds do to the rows' structure and order."""
-    if finding.subject.kind not in ("structure", "order") or found.inflation is None:
+def _with_cost(finding: Finding, found: Measurement, experiment: Experiment) -> Finding:
+    """The inflation is the cost of the leaking columns, or else of what the folds do to the rows."""
+    if left_out := experiment.sides[-1].left_out:
+        is_measured = finding.taints_features and bool(finding.columns) and {*finding.columns} <= {*left_out}
+    else:
+        is_measured = finding.subject.kind in ("structure", "order") and bool(experiment.controlled)
+    if not is_measured or found.inflation is None:
         return finding
     aside = f" With {found.model}, its measured effect is negligible." if found.effect == "negligible" else ""
     evidence = finding.evidence | {"inflation": found.inflation, "effect": found.effect}
@@ -128,6 +136,32 @@ def _sides(audit: Audit, facts: Facts, advice: Advice, model: Model) -> tuple[Si
     return None if crashes else proposed, side("recommended", better, repaired)
 
 
+def _without_leaks(side: Side, findings: list[Finding]) -> Side:
+    """Make each leaking column constant. Dropping it would break a pipeline that selects it by name."""
+    data, model = side.facts.data, side.scheme.model
+    leaks = [finding for finding in findings if finding.taints_features]
+    columns = list(dict.fromkeys(name for finding in leaks for name in finding.columns))
+    if not (leaks and all(finding.columns for finding in leaks) and {*columns} < {*data.features}):
+        return side
+    X = model.X
+    if isinstance(X, np.ndarray) and X.shape[1:] == (len(data.features),):
+        X = X.copy()
+        for position in map(data.features.index, columns):
+            X[:, position] = _typical(pd.Series(X[:, position]))
+    elif isinstance(X, pd.DataFrame) and {*columns} <= {*X.columns}:
+        X = X.assign(**{name: pd.Series(_typical(X[name]), X.index, X[name].dtype) for name in columns})
+    elif type(X).__module__.startswith("polars") and {*columns} <= {*X.columns}:
+        X = X.with_columns(X[name].drop_nulls().gather([0] * len(X)) for name in columns)
+    else:
+        return side
+    scheme = replace(side.scheme, name="the recommended folds", model=replace(model, X=X), fits={})
+    return Side(side.facts, scheme, left_out=columns)
+
+
+def _typical(values: pd.Series) -> Any:
+    return values.dropna().iloc[0] if values.notna().any() else values.iloc[0]
+
+
 def _read_scores(found: Measurement, experiment: Experiment) -> None:
     fitter = experiment.fitter
     blocks = (experiment.blocks.numbers, experiment.sampled_blocks)
@@ -142,6 +176,7 @@ def _read_scores(found: Measurement, experiment: Experiment) -> None:
         deviation = spread([scheme, *side.reshuffles])
         if resolution is not None and deviation is not None:
             resolution = max(resolution, 1.96 * deviation)
+        resolution = resolution and min(resolution, found.limits[1] - found.limits[0])
         return scheme.mean, scheme.scores, pooled, deviation, resolution or None
 
     if experiment.proposed:
@@ -172,8 +207,17 @@ def _read_inflation(found: Measurement, experiment: Experiment) -> None:
         inflation = inflation.minus(
             control.minus(real) if side is experiment.proposed else real.minus(control)
         )
+    if has_columns := bool(experiment.sides[-1].left_out):
+        leaky, clean = (
+            estimate([s.scheme], *blocks) if s.scheme.is_complete else None for s in experiment.sides
+        )
+        if leaky is None or clean is None:
+            return
+        inflation = leaky.minus(clean)
     found.inflation = float(inflation.value)
-    found.interval = inflation.interval() if experiment.controlled else (0.0, 0.0)
+    found.interval = (
+        found.bounded(inflation.interval()) if experiment.controlled or has_columns else (0.0, 0.0)
+    )
     found.effect = effect(
         found.inflation, found.interval, unit(found.metric, found.proposed, found.recommended)
     )

@@ -56,7 +56,7 @@ def replayed(audit: Audit, setup: Setup, lineage: Lineage, measuring: Measuring)
     if isinstance(result, str):
         found.remarks.append(f"{_names(done)} cannot be replayed inside the folds: {result}")
         return audit
-    _tell(found, result, _names(done), audit, complete=not left)
+    _tell(found, result, _names(done), audit)
     places, cost = {fit.location[:3] for fit in done}, {"inflation": result.cost}
     findings = [
         replace(f, evidence=f.evidence | cost) if f.locations[0][:3] in places else f for f in audit.findings
@@ -124,7 +124,7 @@ def _before_sampling(facts: Facts, undone: Undone) -> Facts:
     return Facts(data, folds_from_pairs(data.rows, pairs))
 
 
-def _tell(found: Measurement, result: Replayed, steps: str, audit: Audit, complete: bool) -> None:
+def _tell(found: Measurement, result: Replayed, steps: str, audit: Audit) -> None:
     assert found.proposed is not None and result.honest.mean is not None
     scale, width = unit(found.metric, found.proposed, result.honest.mean), result.half_width
     own = None if width is None else (result.cost - width, result.cost + width)
@@ -133,7 +133,9 @@ def _tell(found: Measurement, result: Replayed, steps: str, audit: Audit, comple
     if width is not None:
         low, high = found.interval or (0, 0)
         width = math.hypot(width, (high - low) / 2)
-    found.interval = None if width is None else (found.inflation - width, found.inflation + width)
+    found.interval = found.bounded(
+        None if width is None else (found.inflation - width, found.inflation + width)
+    )
     found.effect = effect(found.inflation, found.interval, scale)
     found.recommended, found.recommended_folds = result.honest.mean, result.honest.scores
     found.recommended_pooled = None
@@ -148,6 +150,4 @@ def _tell(found: Measurement, result: Replayed, steps: str, audit: Audit, comple
     cost += f" (approximate 90% interval {number(own[0])} to {number(own[1])})" if own else ""
     cost += f", on a sample of {result.rows:,} rows" if result.rows else ""
     cost += ", which is negligible here." if effect(result.cost, own, scale) == "negligible" else "."
-    others = any(finding.subject.kind == "feature" and finding.is_alarm for finding in audit.findings)
-    outdated = ("No splitter removes",) if complete and not others else ()
-    found.remarks = [cost, *(remark for remark in found.remarks if not remark.startswith(outdated))]
+    found.remarks = [cost, *found.remarks]

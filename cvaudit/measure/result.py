@@ -1,10 +1,25 @@
 """What a measurement is asked, and what it found. Standard library only."""
 
 import math
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 from cvaudit.errors import InputError
 from cvaudit.words import count
+
+# The worst and the best score of the metrics that have them.
+_RANGES = {
+    r"neg_.*": (-math.inf, 0.0),
+    r"r2|explained_variance|d2_.*": (-math.inf, 1.0),
+    r"matthews_corrcoef|adjusted_.*": (-1.0, 1.0),
+    r".*accuracy|roc_auc.*|average_precision|(f1|precision|recall|jaccard)(_\w+)?": (0.0, 1.0),
+}
+
+
+def number(value: float) -> str:
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if abs(value) >= 0.01 or abs(value) < 1e-12 else f"{value:.2g}"
 
 
 @dataclass(frozen=True)
@@ -81,3 +96,30 @@ class Measurement:
     failure: str | None = None  # why it ended early: a failed fit, or an interruption
     summary: str = ""  # one sentence: the reported score against the honest one
     remarks: list[str] = field(default_factory=list)  # further sentences, shown under the summary
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        ranges = (ends for names, ends in _RANGES.items() if re.fullmatch(names, self.metric))
+        return next(ranges, (-math.inf, math.inf))
+
+    def bounded(self, interval: tuple[float, float] | None) -> tuple[float, float] | None:
+        """Cut the inflation's interval to what leaves the honest score inside the metric's range."""
+        if interval is None or self.proposed is None or self.inflation is None:
+            return interval
+        worst, best = self.limits
+        low, high = max(interval[0], self.proposed - best), min(interval[1], self.proposed - worst)
+        return min(low, self.inflation), max(high, self.inflation)
+
+    def without_a_promise(self, leaks: str) -> "Measurement":
+        """Return it with no expected score, since `leaks` are still in every score that was measured."""
+        if self.recommended is None or self.proposed is None:
+            return self
+        return replace(
+            self,
+            recommended=None,
+            recommended_folds=[],
+            recommended_pooled=None,
+            summary=f"{self.summary.partition(' report')[0]} report{'s' * self.summary.startswith('A ')}"
+            f" {number(self.proposed)} ({self.metric}, with {self.model}). No honest score can be given"
+            f" until {leaks} is fixed.",
+        )

@@ -6,27 +6,17 @@ from collections.abc import Iterator
 from cvaudit.measure.estimate import unit
 from cvaudit.measure.experiment import Experiment
 from cvaudit.measure.result import Measurement
+from cvaudit.measure.result import number as number
 from cvaudit.measure.units import held_out
 from cvaudit.model import Audit
 from cvaudit.words import count, listing
 
 
-def number(value: float) -> str:
-    if abs(value) >= 1000:
-        return f"{value:,.0f}"
-    return f"{value:.3f}" if abs(value) >= 0.01 or abs(value) < 1e-12 else f"{value:.2g}"
-
-
 def explain(found: Measurement, experiment: Experiment, audit: Audit) -> None:
     found.failure = _failure(experiment)
-    found.summary = _summary(found, experiment)
+    found.summary = _summary(found, experiment, audit)
     ended = [found.failure] if found.failure and found.failure not in found.summary else []
     found.remarks = [*ended, *_inflation(found, experiment), *_cuts(experiment)]
-    leaks = sorted({f.rule for f in audit.findings if f.taints_features})
-    if leaks and (found.proposed is not None or found.recommended is not None):
-        found.remarks.append(
-            f"No splitter removes {listing(leaks)}, so every score here may still be too high."
-        )
     found.remarks += [*_folds(found, experiment), *_tuning(found), *_noise(found, experiment)]
 
 
@@ -41,9 +31,10 @@ def _failure(experiment: Experiment) -> str | None:
     return None
 
 
-def _summary(found: Measurement, experiment: Experiment) -> str:
+def _summary(found: Measurement, experiment: Experiment, audit: Audit) -> str:
     by = f"{found.metric}, with {found.model}"
     proposed, recommended = found.proposed, found.recommended
+    reports = "A random split reports" if audit.lacks_a_split else "These folds report"
     if proposed is None and recommended is None:
         if found.proposed_pooled is not None:
             return f"No single fold has a score; pooled, they give {number(found.proposed_pooled)} ({by})."
@@ -54,27 +45,32 @@ def _summary(found: Measurement, experiment: Experiment) -> str:
         assert recommended is not None
         return f"The proposed set-up gives no score; the recommended one gives {number(recommended)} ({by})."
     if recommended is None:
-        return f"These folds report {number(proposed)} ({by}); there is no honest score to set against it."
+        return f"{reports} {number(proposed)} ({by}); there is no honest score to set against it."
     if experiment.proposed is experiment.recommended:
-        return f"These folds report {number(proposed)} ({by})."
-    return f"These folds report {number(proposed)}; {_where(experiment)} expect {number(recommended)} ({by})."
+        return f"{reports} {number(proposed)} ({by})."
+    return f"{reports} {number(proposed)}; {_where(experiment)} expect {number(recommended)} ({by})."
 
 
 def _where(experiment: Experiment) -> str:
     assert experiment.recommended is not None
-    facts = experiment.recommended.facts
-    if facts.is_forward:
-        return "on later rows,"
-    entity = held_out(facts)
-    if not (entity and entity.columns):
-        return "under the recommended ones,"
-    return "on new groups," if entity.name.startswith("groups") else f"on a new {entity.name},"
+    side = experiment.recommended
+    without = [f"without {listing(side.left_out, 3)}"] if side.left_out else []
+    entity = held_out(side.facts)
+    if without and experiment.sides[0].facts.folds is side.facts.folds:
+        folds = []
+    elif side.facts.is_forward:
+        folds = ["on later rows"]
+    elif not (entity and entity.columns):
+        folds = ["under the recommended folds"]
+    else:
+        folds = ["on new groups" if entity.name.startswith("groups") else f"on a new {entity.name}"]
+    return f"{' and '.join([*folds, *without])},"
 
 
 def _inflation(found: Measurement, experiment: Experiment) -> Iterator[str]:
     if found.proposed is None or found.recommended is None or experiment.proposed is experiment.recommended:
         return
-    if not experiment.controlled:
+    if not (experiment.controlled or experiment.sides[-1].left_out):
         same = experiment.sides[0].facts.folds is experiment.sides[1].facts.folds
         yield (
             "The outer folds inflate nothing: the difference comes from tuning on the repaired inner folds."
@@ -94,6 +90,9 @@ def _inflation(found: Measurement, experiment: Experiment) -> Iterator[str]:
     if found.interval:
         low, high = map(number, found.interval)
         verdict += f" (approximate 90% interval {low} to {high}, resampling {experiment.blocks.name})"
+    if experiment.sides[-1].left_out:
+        yield f"{verdict}."
+        return
     yield f"{verdict}, after allowing for what any change of folds does to a score."
 
 

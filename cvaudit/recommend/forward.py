@@ -10,7 +10,7 @@ from cvaudit.data import Entity, TimeAxis
 from cvaudit.data.spans import spell_span
 from cvaudit.recommend.grouped import entity_matrix
 from cvaudit.recommend.snippet import Candidate
-from cvaudit.words import listing
+from cvaudit.words import count, listing
 
 _BLOCKS = """\
 times = time.dropna().drop_duplicates().sort_values()
@@ -59,7 +59,7 @@ def forward_candidates(time: TimeAxis, entities: list[Entity], wanted: int) -> I
                 limit=_training_limit(time),
                 entities=lines,
             )
-            fewer = f" The data allows no more than {folds}." if folds < wanted else ""
+            fewer = f" The data allows no more than {count(folds, 'fold')}." if folds < wanted else ""
             fewer += " Validation starts late, so that the first fold has enough to train on." * bool(late)
             name = f"{folds} forward {'fold' if folds == 1 else 'folds'} by {time.name}"
             held = f", with {listing(entity.name for entity in entities)} held out" if lines else ""

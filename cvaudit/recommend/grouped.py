@@ -76,18 +76,23 @@ def _by_group(
     if total <= wanted:
         call = "LeaveOneGroupOut()"
         yield Candidate(
-            call, f"{reason} There are only {total}, so each is left out in turn.", f"cv = {call}", given
+            call,
+            f"{reason} There are only {total} {plural(names)}, so each is left out in turn.",
+            f"cv = {call}",
+            given,
         )
     most, limit = min(wanted, total), ""
     classes = target is not None and target.is_classes
     if target and classes and (rarest := rarest_support(facts, groups) or most) < most:
         most = max(rarest, 2)
         limit = f" The rarest class is in {count(rarest, 'group')}, which allows {most} folds."
+    own = facts.folds
+    chose_strata = own.traits.get("stratifies") and not (own.given_as or own.assumed or total > _MANY_GROUPS)
     for folds in range(most, 1, -1):
         calls = [
             f"GroupKFold(n_splits={folds}{', shuffle=True, random_state=0' if total > _MANY_GROUPS else ''})"
         ]
         if target and classes and target.kind != "multilabel" and total * len(target.classes) <= _MOST_CELLS:
-            calls.append(f"StratifiedGroupKFold(n_splits={folds})")
+            calls.insert(0 if chose_strata else 1, f"StratifiedGroupKFold(n_splits={folds})")
         fewer = limit if folds == most else f" With more than {folds} folds, one would be short of a class."
         yield from (Candidate(call, reason + fewer, f"cv = {call}", given) for call in calls)

@@ -17,13 +17,15 @@ strata = rarity.argmin(axis=1) + rarity.shape[1] * rarity.min(axis=1)  # each ro
 def mixed_candidates(facts: Facts, wanted: int, uneven: bool) -> Iterator[Candidate]:
     """`uneven` says that the audit found the folds to differ in a continuous target."""
     data, target = facts.data, facts.data.target
+    seed = getattr(facts.folds.cv, "random_state", None)
+    seeded = f"shuffle=True, random_state={seed}" if type(seed) is int else _SEEDED
     if target is not None and target.is_classes:
-        yield from _stratified(target, wanted, rarest_support(facts) or wanted)
+        yield from _stratified(target, wanted, rarest_support(facts) or wanted, seeded)
         return
     folds = min(wanted, max(data.rows // 2, 2))
     if uneven and data.rows >= 2 * folds:
         yield quantile_strata(data, folds)
-    call = f"KFold(n_splits={folds}, {_SEEDED})"
+    call = f"KFold(n_splits={folds}, {seeded})"
     yield Candidate(call, "Shuffled folds mix the rows, and the seed makes them repeatable.", f"cv = {call}")
 
 
@@ -38,19 +40,19 @@ def quantile_strata(data: Dataset, folds: int) -> Candidate:
     )
 
 
-def _stratified(target: Target, wanted: int, rarest: int) -> Iterator[Candidate]:
+def _stratified(target: Target, wanted: int, rarest: int, seeded: str) -> Iterator[Candidate]:
     most = max(min(wanted, rarest), 2)
     limit = (
         f" The rarest class has {count(rarest, 'row')}, which allows {most} folds." if most < wanted else ""
     )
     if target.kind != "multilabel":
-        call = f"StratifiedKFold(n_splits={most}, {_SEEDED})"
+        call = f"StratifiedKFold(n_splits={most}, {seeded})"
         yield Candidate(
             call, f"Shuffled, stratified folds each hold every class in its share.{limit}", f"cv = {call}"
         )
         return
     for folds in range(most, 1, -1):
-        call = f"StratifiedKFold(n_splits={folds}, {_SEEDED})"
+        call = f"StratifiedKFold(n_splits={folds}, {seeded})"
         yield Candidate(
             f"{call} on each row's rarest label",
             f"Stratifying on each row's rarest label puts every label in all {folds} folds.{limit}",

@@ -18,14 +18,14 @@ from cvaudit.estimators.inner import Inner, inner_splits, is_a, routing_is_on
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import Finding
 from cvaudit.recommend.grouped import outermost
-from cvaudit.recommend.snippet import complete
+from cvaudit.recommend.snippet import NESTED, tidy
 from cvaudit.recommend.verify import Advice, alarming_rules
 from cvaudit.splitters import ForwardSplit
 from cvaudit.words import listing
 
 _FUNCTION = """
 
-def nested_scores(model, scoring=None, **params):
+def {name}(model, scoring=None, **params):
     model = clone(model).set_params({settings}){groups}
     {routing}return cross_val_score(model, X, y, scoring=scoring, {outer}, params=params)"""
 _ROUTING = "with config_context(enable_metadata_routing=True):\n        "
@@ -67,7 +67,7 @@ def nest(advice: Advice, rules: Rules) -> Advice:
                 titles = listing(inner.title for inner in able)
                 return Advice(recommendation, trial, tuple(outcome.findings), routing).but(
                     code=_snippet(recommendation.code, trial, able, repair, routing),
-                    reason=f"{recommendation.reason} nested_scores(model) also gives {titles} sound folds.",
+                    reason=f"{recommendation.reason} {NESTED}(model) also gives {titles} sound folds.",
                     unchanged=False,
                     remaining=alarming_rules(outcome),
                 )
@@ -127,6 +127,7 @@ def _snippet(code: str, trial: Facts, steps: list[Inner], repair: Repair, routin
         outer = "cv=list(cv.split(X, y, groups))"  # routing would hand it the inner steps' groups
     turns_on = routing and not routing_is_on()
     function = _FUNCTION.format(
+        name=NESTED,
         settings=", ".join(
             f"{name}={call}" if name.isidentifier() else f"**{{{literal(name)}: {call}}}"
             for name, call in settings.items()
@@ -135,22 +136,10 @@ def _snippet(code: str, trial: Facts, steps: list[Inner], repair: Repair, routin
         routing=_ROUTING if turns_on else "",
         outer=outer,
     )
-    imports = {
-        "sklearn": {"clone", *["config_context"] * turns_on},
-        "sklearn.model_selection": {"cross_val_score"},
-    }
     home = "cvaudit.splitters" if repair.kind is ForwardSplit else "sklearn.model_selection"
-    imports.setdefault(home, set()).add(repair.kind.__name__)
-    return _with_imports(f"{code}\n{function}", imports)
-
-
-def _with_imports(code: str, imports: dict[str, set[str]]) -> str:
-    lines: list[str] = []
-    for line in code.splitlines():
-        module, _, names = line.removeprefix("from ").partition(" import ")
-        if line.startswith("from ") and module in imports:
-            imports[module] |= set(names.split(", "))
-        elif line or any(not kept.startswith(("import ", "from ")) for kept in lines):
-            lines.append(line)
-    own = [f"from {module} import {', '.join(sorted(names))}" for module, names in imports.items()]
-    return complete("\n".join([*own, *lines]))
+    imports = [
+        f"from sklearn import clone{', config_context' * turns_on}",
+        "from sklearn.model_selection import cross_val_score",
+        f"from {home} import {repair.kind.__name__}",
+    ]
+    return tidy(*imports, f"{code}\n{function}")

@@ -4,6 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from cvaudit.model import Recommendation, Setting
+
+NESTED = "nested_scores"  # the function that also gives the inner steps their folds
+
 _SKLEARN_SPLITTER = re.compile(r"\b(\w*KFold|TimeSeriesSplit|LeaveOneGroupOut)\(")
 _TEXT = r"""(["'])(?:\\.|(?!\1).)*\1|#.*"""  # strings and comments
 _IMPORTS = {
@@ -49,6 +53,43 @@ def complete(lines: str) -> str:
         {*own, *_imports("\n".join(rest), splitters=not own)}, key=lambda line: (line[0] == "f", line)
     )
     return "\n".join([*imports, "", *rest] if imports else rest)
+
+
+def tidy(*parts: str, heading: str = "") -> str:
+    """Join lines of code under their imports, with one line for each module."""
+    names: dict[str, set[str]] = {}
+    plain, rest = set(), []
+    for line in "\n".join(parts).split("\n"):
+        if found := re.fullmatch(r"from (\S+) import ([\w, ]+)", line):
+            names.setdefault(found[1], set()).update(found[2].split(", "))
+        elif line.startswith("import "):
+            plain.add(line)
+        else:
+            rest.append(line)
+    body = re.sub(r"\n\n+(?!\n|def )", "\n", "\n".join(rest)).strip("\n")
+    plain |= {line for line in _imports(body, splitters=False) if line.startswith("import ")}
+    imports = [*sorted(plain), *(f"from {m} import {', '.join(sorted(names[m]))}" for m in sorted(names))]
+    return "\n".join([*filter(None, [heading]), *imports, *[""] * bool(imports), body])
+
+
+def unfreezing(setting: Setting, model: str, name: str = "pipeline") -> tuple[list[str], str]:
+    """Return the lines that put unfitted steps in the place of frozen ones, and the model's name then."""
+    if not setting.frozen:
+        return [], model
+    steps = ", ".join(f"{step!r}: clone({model}.get_params()[{step!r}].estimator)" for step in setting.frozen)
+    return ["from sklearn import clone", f"{name} = clone({model}).set_params(**{{{steps}}})"], name
+
+
+def last_call(advice: Recommendation, setting: Setting, model: str, X: str, scoring: str) -> str:
+    if f"def {NESTED}" in (advice.code or ""):
+        return f"scores = {NESTED}({model}{scoring})"
+    groups = (
+        'params={"groups": groups}' if setting.is_routed and advice.groups is not None else "groups=groups"
+    )
+    return (
+        "from sklearn.model_selection import cross_val_score\n"
+        f"scores = cross_val_score({model}, {X}, y, cv=cv, {groups}{scoring})"
+    )
 
 
 def for_polars(code: str) -> str:

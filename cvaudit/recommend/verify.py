@@ -11,7 +11,7 @@ from cvaudit.data import Facts
 from cvaudit.estimators.folds import take_folds, undisturbed
 from cvaudit.estimators.inner import routing_is_on
 from cvaudit.knowledge.pages import Rules
-from cvaudit.model import Finding, Outcome, Recommendation
+from cvaudit.model import RANK, Finding, Outcome, Recommendation
 from cvaudit.recommend.snippet import Candidate, for_polars
 
 
@@ -28,6 +28,17 @@ class Advice(NamedTuple):
 
     def but(self, **changes: Any) -> "Advice":
         return self._replace(recommendation=replace(self.recommendation, **changes))
+
+    def agreeing(self, findings: list[Finding]) -> list[Finding]:
+        """Name the splitter in the fixes of what it removes. Those come first among equally grave ones."""
+        advice, left = self.recommendation, {(each.rule, each.subject) for each in self.findings}
+        if advice.unchanged or not self.facts:
+            return findings
+        removed = [
+            f for f in findings if f.is_alarm and f.fixable_by_splitter and (f.rule, f.subject) not in left
+        ]
+        named = [replace(f, fix=f"Use {advice.splitter}. {f.fix}") for f in removed]
+        return sorted([*named, *(f for f in findings if f not in removed)], key=lambda f: -RANK[f.severity])
 
     def beside(self, *others: "Advice | None") -> "Advice":
         alternatives = [other.recommendation for other in others if other and other.facts]

@@ -14,6 +14,7 @@ from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Cost, Measuring
 from cvaudit.model import Audit, Finding, Location, Statement
 from cvaudit.recommend.nested import nest
+from cvaudit.recommend.paste import with_paste
 from cvaudit.recommend.search import recommend
 from cvaudit.report.pictures import draw
 from cvaudit.words import count, listing
@@ -32,6 +33,7 @@ def audit_facts(
     outcome = run_checks("data", facts, data.path, rules)
     advice = nest(recommend(facts, outcome, rules, is_chosen=not lacks_a_split), rules)
     outcome = without_a_split(outcome) if lacks_a_split else outcome
+    outcome = replace(outcome, findings=advice.agreeing(outcome.findings))
     better = advice.facts if advice.facts and advice.facts.folds.usable else None
     audit = Audit(
         path=data.path,
@@ -57,11 +59,11 @@ def audit_facts(
         cost=Cost(better.folds.total * fits_per_fold(better)) if better else None,
         pictures=draw(facts, advice.facts, outcome.findings),
     )
-    if not measuring:
-        return audit
-    from cvaudit.measure.measurement import measured
+    if measuring:
+        from cvaudit.measure.measurement import measured
 
-    return measured(audit, facts, advice, rules, measuring)
+        audit = measured(audit, facts, advice, rules, measuring)
+    return with_paste(audit, facts)
 
 
 def _random_folds(facts: Facts) -> Folds:

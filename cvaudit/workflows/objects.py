@@ -1,5 +1,6 @@
 """The Python entry point."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +11,8 @@ from cvaudit.estimators.folds import take_folds
 from cvaudit.estimators.pipeline import walk_pipeline
 from cvaudit.knowledge.pages import select_rules
 from cvaudit.measure.result import Measuring
+from cvaudit.recommend.caller import as_written
+from cvaudit.recommend.script import in_own_names
 from cvaudit.report import Report
 from cvaudit.workflows.audit import audit_facts
 from cvaudit.workflows.file_rows import with_files
@@ -78,4 +81,7 @@ def audit(
     if isinstance(params.get("groups"), str):
         params["groups"] = data.given_groups
     facts = Facts(data, folds, estimator, steps, scoring, params, groups_argument=groups_argument)
-    return Report(audits=[audit_facts(facts, rules, measuring)], command="cvaudit.audit(...)")
+    given = {"estimator": estimator, "X": X, "y": y, "groups": groups, "time": time, "cv": cv}
+    call, taken = as_written(sys._getframe(1), given | {"scoring": scoring})
+    result = in_own_names(audit_facts(facts, rules, measuring), call, taken)
+    return Report(audits=[result], command="cvaudit.audit(...)")

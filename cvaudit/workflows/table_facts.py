@@ -38,7 +38,8 @@ def facts_from_table(options: TableOptions, rows: Rows) -> Facts:
         folds = take_folds(data, cv, data.given_groups, estimator)
         if options.cv and options.cv_is_reference and folds.code == "cv = cv":
             folds.code = import_code(options.cv, "cv")
-    return Facts(data, folds, estimator, steps, options.scoring)
+    code = import_code(options.pipeline, "model") if options.pipeline else ""
+    return Facts(data, folds, estimator, steps, options.scoring, estimator_code=code)
 
 
 def _refuse_conflicts(options: TableOptions) -> None:

@@ -14,6 +14,7 @@ from cvaudit.errors import InputError
 from cvaudit.knowledge.pages import Rules, select_rules
 from cvaudit.measure.result import Measuring
 from cvaudit.model import Location, NotChecked, Outcome, Problem
+from cvaudit.recommend.script import in_script
 from cvaudit.report import Report
 from cvaudit.runtime.callers import Locate, locate_in_file
 from cvaudit.runtime.observer import Observer
@@ -132,6 +133,8 @@ class Watcher:
         if not report.audits and not report.skipped:
             report.skipped.append(NotChecked(NO_SPLIT))
         audits, files = Causes(self.source, list(linted)).join(report.audits)
+        in_code = [finding for outcome in files for finding in outcome.findings]
+        audits = [in_script(audit, self.source(audit.path), in_code) for audit in audits]
         # With no split observed, source code that looks clean is no all-clear.
         files = [outcome for outcome in files if audits or outcome.findings or outcome.not_checked]
         return replace(report, audits=audits, files=files)

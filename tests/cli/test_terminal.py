@@ -52,7 +52,7 @@ def test_colour_is_for_a_terminal_without_no_color(cli, on_terminal, monkeypatch
 def test_prose_is_wrapped_and_the_snippet_runs_as_pasted(cli, on_terminal):
     (df := panel()).to_csv("t.csv", index=False)
     arguments = ("check", "t.csv", "--target", "y", "--time", "date", "--no-groups")
-    code = cli(*arguments, "--output-format", "json").json["audits"][0]["recommendation"]["code"]
+    code = cli(*arguments, "--output-format", "json").json["audits"][0]["recommendation"]["paste"]
     code = code.replace("\n\n", "\n")
     before, snippet, after = uncoloured(on_terminal(*arguments)).partition(f"\n{code}")
     assert before.startswith("Do not trust")

@@ -10,7 +10,7 @@ from cvaudit.words import count, listing, numbered, percent
 
 _RARE = 0.2  # of an even share: under 10% of the rows when there are two classes
 _UNEVEN = 0.1  # a class's share of a fold, against its share of all folds
-_STRATIFY = "Use shuffled, stratified folds."
+_STRATIFY = "Shuffle and stratify, so that each fold holds every class in its share."
 
 
 def check(facts: Facts) -> Results:
@@ -110,7 +110,7 @@ def _missing(facts: Facts, target: Target, among: Array) -> Finding | None:
         fix = (
             _fewer_folds(least)
             if too_rare
-            else "Use StratifiedGroupKFold, or fewer folds."
+            else "Stratify the group folds, or make fewer of them."
             if by_group
             else _STRATIFY
         )

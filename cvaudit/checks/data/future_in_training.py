@@ -22,13 +22,14 @@ def check(facts: Facts) -> Results:
     where = f"{len(faulty):,} of {count(len(facts.time_order), 'fold')}"
     if later:
         message = (
-            f"{percent(later / trained).capitalize()} of training rows come later in {time.name} than the"
+            f"{percent((later + tied) / trained).capitalize()} of training rows come"
+            f" {'no earlier' if tied else 'later'} in {time.name} than the"
             f" start of their validation part, in {where}. Fold {worst.fold.number} validates from"
             f" {time.at(worst.first_validation_row)} and trains up to {time.at(worst.last_training_row)}."
         )
         if facts.folds.is_forward_by_row:
             message += " The splitter goes by position, and the rows are not in time order."
-        fix = "Train only on what comes before the validation part, as the model must in use."
+        fix = "Train only on rows that come before the validation rows."
     else:
         message = (
             f"The cut falls inside one {time.name} in {where}: validation starts at a time that it shares"
@@ -41,7 +42,7 @@ def check(facts: Facts) -> Results:
     elif not time.declared:
         message += f" Time was taken from {time.title}: {time.evidence}."
         confirm = f"Confirm it with {data.option('time', time.name)}; if" if time.columns else "If"
-        fix += f" {confirm} the model will not predict later rows, say so with {data.option('time')}."
+        fix += f" {confirm} the model will not predict later rows, pass {data.option('time')}."
     if severity == "note":
         fix = (
             "These folds hold out entities, so the score holds for unseen ones in the same period."

@@ -33,7 +33,7 @@ def _same_sites(data: Dataset, entity: Entity, sites: Entity) -> Finding:
     return Finding(
         "group-overlap",
         "note",
-        f"Each {entity.name} belongs to one {sites.name}, and the {sites.count} of those differ."
+        f"Each {entity.name} belongs to one {sites.name}, and the {sites.count} {plural(sites.name)} differ."
         f" The score holds for a {sites.name} that is in the training rows.",
         f"If the model will be used at a new {sites.name}, hold that out with"
         f" {data.option('groups', sites.name)}.",
@@ -53,15 +53,8 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
     if folds.traits and not folds.traits.get("groups") and entity.declared and not folds.is_fixed:
         resolved = f"{folds.given_as} resolves to {folds.name}, which" if folds.given_as else folds.name
         message += f" {resolved} ignores groups."
-    counterpart = "StratifiedGroupKFold" if folds.traits.get("stratifies") else "GroupKFold"
-    fix = (
-        f"Keep each {entity.name} on one side, as {'LeaveOneGroupOut' if entity.count == 2 else counterpart}"
-        f" does, so that the score holds for unseen {plural(entity.name)}."
-    )
-    if folds.is_fixed:
-        fix = (
-            f"Keep each {entity.name} in one part, so that the score holds for unseen {plural(entity.name)}."
-        )
+    where = "in one part" if folds.is_fixed else "on one side"
+    fix = f"Keep each {entity.name} {where}, so that the score holds for unseen {plural(entity.name)}."
     if entity.respelled:
         message += " Some ids differ only in how they are spelled,"
         message += " which hides this from a group splitter."
@@ -72,14 +65,12 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
         )
         fix = FORWARD_OVER_KNOWN if facts.goes_forward else f"Group by {entity.name} instead of {inner.name}."
     elif entity.like_test:
-        message += " The test rows have new ones."
+        message += f" The test rows have new {plural(entity.name)}."
     elif not entity.declared:
         message += f" It looks like an id: {entity.evidence}."
         fix = FORWARD_OVER_KNOWN if facts.goes_forward else f"{fix} {_options(data, entity)}"
     if entity.related:
-        message += (
-            f" The same holds for {listing(entity.related)}, in which it is nested or which nest in it."
-        )
+        message += f" The same goes for {listing(entity.related)}."
     return Finding(
         "group-overlap",
         severity_of(facts, entity, overlap),
@@ -96,7 +87,7 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
 
 
 def _options(data: Dataset, entity: Entity) -> str:
-    dismiss = f"if the model will only meet these same ones, say so with {data.option('groups')}."
+    dismiss = f"if the model will only meet these same {plural(entity.name)}, pass {data.option('groups')}."
     if entity.pattern:
         return f"The recommended snippet cuts the id out of the text; {dismiss}"
     return f"Confirm it with {data.option('groups', entity.name)}; {dismiss}"

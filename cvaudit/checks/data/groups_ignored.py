@@ -29,7 +29,7 @@ def check(facts: Facts) -> Results:
         "note" if whole else "error",
         f"{folds.name} does not use the groups that it is given"
         + ("; these folds only happen to keep them whole." if whole else ", and its folds split them."),
-        "Use a group splitter, such as GroupKFold or StratifiedGroupKFold.",
+        "Only a group splitter, such as GroupKFold, reads the groups.",
         repeated[0].columns,
         cause="groups-unused",
         subject=Subject("structure"),

@@ -19,7 +19,7 @@ def check(facts: Facts) -> Results:
         fix = (
             "Find the id of the source, such as the patient or the recording, and hold that out. Until then,"
             " the recommended snippet rebuilds the groups from the features. If the model will only meet"
-            f" these same sources, say so with {data.option('groups')}."
+            f" these same sources, pass {data.option('groups')}."
         )
         yield Finding(
             "hidden-groups",

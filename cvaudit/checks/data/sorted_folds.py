@@ -7,7 +7,7 @@ from cvaudit.data import Array, Facts
 from cvaudit.data.table import spread_rows
 from cvaudit.detect.order import Pattern, category_pattern, is_row_label, number_patterns
 from cvaudit.model import Finding, NotApplicable, NotChecked, Severity, Statement, Subject
-from cvaudit.words import listing, percent
+from cvaudit.words import listing
 
 _MOST_ROWS = 10_000
 _MOST_LEVELS = 1000
@@ -106,13 +106,37 @@ def _following(patterns: Iterator[tuple[list[str], Pattern]], least_effect: floa
     }
 
 
+def _is_ordered(facts: Facts, name: str, by_class: bool) -> bool:
+    """Whether the column is sorted either way, or has each of its levels in one run."""
+    data, target = facts.data, facts.data.target
+    rows = spread_rows(data.rows, _MOST_ROWS)
+    if target and name in target.columns:
+        values = target.values.reshape(data.rows, -1)[rows, target.columns.index(name)]
+        has_levels = target.is_classes
+    else:
+        sample = data.table.take(rows)
+        values, has_levels = sample[name].filled_codes, name not in sample.number_names
+    strata = target.values[rows] if target and by_class else np.zeros(len(rows))
+
+    def is_sorted(part: Array) -> bool:
+        steps = np.diff(part)
+        in_runs = has_levels and np.count_nonzero(steps) < len(np.unique(part))
+        return bool(in_runs or (steps >= 0).all() or (steps <= 0).all())
+
+    return all(is_sorted(values[strata == stratum]) for stratum in np.unique(strata))
+
+
 def _finding(facts: Facts, found: dict[str, float], severity: Severity, within: str = "") -> Finding:
     data = facts.data
     (name, effect), *others = found.items()
     in_time_order = facts.time is not None and facts.time.in_file_order
     expected = facts.differs_by_design or in_time_order
-    message = f"The rows are ordered by {name}{within}, and the folds take them in that order"
-    message += "." if effect > 0.95 else f": they differ {percent(effect)} as much as if it were sorted."
+    if _is_ordered(facts, name, bool(within)):
+        message = f"The rows are ordered by {name}{within}, and the folds take them in that order."
+    else:
+        message = (
+            f"{name} drifts down the file{within}, and the folds are blocks of rows, so they differ in it."
+        )
     if others:
         message += f" The same goes for {listing([other for other, _ in others], 3)}."
     lost = severity == "error" and data.target and data.target.is_classes and not facts.class_counts[0].all()
@@ -121,7 +145,7 @@ def _finding(facts: Facts, found: dict[str, float], severity: Severity, within: 
     if expected:
         fix = "This is expected of ordered or grouped rows, so do not shuffle them."
     elif any(entity is not facts.structure.copies for entity in facts.entities):
-        fix = "Use a group splitter, which assigns whole groups whatever their position."
+        fix = "A group splitter assigns whole groups, whatever their position."
     else:
         fix = "Shuffle, with a seed" + (", and stratify." if data.target and data.target.is_classes else ".")
     return Finding(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +14,7 @@ from cvaudit.knowledge import pages
 from cvaudit.model import RANK, Audit, Finding, Location, Outcome
 from cvaudit.report import Report
 from cvaudit.report.states import RuleState, rule_states
-from cvaudit.report.verdict import Verdict, judge
+from cvaudit.report.verdict import Verdict, gravest, judge
 from cvaudit.report.wording import title
 from cvaudit.words import lower_first, upper_first
 
@@ -56,26 +57,57 @@ def parts(report: Report) -> list[Part]:
     """Return a part for each audit, and for each code file with findings: the gravest first."""
     explained: dict[str, str] = {}
 
-    def part(anchor: str, outcome: Outcome) -> Part:
-        audit = outcome if isinstance(outcome, Audit) else None
+    def part(anchor: str, own: Report) -> Part:
+        audit = own.audits[0] if own.audits else None
         proofs = audit.pictures.proofs if audit and audit.pictures else {}
         cards: list[Card] = []
-        for number, finding in enumerate(sorted(outcome.findings, key=lambda f: -RANK[f.severity]), 1):
+        for number, finding in enumerate(sorted(own.findings, key=lambda f: -RANK[f.severity]), 1):
             place, proof = f"{anchor}-finding-{number}", proofs.get((finding.rule, finding.subject))
             drawn_at = next((card.anchor for card in cards if card.proof == proof), place)
             cards.append(Card(place, finding, proof, drawn_at, explained.setdefault(finding.rule, place)))
-        alone = Report(audits=[audit]) if audit else Report(files=[outcome])
-        return Part(anchor, title(outcome), outcome, judge(alone), cards)
+        return Part(anchor, title(own.outcomes[0]), own.outcomes[0], judge(own), cards)
 
-    shown = [*report.audits, *(outcome for outcome in report.files if outcome.findings)]
-    shown.sort(key=lambda outcome: -max((RANK[finding.severity] for finding in outcome.findings), default=0))
-    return [part(f"part-{number}", outcome) for number, outcome in enumerate(shown, 1)]
+    shown = [Report(audits=[audit]) for audit in report.audits]
+    for file in report.files:
+        # What the code shows goes with the audit of the split that it spoils.
+        own = [each for each in shown if each.audits and each.audits[0].path == file.path]
+        left = file.findings
+        for each in own:
+            at = each.audits[0].location
+            taken = [f for f in left if len(own) == 1 or (at and at[:3] in (p[:3] for p in f.locations))]
+            each.files.append(replace(file, findings=taken))
+            left = [finding for finding in left if finding not in taken]
+        if left:
+            shown.append(Report(files=[replace(file, findings=left)]))
+    shown.sort(key=lambda own: -max((RANK[finding.severity] for finding in own.findings), default=-1))
+    return [part(f"part-{number}", own) for number, own in enumerate(shown, 1)]
 
 
-def clean_files(report: Report) -> list[str]:
-    """Return the code files with no finding. A script that was run is spoken for by its audits."""
+def other_files(report: Report) -> dict[str, list[str]]:
+    """Sort the code files with no finding by what can be said of them. Audits speak for their scripts."""
     audited = {audit.path for audit in report.audits}
-    return [outcome.path for outcome in report.files if not outcome.findings and outcome.path not in audited]
+    sorted_out: dict[str, list[str]] = {
+        "partly checked": [],
+        "with no finding": [],
+        "with nothing to check": [],
+    }
+    for file in report.files:
+        if not file.findings and file.path not in audited:
+            kind = judge(Report(files=[file])).kind
+            sorted_out[list(sorted_out)[("partial", "passed", "empty").index(kind)]].append(file.path)
+    return {said: paths for said, paths in sorted_out.items() if paths}
+
+
+def unanswered(part: Part) -> Finding | None:
+    """Return the gravest finding, unless the recommended splitter removes it."""
+    worst = gravest(card.finding for card in part.cards)
+    advice = part.outcome.recommendation if isinstance(part.outcome, Audit) else None
+    if not (worst and advice and advice.code and not advice.unchanged):
+        return worst
+    is_removed = (
+        worst.fixable_by_splitter and worst.subject.kind != "step" and worst.rule not in advice.remaining
+    )
+    return None if is_removed else worst
 
 
 def cause(finding: Finding) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
@@ -39,6 +40,21 @@ def skyline(levels: list[int]) -> str:
     return "M0 10" + "".join(f"V{9 - level}h{len(list(run))}" for level, run in groupby(levels)) + "V10z"
 
 
+def labels(names: Iterable[str], room: int) -> list[str]:
+    """Shorten names so that they stay distinct: to their ends, or else to where they differ."""
+    whole = list(names)
+    shared = max(len(os.path.commonprefix(whole)) - 2, 0)
+    for start in (0, shared):
+        cut = [_shortened(f"…{name[start:]}" if start and len(name) > room else name, room) for name in whole]
+        if len(set(cut)) == len(set(whole)):
+            return cut
+    return [f"{name[: room - 4]} ({number})" for number, name in enumerate(cut, 1)]
+
+
+def _shortened(name: str, room: int) -> str:
+    return name if len(name) <= room else f"{name[: room // 2]}…{name[-((room - 1) // 2) :]}"
+
+
 def at(position: float) -> str:
     return f"{round(100 * position, 1):g}%"
 
@@ -73,4 +89,20 @@ def axis_for(values: list[float]) -> Axis:
 
 def score_axis(measured: Measurement) -> Axis:
     folds = [*measured.proposed_folds, *measured.recommended_folds]
-    return axis_for(finite(measured.proposed, measured.recommended, *folds) or [0])
+    axis, (worst, best) = (
+        axis_for(finite(measured.proposed, measured.recommended, *folds) or [0]),
+        measured.limits,
+    )
+    low, high = max(axis.low, worst), min(axis.high, best)
+    return Axis(low, high) if low < high else Axis(high, high + axis.high - axis.low)
+
+
+def remainder(measured: Measurement) -> float:
+    """Return what the inflation leaves of the difference between the two scores, as they are shown."""
+    shown = finite(measured.proposed, measured.recommended, measured.inflation)
+    if len(shown) < 3:
+        return 0
+    reported, honest, inflation = (
+        float(score(v).replace("\N{MINUS SIGN}", "-").replace(",", "")) for v in shown
+    )
+    return round(reported - honest - inflation, 9)

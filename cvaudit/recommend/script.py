@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cvaudit.model import Audit, Finding, Location, Recommendation, Setting
-from cvaudit.recommend.snippet import NESTED, tidy, unfreezing
+from cvaudit.recommend.snippet import NESTED, WHAT_DF_IS, tidy, unfreezing
 from cvaudit.recommend.spelling import Unspellable, argument, bound_names, frame_with, renamed, spliced
 from cvaudit.static.source.reader import Source
 from cvaudit.words import listing, numbered
@@ -124,7 +124,8 @@ class _Paste:
         write = {"train_test_split": self._hold_out, "split": self._loop, "fit": self._search}
         before, call, after = write.get(_name(self.call), self._cross_validation)()
         paste = tidy(*folds, *before, self._statement(call), *after, heading=self._heading())
-        return replace(advice, paste=paste, mends_code=mends)
+        reason = re.sub(f"{WHAT_DF_IS}.*? of X\\.", "", advice.reason)
+        return replace(advice, paste=paste, mends_code=mends, reason=reason)
 
     def _free(self, name: str) -> str:
         return self._free(f"{name}_") if name in self.taken else name
@@ -199,6 +200,7 @@ class _Paste:
         fitted = {
             ast.unparse(c.func.value) for c in fits if isinstance(c.func, ast.Attribute) and _name(c) in _FITS
         }
+        fitted |= {ast.unparse(node.targets[0]) for node in leaky if isinstance(node, ast.Assign)}
         for node in reversed(script.earlier):
             if not isinstance(node, ast.Assign):
                 continue

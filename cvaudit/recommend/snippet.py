@@ -7,6 +7,7 @@ from typing import Any
 from cvaudit.model import Recommendation, Setting
 
 NESTED = "nested_scores"  # the function that also gives the inner steps their folds
+WHAT_DF_IS = " Here df is the frame at"
 
 _SKLEARN_SPLITTER = re.compile(r"\b(\w*KFold|TimeSeriesSplit|LeaveOneGroupOut)\(")
 _TEXT = r"""(["'])(?:\\.|(?!\1).)*\1|#.*"""  # strings and comments

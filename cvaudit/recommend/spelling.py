@@ -9,8 +9,9 @@ _KEEPS_COLUMNS = re.compile(
     r"|astype|replace|rename|shuffle|concat|filter|with_columns|sort|drop_nulls"
 )
 _KEEPS_ROWS = re.compile(
-    r"copy|assign|drop|fillna|astype|replace|rename|get_dummies|select\w*|to_numpy|\w*transform"
+    r"list|copy|assign|drop|fillna|astype|replace|rename|get_dummies|select\w*|to_numpy|\w*transform"
 )
+_MASKS = re.compile(r"mask|idx|index$|rows|keep|\.(is|not)(in|na|null)$|between|duplicated|contains|with$")
 
 
 class Unspellable(Exception):
@@ -75,7 +76,8 @@ def frame_with(
         made = zip(chain[:whole], [{}, *sources], strict=False)
         lines, name = [f"{spare} = {renamed(ast.unparse(value), names)}" for (_, value), names in made], spare
     calls = [_called(node) for _, value in later for node in ast.walk(value) if isinstance(node, ast.Call)]
-    masks = any(isinstance(node, ast.Compare | ast.Slice) for _, value in later for node in ast.walk(value))
+    indexes = (n.slice for _, value in later for n in ast.walk(value) if isinstance(n, ast.Subscript))
+    masks = any(map(_picks_rows, indexes))
     moved = masks or any(not (_KEEPS_ROWS.fullmatch(call) or call[:1].isupper()) for call in calls)
     moved |= is_lost and any("inplace=True" in ast.unparse(statement) for statement in earlier)
     if moved and is_indexed and "reset_index" in calls:  # the index no longer says which rows these were
@@ -140,15 +142,21 @@ def _keeps(node: ast.expr, columns: set[str]) -> bool:
             keeps = bool(_KEEPS_COLUMNS.fullmatch(_called(node)))
         return keeps and (not _is_method(node) or _keeps(getattr(node.func, "value", node), columns))
     if isinstance(node, ast.Subscript):
-        is_mask = isinstance(node.slice, ast.Compare | ast.BinOp | ast.UnaryOp | ast.Slice | ast.Call)
-        inner = node.value.value if getattr(node.value, "attr", "") in ("loc", "iloc") else node.value  # type: ignore[attr-defined]
-        return is_mask and not _mentions_lists(node.slice) and _keeps(inner, columns)
+        inner = node.value
+        if isinstance(inner, ast.Attribute) and inner.attr in ("loc", "iloc"):
+            return not isinstance(node.slice, ast.Tuple) and _keeps(inner.value, columns)
+        return _picks_rows(node.slice) and _keeps(inner, columns)
     return isinstance(node, ast.Name)
 
 
-def _mentions_lists(node: ast.expr) -> bool:
-    """`features + ["age"]` and `df.columns.drop("y")` pick columns, where a mask picks rows."""
-    return isinstance(getattr(node, "op", None), ast.Add) or "columns" in ast.unparse(node)
+def _picks_rows(index: ast.expr) -> bool:
+    """Whether what stands in square brackets is a mask or a slice, and no list of columns."""
+    if isinstance(index, ast.Tuple):
+        return ast.unparse(index.elts[0]) != ":"
+    if isinstance(index, ast.Call | ast.Name):
+        return bool(_MASKS.search(ast.unparse(getattr(index, "func", index))))
+    is_logic = isinstance(getattr(index, "op", None), ast.BitAnd | ast.BitOr | ast.Invert)
+    return is_logic or isinstance(index, ast.Compare | ast.Slice)
 
 
 def _mentions(nodes: list[ast.expr] | list[ast.stmt], columns: set[str]) -> bool:

@@ -12,7 +12,7 @@ from cvaudit.estimators.folds import take_folds, undisturbed
 from cvaudit.estimators.inner import routing_is_on
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import RANK, Finding, Outcome, Recommendation
-from cvaudit.recommend.snippet import Candidate, for_polars
+from cvaudit.recommend.snippet import WHAT_DF_IS, Candidate, for_polars
 
 
 class Advice(NamedTuple):
@@ -51,7 +51,7 @@ def judged(facts: Facts, outcome: Outcome, code: str, reason: str) -> Advice:
     if folds.groups is not None and routing_is_on():
         reason += ' Metadata routing is on, so pass the groups as params={"groups": groups}.'
     if facts.data.frame and re.search(r"\bdf\b", code):
-        reason += f" Here df is the frame at {facts.data.frame} with all its columns, cut to the rows of X."
+        reason += f"{WHAT_DF_IS} {facts.data.frame} with all its columns, cut to the rows of X."
     code = for_polars(code) if type(facts.data.X).__module__.startswith("polars") else code
     recommendation = Recommendation(
         reason, folds.name, code, facts.data.load, cv=folds.cv, groups=folds.groups

@@ -35,7 +35,7 @@ class Entry(NamedTuple):
     seen_in: str  # "code", "table" or "run"
 
     def accepts(self, found: "Entry") -> bool:
-        same = self._replace(severity=found.severity, seen_in=found.seen_in) == found
+        same = self._replace(code=found.code, severity=found.severity, seen_in=found.seen_in) == found
         return same and RANK[found.severity] <= RANK[self.severity]
 
 
@@ -160,12 +160,9 @@ def _kind(outcome: Outcome, report: Report) -> str:
 
 
 def _fingerprint(statement: str) -> tuple[str, str]:
-    """Return a statement without its literals, and a digest. Neither changes when it is reformatted."""
-    shown, exact = [], []
-    for token in _TOKEN.finditer(statement):
-        if token.lastgroup != "comment" and not token[0].isspace() and token[0] != "\\":
-            shown.append("..." if token.lastgroup else token[0])
-            exact.append(token[0][1:-1] if token.lastgroup == "text" else token[0])
-    spaced, whole = (re.sub(r" ?, (?=[)\]}])", " ", " ".join(tokens)) for tokens in (shown, exact))
-    code = re.sub(r" (?=[,:()\[\]]|\.(?!\.))|(?<=[(\[]) |(?<=[^.]\.) ", "", spaced)
-    return code, hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:8]
+    """Return a statement without its literals, and a digest that reformatting leaves as it is."""
+    tokens = [token for token in _TOKEN.finditer(statement) if token.lastgroup != "comment"]
+    shown = " ".join("".join("..." if token.lastgroup else token[0] for token in tokens).split())
+    exact = " ".join(t[0][1:-1] if t.lastgroup == "text" else t[0] for t in tokens if t[0].strip(" \t\n\\"))
+    digest = hashlib.sha256(re.sub(r", (?=[)\]}])", "", exact).encode(errors="replace"))
+    return shown, digest.hexdigest()[:8]

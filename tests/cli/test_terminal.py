@@ -63,7 +63,7 @@ def test_prose_is_wrapped_and_the_snippet_runs_as_pasted(cli, on_terminal):
 def test_a_terminal_that_lacks_a_letter_gets_a_snippet_that_still_runs(on_terminal):
     (df := patients().rename(columns={"patient": "患者"})).to_csv("t.csv", index=False)
     shown = on_terminal(*AUDIT, "患者", encoding="cp1252")
-    run_snippet(re.search(r"^from sklearn.*?^cv = .*?$", shown, re.DOTALL | re.MULTILINE)[0], df, "label")
+    run_snippet(re.search(r"^import pandas.*?^cv = .*?$", shown, re.DOTALL | re.MULTILINE)[0], df, "label")
 
 
 def test_the_demo_opens_with_the_reported_and_the_honest_score(cli):

@@ -105,14 +105,14 @@ def test_the_copy_button_copies_the_snippet(visit):
     button = page.locator("[data-test=advice] button").first
     button.click()
     expect(button).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == CASES["patients"]().recommendation.code.rstrip()
+    assert page.evaluate("navigator.clipboard.readText()") == CASES["patients"]().recommendation.paste
 
 
 def test_without_a_clipboard_the_button_selects_the_snippet(visit):
     page = visit("series")
     page.evaluate("delete Navigator.prototype.clipboard")
     page.get_by_role("button", name="Copy").first.click()
-    assert page.evaluate("getSelection().toString()") == CASES["series"]().recommendation.code.rstrip()
+    assert page.evaluate("getSelection().toString()") == CASES["series"]().recommendation.paste
 
 
 def test_the_summary_leads_to_each_audit_and_file(visit):
@@ -134,7 +134,7 @@ def test_the_page_reads_without_javascript(visit):
 
 
 def test_print_is_light_and_leaves_nothing_folded(visit):
-    page = visit("project", color_scheme="dark")
+    page = visit("patients", color_scheme="dark")
     page.evaluate(
         "void (onbeforeprint = () => shut = document.querySelectorAll('details:not([open])').length)"
     )

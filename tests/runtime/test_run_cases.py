@@ -178,4 +178,7 @@ def test_what_cannot_be_replayed_is_named(cli):
     code = f"{CANCER}cross_val_score(LogisticRegression(), (X - X.mean(0)) / X.std(0), y, cv=stratified)"
     report = run(cli, code, "--measure", "--no-groups", "--no-time")
     line = finding(report, "fit-outside-folds")["line"]
-    assert f"train.py:{line} cannot be replayed" in report["audits"][0]["measurement"]["remarks"][-1]
+    assert (
+        f"until fit-outside-folds at train.py:{line} is fixed"
+        in report["audits"][0]["measurement"]["summary"]
+    )

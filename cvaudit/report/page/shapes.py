@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
@@ -43,7 +42,9 @@ def skyline(levels: list[int]) -> str:
 def labels(names: Iterable[str], room: int) -> list[str]:
     """Shorten names so that they stay distinct: to their ends, or else to where they differ."""
     whole = list(names)
-    shared = max(len(os.path.commonprefix(whole)) - 2, 0)
+    shared = max(
+        next((n for n, letters in enumerate(zip(*whole, strict=False)) if len({*letters}) > 1), 0) - 2, 0
+    )
     for start in (0, shared):
         cut = [_shortened(f"…{name[start:]}" if start and len(name) > room else name, room) for name in whole]
         if len(set(cut)) == len(set(whole)):

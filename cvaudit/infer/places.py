@@ -64,7 +64,9 @@ def _are_neighbourhoods(entity: Entity, places: Places) -> bool:
     sites = places.sites
     points = pd.DataFrame(sites.flattened(sites.points)[sites.codes[sites.known]])
     within = points - points.groupby(entity.codes[sites.known]).transform("median")
-    return bool(within.abs().sum(axis=1).median() < 0.1 * (points - points.median()).abs().sum(axis=1).median())
+    return bool(
+        within.abs().sum(axis=1).median() < 0.1 * (points - points.median()).abs().sum(axis=1).median()
+    )
 
 
 def matching_splitter(places: Places) -> SpatialSplit:

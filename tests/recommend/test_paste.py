@@ -140,7 +140,8 @@ cross_val_score(GaussianNB(), data.drop(columns="y"), data.y)""",
 A = A[A.b > -1]
 cross_val_score(GaussianNB(), A, data.y[A.index], cv=shuffled)""",
     "groups that are ignored": READ
-    + 'cross_val_score(GaussianNB(), data[list("abcde")], data.y, cv=shuffled, groups=data.patient.to_numpy())',
+    + "import warnings; warnings.simplefilter('ignore')\n"
+    + 'cross_val_score(GaussianNB(), data[list("abcde")], data.y, cv=shuffled, groups=data.patient.values)',
     "in a function": f"""def main():
     {READ}    return cross_val_score(GaussianNB(), data[list("abcde")], data.y, cv=shuffled)
 main()""",

@@ -84,12 +84,6 @@ class Folds:
         return bool(self.traits.get("fixed"))
 
     @property
-    def needs_groups(self) -> bool:
-        return bool(self.traits.get("groups")) and not (
-            self.traits.get("forward") or self.traits.get("spatial")
-        )
-
-    @property
     def is_sample(self) -> bool:
         return not self.failure and len(self.taken) < self.total
 

@@ -108,7 +108,9 @@ def _from_splitter(data: Dataset, cv: Any, groups: Any) -> Folds:
     traits = splitter_traits(cv)
     name, code = name_splitter(cv)
     folds = Folds(name, cv, [], 0, data.rows, groups, code, traits=traits or {})
-    if groups is None and folds.needs_groups:
+    if groups is not None and folds.traits.get("spatial"):
+        folds.traits = folds.traits | {"groups": True}
+    if groups is None and folds.traits.get("groups") and not folds.traits.get("forward"):
         raise InputError(f"{name} needs groups. Name their column with {data.option('groups', 'COL')}.")
     X, y, sees_cells = data.X, data.y, True
     if type(cv).__module__.startswith("sklearn."):

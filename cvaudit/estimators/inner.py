@@ -64,7 +64,7 @@ class Inner:
     @property
     def needs_groups(self) -> bool:
         traits = splitter_traits(self.cv) or {}
-        return bool(traits.get("groups") and not (traits.get("forward") or traits.get("spatial")))
+        return bool(traits.get("groups") and not traits.get("forward"))
 
     @property
     def reads_groups(self) -> bool:

@@ -32,7 +32,7 @@ def with_files(data: Dataset) -> Dataset:
         if parts
         else {part_name(data.path): slice(None)}
     )
-    searched = table.frame.drop(columns=data.target.columns if data.target else [], errors="ignore")
+    searched = table.frame[[name for name in data.features if name not in table.number_names]]
     for name in (candidates := path_columns(searched)):
         homes = {part: home_of(table[name].values[rows], data.path, part) for part, rows in sides.items()}
         if any(home is not None for home in homes.values()):
@@ -65,8 +65,6 @@ def _compared(data: Dataset, name: str, homes: dict[str, str]) -> Dataset:
         features=[feature for feature in data.features if feature != name],
         statements=(*data.statements, Statement("read", said)),
     )
-    if any(name in entity.columns for entity in data.declared.entities):
-        return data
     pattern = _own_part_of_paths(data, column.values)
     test = _cut(test, name, pattern) if test is not None and name in test.names else test
     return replace(data, table=_cut(data.table, name, pattern), test=test)

@@ -10,11 +10,13 @@ _NAME_THE_TIME = (
     " leave out hold_out_groups."
 )
 
+_MAY_KEEP_GROUPS = ("PredefinedSplit", "FixedSplit", "SpatialSplit")
+
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     for split in {split.site: split for split in facts.splits if split.groups}.values():
         splitter = split.splitter
-        if splitter is None or splitter.uses_groups or splitter.name == "PredefinedSplit":
+        if splitter is None or splitter.uses_groups or splitter.name in _MAY_KEEP_GROUPS:
             continue
         groups, name = spell(split.groups, "groups"), splitter_name(splitter)
         resolved = "" if splitter.name else ", which means KFold or StratifiedKFold,"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 # Other first words may be names, which keep their capital.
 _PLAIN_START = re.compile(
     r"(the|an?|this|these|its?|they|each|every|some|all|always|one|only|over|under|whether|no|what"
-    r"|rows?|folds?|class|training|validation|models) ",
+    r"|rows?|folds?|class|training|validation|models|half|most) ",
     re.IGNORECASE,
 )
 

@@ -12,7 +12,8 @@ class Parts(NamedTuple):
     names: list[str]  # training first
     codes: Array  # each row's position in `names`, or -1
     column: str | None = None  # None when each part is a table of its own
-    own_rows: Array | None = None  # then, each row's position in its table
+    tidying: str = ""  # the calls that give its values one spelling
+    own_rows: Array | None = None  # with no column, each row's position in its table
 
     @property
     def labels(self) -> Array:
@@ -23,7 +24,7 @@ class Parts(NamedTuple):
     def code(self) -> str:
         """The expression that gives the labels in a snippet."""
         if self.column:
-            return f"df[{literal(self.column)}]"
+            return f"df[{literal(self.column)}]{self.tidying}"
         starts = np.flatnonzero(np.diff(self.codes, prepend=-2))
         sizes = np.diff(starts, append=len(self.codes)).tolist()
         return f"np.repeat({literal([self.names[code] for code in self.codes[starts]])}, {sizes})"

@@ -140,9 +140,15 @@ def _find_parts(rows: Rows, options: TableOptions) -> None:
         some = frame[name].iloc[:50].dropna()
         if name in rows.targets or not all(isinstance(v, str) and role(v) is not None for v in some):
             continue
-        values = pd.unique(frame[name].dropna().astype(str))
-        if 1 < len(values) <= _MOST_PARTS and len(order := in_order(values)) == len(values):
-            rows.parts = Parts(order, pd.Index(order).get_indexer(frame[name].astype(object)), name)
+        codes, spellings = pd.factorize(frame[name])
+        if not 1 < len(spellings) <= 10 * _MOST_PARTS:
+            continue
+        values, tidying = pd.Index(spellings.astype(str)), ""
+        if not (tidied := values.str.lower().str.replace(r"\W", "", regex=True)).is_unique:
+            values, tidying = tidied, r'.str.lower().str.replace(r"\W", "", regex=True)'
+        order = in_order(value for value in values if len(value.split()) < 3)
+        if len(order) == values.nunique() <= _MOST_PARTS:
+            rows.parts = Parts(order, np.r_[pd.Index(order).get_indexer(values), -1][codes], name, tidying)
             break
     if rows.parts and rows.targets and rows.test is None:
         last = rows.part(len(rows.parts.names) - 1)

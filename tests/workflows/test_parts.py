@@ -91,6 +91,8 @@ def test_a_column_of_parts(cli):
         assert document["audits"][0]["parts"]["sizes"] == {"Train": 477, "Val": 159, "Test": 159}
         df, folds = repaired(document)
         assert keeps_whole(folds, df.patient)
+    VISITS.assign(subset=["TRAIN", " train", "Train.", *BY_ROW[3:]]).to_csv("d.csv", index=False)
+    assert [len(test) for _, test in repaired(check(cli, "d.csv"))[1]] == pytest.approx([160, 160], abs=4)
     assert check(cli, "d.csv", "--cv", "3")["audits"][0]["folds"] == 3
     VISITS.assign(travel=np.where(WHO % 2, "train", "bus")).to_csv("d.csv", index=False)
     assert check(cli, "d.csv")["audits"][0]["parts"] is None

@@ -37,8 +37,6 @@ _FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_ord
 )
 @click.option("--pipeline", metavar="FILE.py:NAME", help="The estimator, or a function that returns it.")
 @structure_options
-@click.option("--coords", metavar="COL+COL", help="The rows' places, such as lat+lon.")
-@click.option("--no-coords", is_flag=True, help="Places do not matter here: do not look for them.")
 @click.option("--test", metavar="FILE", help="The rows that the model will finally be scored on.")
 @click.option("--drop", metavar="COL", multiple=True, help="A column that is not a feature.")
 @click.option("--task", type=click.Choice(["classification", "regression"]), help="Default: inferred.")

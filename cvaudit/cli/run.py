@@ -56,14 +56,23 @@ def run(
 
 
 def _structure(
-    groups: tuple[str, ...], time: str | None, gap: str | None, no_groups: bool, no_time: bool
+    groups: tuple[str, ...],
+    time: str | None,
+    gap: str | None,
+    no_groups: bool,
+    no_time: bool,
+    coords: str | None,
+    no_coords: bool,
 ) -> dict[str, Any]:
     if groups and no_groups:
         raise InputError("--groups and --no-groups contradict each other.")
+    if coords and no_coords:
+        raise InputError("--coords and --no-coords contradict each other.")
     if (time or gap) and no_time:
         raise InputError(f"--{'time' if time else 'gap'} and --no-time contradict each other.")
     return {
         "groups": False if no_groups else list(groups) or None,
         "time": False if no_time else time,
         "gap": gap,
+        "coords": False if no_coords else coords,
     }

@@ -34,6 +34,8 @@ structure_options = _together(
     ),
     click.option("--no-groups", is_flag=True, help="Entities do not matter here: do not look for them."),
     click.option("--no-time", is_flag=True, help="Time does not matter here: do not look for it."),
+    click.option("--coords", metavar="COL+COL", help="The rows' places, such as lat+lon."),
+    click.option("--no-coords", is_flag=True, help="Places do not matter here: do not look for them."),
 )
 
 measure_options = _together(

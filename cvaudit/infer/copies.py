@@ -126,10 +126,8 @@ def copied_texts(data: Dataset) -> Iterator[Entity | None]:
     if prose := [name for name in names if is_prose(table[name].values)]:
         how = f"share most of their words in {listing(prose)} with"
         yield _near_copies(table.frame[prose], frame_code(data, prose), how)
-    if sequences := [
-        n for n in names if n not in prose and not names_entity(n) and is_sequence(table[n].values)
-    ]:
-        how = f"are about 90% alike or more in {listing(sequences)} to"
+    if sequences := [n for n in names if not names_entity(n) and is_sequence(table[n].values)]:
+        how = f"share about 90% of {listing(sequences)}, or more, with"
         yield _near_copies(table.frame[sequences], frame_code(data, sequences), how, largest=0.4)
 
 

@@ -31,6 +31,8 @@ def with_places(data: Dataset, structure: Structure) -> Structure:
     for entity in structure.entities if places.rule_out_shuffling else ():
         if entity.kind == "hidden" and _are_neighbourhoods(entity, places):
             structure = structure.swapping(entity, None)
+    if places.rule_out_shuffling and (time := structure.time) and time.is_guess and not time.columns:
+        structure = structure.swapping(time, None)  # rows that are stored place by place pass for a series
     return structure.stating(Statement("declared" if declared else "inferred", text))
 
 

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from cvaudit.data import Array
-from cvaudit.data.table import is_prose
 
 _OVERLAP = 0.6  # the least share of two rows' words, weighted by rarity, that both have
 TELLING = 2.5  # shared words are no coincidence when their chance is below 1 / rows**TELLING
@@ -30,10 +29,9 @@ def is_sequence(values: pd.Series) -> bool:
     if not texts or not all(isinstance(text, str) for text in texts) or len(set(texts)) <= 0.3 * len(texts):
         return False
     joined = "".join(texts)
-    others = len(re.findall(r"\d|[\s_:]|\.[a-z]{2}", joined)) + 10 * len(re.findall(r"_|://", joined))
-    return bool(
-        np.median([len(text) for text in texts]) >= _SHORTEST_SEQUENCE and others < 0.25 * len(joined)
-    )
+    marks, digits = len(re.findall(r"[\s_]|://|\.[a-z]{3}", joined)), len(re.findall(r"\d", joined))
+    is_long = np.median([len(text) for text in texts]) >= _SHORTEST_SEQUENCE
+    return bool(is_long and marks < 0.005 * len(joined) and digits < 0.25 * len(joined))
 
 
 def similar_texts(X: Any) -> Array:
@@ -44,7 +42,7 @@ def similar_texts(X: Any) -> Array:
     columns = [values.astype("string").fillna("") for _, values in frame.items()]
     joined = columns[0].str.cat(columns[1:], sep=" ") if len(columns) > 1 else columns[0]
     texts = pa.chunked_array([pa.array(joined, type=pa.large_string())]).combine_chunks()
-    if not all(is_sequence(values) and not is_prose(values) for _, values in frame.items()):
+    if not all(is_sequence(values) for _, values in frame.items()):
         return _shared_words(_word_matrix(texts))
     return _similar_sequences(texts)
 

@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from cvaudit.data import Array, Facts
 from cvaudit.data.table import is_prose
+from cvaudit.infer.texts import is_sequence
 from cvaudit.measure.scoring import Model
 
 _TREES = 30
@@ -27,7 +28,9 @@ def builtin_model(facts: Facts) -> Model:
     share = "sqrt" if target.is_classes or X.shape[1] > 50 else 0.5
     estimator, width = kind(_TREES, max_features=share, random_state=0), 0
     if not sparse.issparse(X):
-        prose = [name for name in X.select_dtypes(exclude="number") if is_prose(X[name])]
+        prose = [
+            name for name in X.select_dtypes(exclude="number") if is_prose(X[name]) or is_sequence(X[name])
+        ]
         width = X.shape[1] + _WORD_COLUMNS * len(prose)
         estimator = make_pipeline(FunctionTransformer(_encode, kw_args={"prose": prose}), estimator)
     y = target.values
@@ -58,5 +61,7 @@ def _numbers(values: pd.Series, as_words: bool) -> Any:
     texts = values.astype(str).fillna("")
     if as_words:
         words = HashingVectorizer(n_features=_WORD_COLUMNS, alternate_sign=False, norm=None, dtype=np.float32)
+        if not texts.str.contains(" ").any():  # sequences
+            words.set_params(analyzer="char", ngram_range=(5, 5))
         return words.transform(texts).toarray()
     return pd.util.hash_pandas_object(texts, index=False).to_numpy() % 2**24

@@ -99,10 +99,6 @@ def _advice(advice: Recommendation, heading: str, screen: Screen, verbose: bool)
         yield screen.line((f"{heading}:", "passed"), f"{when} {advice.splitter} ({standing(advice)}){also}")
         if verbose or not advice.verified:
             yield screen.line(advice.reason, indent=2, hang=0)
-    if advice.load and advice.load.startswith(
-        ("pd.concat", "cvaudit.")
-    ):  # no table that the user has at hand
-        yield escape_controls(f"# df = {advice.load}")
     # Neither indented nor wrapped, so that it runs as it is pasted.
     yield from map(escape_controls, filter(None, (advice.paste or advice.code).splitlines()))
 

@@ -37,6 +37,7 @@ class Declaration(NamedTuple):
     groups: Any = None
     time: Any = None
     gap: Any = None
+    coords: Any = None
 
 
 @dataclass
@@ -225,7 +226,7 @@ def _dataset(split: Split, draft: _Draft, declared: Declaration) -> tuple[Datase
     extra = extra.drop(columns=extra.columns[_label_columns(extra, y)])
     statements, missing = [*_how_followed(split), *context.statements], {}
     everything = as_table(pd.concat([table, extra], axis=1))
-    given = {"groups": declared.groups, "time": declared.time}
+    given = {"groups": declared.groups, "time": declared.time, "coords": declared.coords}
     for role, keys in given.items():
         try:
             for key in [keys] if isinstance(keys, str) else keys or ():

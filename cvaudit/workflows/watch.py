@@ -146,6 +146,7 @@ def watch(
     groups: str | list[str] | bool | None = None,
     time: str | bool | None = None,
     gap: Any = None,
+    coords: str | bool | None = None,
     measure: bool = False,
     budget: float = 60,
     n_jobs: int | None = None,
@@ -155,14 +156,15 @@ def watch(
     """Audit every split that the block makes. The report is filled in when the block ends.
 
     `groups` and `time` take a column name, which may have been dropped before the split; None to look for
-    that structure; or False when it does not matter.
+    that structure; or False when it does not matter. `coords` takes two names likewise, as "lat+lon".
     """
-    for name, given in (("groups", groups), ("time", time)):
+    for name, given in (("groups", groups), ("time", time), ("coords", coords)):
         names = given if isinstance(given, list | tuple) else [given]
         if not (given is None or given is False or all(isinstance(each, str) for each in names)):
             raise InputError(f"{name} must be a column name, None or False; got {type(given).__name__}.")
     measuring = Measuring(budget, n_jobs) if measure else None
-    watcher = Watcher(select_rules(select, ignore), {"groups": groups, "time": time, "gap": gap}, measuring)
+    structure = {"groups": groups, "time": time, "gap": gap, "coords": coords}
+    watcher = Watcher(select_rules(select, ignore), structure, measuring)
     report = Report(problems=[Problem("cvaudit.watch()", "The block has not ended yet.")])
     report.command = "cvaudit.watch()"
     try:

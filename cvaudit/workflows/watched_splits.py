@@ -204,7 +204,7 @@ class SplitAuditor:
                 report.audits[-1] = replace(
                     report.audits[-1], statements=[*report.audits[-1].statements, said]
                 )
-        for role in ("groups", "time"):
+        for role in ("groups", "time", "coords"):
             if self._missing and all(role in missing for missing in self._missing):
                 message = f"No split has the declared {role}. {self._missing[0][role]}"
                 report.problems.append(Problem(report.audits[0].path if report.audits else "", message))

@@ -125,3 +125,17 @@ def test_the_splitter_works_inside_a_search_and_on_odd_places():
         assert sorted(validated) == list(range(len(odd)))
     with pytest.raises(cvaudit.InputError, match="needs places"):
         next(SpatialSplit().split(X[["x"]]))
+
+
+def test_rows_stored_place_by_place_are_no_series():
+    report = audit(field(25).sort_values("lat", ignore_index=True))
+    assert alarms(report) == [("spatial-overlap", "warning")]
+    assert isinstance(report.recommendation.cv, SpatialSplit)
+
+
+@pytest.mark.parametrize(("coords", "found"), [(None, "warning"), ("lat+lon", "error"), (False, None)])
+def test_a_run_has_the_same_options(coords, found):
+    df = field(25)
+    with cvaudit.watch(coords=coords) as report:
+        cross_val_score(Ridge(), df[["lat", "lon", "x"]], df.y, cv=SHUFFLED)
+    assert dict(alarms(report)).get("spatial-overlap") == found

@@ -36,3 +36,9 @@ def test_sequences_about_nine_tenths_alike_are_near_copies(alphabet, length):
 def test_unrelated_strings_are_not_whatever_they_all_share(spell):
     df = families("ACGT", 40, 1)
     assert not alarms(cvaudit.audit(None, df.sequence.map(spell.format).to_frame(), df.y, cv=SHUFFLED))
+
+
+def test_the_built_in_model_can_recall_a_family():
+    df = families("ACGT", 150, 0.04)
+    measured = cvaudit.audit(None, df[["sequence"]], df.y, cv=SHUFFLED, measure=True).measurement
+    assert measured.proposed > 0.85 and measured.recommended < 0.7

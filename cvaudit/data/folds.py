@@ -71,6 +71,7 @@ class Folds:
     failure: str = ""  # what the splitter raised
     unstable: str = ""  # why a second call gives other folds
     one_shot: bool = False  # a generator, now used up
+    from_files: bool = False  # the sides came from separate tables, so row order means nothing
     traits: dict[str, Any] = field(default_factory=dict)  # see splitters.toml
     watched: Watched | None = None
 

@@ -56,6 +56,7 @@ def _standalone(
     assert advice.code
     data, target = facts.data, facts.data.target
     kept = dict.fromkeys(name for name in data.features if name not in setting.leaking)
+    kept |= {data.files.column: None} if data.files else {}  # the model gets the files by their paths
     dropped = [name for name in data.table.names if name not in kept]
     X = f"df.drop(columns={literal(dropped)})" if len(dropped) < len(kept) else f"df[{literal(list(kept))}]"
     if target is None:

@@ -21,7 +21,7 @@ def check(facts: Facts) -> Results:
     if not folds.usable:
         yield NO_FOLDS
         return
-    if folds.is_exhaustive or folds.is_fixed:
+    if folds.is_exhaustive or folds.from_files or folds.is_fixed:
         yield NotApplicable("These folds are not blocks of one file.")
         return
     if folds.traits.get("groups") or (strata := _positional_within(facts)) is None:

@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
-from support import SHUFFLED, noise, random_walk, split_off
+from support import SHUFFLED, noise, panel, random_walk, split_off
 
 import cvaudit
 from cvaudit.demo import audit_patients, patients
@@ -82,7 +82,14 @@ def _odd_names():
     )
 
 
+def _alike_names():
+    names = {"store": "measurement_site_code", "date": "measurement_date_code", "y": "measurement_kind_code"}
+    X, y = split_off(panel().rename(columns=names), names["y"])
+    return cvaudit.audit(None, X, y, cv=SHUFFLED, groups=names["store"], time=names["date"])
+
+
 CASES = {
+    "alike names": cache(_alike_names),
     "patients": cache(audit_patients),
     "iris": cache(_iris),
     "series": cache(_series),

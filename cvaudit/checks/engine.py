@@ -18,6 +18,7 @@ _OUT_OF_REACH = {
     "data": NotChecked("It needs source code: lint or run the script.", needs="code"),
     "code": NotChecked("It needs data: audit a table, or run the script.", needs="data"),
 }
+UNDER_A_RANDOM_SPLIT = "Under a random split, "
 _NO_SPLIT = NotChecked(
     "No split was given, so no folds were judged. Give yours with --cv, --folds or --holdout.",
     hides_a_fault=True,
@@ -67,7 +68,7 @@ def without_a_split(outcome: Outcome) -> Outcome:
     """Keep what a random split shows about the rows, and no judgement of folds that nobody chose."""
     idle = [rule for rule in outcome.rules if pages.rule(rule).needs_a_split]
     findings = [
-        replace(f, message=f"Under a random split, {lower_first(f.message)}") if f.fixable_by_splitter else f
+        replace(f, message=UNDER_A_RANDOM_SPLIT + lower_first(f.message)) if f.fixable_by_splitter else f
         for f in outcome.findings
         if f.rule not in idle
     ]

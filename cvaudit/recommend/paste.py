@@ -55,7 +55,12 @@ def _standalone(
 ) -> Recommendation:
     assert advice.code
     data, target = facts.data, facts.data.target
-    kept = dict.fromkeys(name for name in data.features if name not in setting.leaking)
+    # An id that is held out tells a model nothing. The user's own pipeline may select it by name, though.
+    holds_out = advice.groups is not None and not facts.estimator_code
+    ids = [
+        name for e in facts.entities if holds_out and e.kind == "id" and not e.pattern for name in e.columns
+    ]
+    kept = dict.fromkeys(name for name in data.features if name not in (*setting.leaking, *ids))
     kept |= {data.files.column: None} if data.files else {}  # the model gets the files by their paths
     dropped = [name for name in data.table.names if name not in kept]
     X = f"df.drop(columns={literal(dropped)})" if len(dropped) < len(kept) else f"df[{literal(list(kept))}]"

@@ -11,7 +11,7 @@ from cvaudit.report.verdict import gaps, judge
 from cvaudit.report.wording import place, standing, subject, title
 from cvaudit.words import count, listing
 
-_MOST_ASIDES, _MOST_NOTICES = 20, 5
+_MOST_ASIDES, _MOST_NOTICES, _MOST_PASTES = 20, 5, 3
 _SHORTEST_SOURCE, _LONGEST_SOURCE = 40, 200
 
 
@@ -32,8 +32,13 @@ def render(report: Report, screen: Screen = PLAIN, verbose: bool = False) -> str
     ]
     for finding in sorted(report.findings, key=lambda finding: -RANK[finding.severity]):
         blocks.append(_finding(finding, screen, name_the_table=len(report.outcomes) > 1))
-    for audit in report.audits:
-        blocks += _audit(audit, screen, verbose, headed=not alone)
+    audits = sorted(report.audits, key=lambda a: -max((RANK[f.severity] for f in a.findings), default=-1))
+    advised = [audit for audit in audits if verbose or _needs_advice(audit)]
+    shown = advised if verbose else advised[:_MOST_PASTES]
+    for audit in audits:
+        blocks += _audit(audit, screen, verbose, not alone, with_advice=any(audit is each for each in shown))
+    if more := len(advised) - len(shown):
+        blocks.append([screen.line(f"-v gives the code for {count(more, 'more split')}.")])
     said = [f"{notice.place}: {notice.message}" for notice in notices(report)]
     blocks.append(_listed("", said, screen, None if verbose else _MOST_NOTICES))
     stopped = [f"{place(entry)}{entry.reason}" for entry in gaps(report) if entry.crashed]
@@ -48,11 +53,18 @@ def _heading(audit: Audit) -> str:
     return f"{title(audit)}: {subject(audit)}, {splitter}"
 
 
-def _audit(audit: Audit, screen: Screen, verbose: bool, headed: bool) -> Iterator[Iterable[str]]:
+def _needs_advice(audit: Audit) -> bool:
+    advice = audit.recommendation
+    is_accepted = audit.dismissed and not audit.findings and not advice.mends_code
+    return advice.is_news and not is_accepted
+
+
+def _audit(
+    audit: Audit, screen: Screen, verbose: bool, headed: bool, with_advice: bool
+) -> Iterator[Iterable[str]]:
     advice, measured = audit.recommendation, audit.measurement
     lines = [screen.line((measured.summary, "strong"))] if headed and measured else []
-    is_accepted = audit.dismissed and not audit.findings and not advice.mends_code
-    if verbose or (advice.is_news and not is_accepted):
+    if with_advice:
         lines += _advice(advice, "Recommended", screen, verbose)
     if headed and (lines or verbose or not audit.location):
         lines.insert(0, screen.line((_heading(audit), "quiet")))
@@ -62,7 +74,7 @@ def _audit(audit: Audit, screen: Screen, verbose: bool, headed: bool) -> Iterato
         cost = [audit.cost.summary] if audit.cost else []
         said = [*(measured.remarks if measured else ()), *cost, *(s.text for s in audit.notes)]
         yield _listed("How it was audited:", said, screen, None)
-    elif advice.is_news and not is_accepted:
+    elif with_advice:
         others = [other for other in advice.alternatives if other.when]
         yield [screen.line(f"{other.when} {other.splitter}. -v gives the code.") for other in others]
 
@@ -95,7 +107,7 @@ def _advice(advice: Recommendation, heading: str, screen: Screen, verbose: bool)
         yield screen.line((f"{heading}:", "passed"), f" keep your folds, and {advice.mends_code}.")
     else:
         when = f" {advice.when}" if advice.when and not verbose else ""
-        also = f", and {advice.mends_code}" if advice.mends_code else ""
+        also = f". The code will also {advice.mends_code}." if advice.mends_code else ""
         yield screen.line((f"{heading}:", "passed"), f"{when} {advice.splitter} ({standing(advice)}){also}")
         if verbose or not advice.verified:
             yield screen.line(advice.reason, indent=2, hang=0)

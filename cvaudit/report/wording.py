@@ -25,5 +25,6 @@ def standing(advice: Recommendation) -> str:
     """Say whether the advice passed the rules itself."""
     if not advice.verified:
         return "not verified"
-    left = f"; still to fix: {listing(advice.remaining)}" if advice.remaining else ""
+    beyond = "no splitter removes" if advice.mends_code else "still to fix:"
+    left = f"; {beyond} {listing(advice.remaining)}" if advice.remaining else ""
     return f"verified on this data{left}"

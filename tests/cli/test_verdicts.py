@@ -153,3 +153,11 @@ def test_no_score_is_promised_beside_a_leak_that_cannot_be_taken_out(cli):
     measured = scripts.run(cli, code, "--measure")["audits"][0]["measurement"]
     assert measured["proposed"] and measured["recommended"] is None
     assert "expect" not in measured["summary"] and "fit-outside-folds at train.py" in measured["summary"]
+
+
+def test_the_page_quotes_a_whole_statement(cli):
+    code = f"{IRIS}X = SelectKBest(\n    k=2,\n).fit_transform(X, y)\n{SCORED}"
+    for command in ("check", "run"):
+        cli(command, "--html", "page.html", scripts.write(code))
+        text = re.sub("<.*?>", "", Path("page.html").read_text())
+        assert "X = SelectKBest(\n    k=2,\n).fit_transform(X, y)" in text

@@ -1,6 +1,7 @@
 """The page in real Chromium."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -163,3 +164,37 @@ def test_in_a_notebook_the_report_fits_its_frame_and_keeps_to_itself(visit):
     expect(report.locator(".message").first).not_to_have_css("color", "rgb(1, 2, 3)")
     report.locator("[data-test=verdict] a").click()
     expect(report.locator("[data-test=finding]").first).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("name", ["patients", "selected first", "restated", "project"])
+def test_the_fix_is_on_a_phones_first_screen(visit, name):
+    fix = "[data-test=first-fix]" if name == "project" else "[data-test=advice] :is(.fix, .splitter)"
+    expect(visit(name, width=375).locator(fix).first).to_be_in_viewport(ratio=1)
+
+
+def test_a_finding_names_its_file_and_leads_back_to_the_summary(visit):
+    page = visit("project")
+    card = page.locator("[data-test=finding]").last
+    expect(card.get_by_role("heading")).to_contain_text("leaky.py")
+    card.get_by_role("link", name="Back to the summary").click()
+    expect(page.locator("[data-test=summary]")).to_be_in_viewport()
+
+
+def test_a_step_is_answered_by_the_pipeline(visit):
+    advice = visit("selected first").locator("[data-test=advice]")
+    expect(advice.locator("pre")).to_contain_text("cross_val_score(pipeline")
+    expect(advice).not_to_contain_text("Keep your splitter")
+
+
+def test_long_labels_stay_distinct_and_whole(visit):
+    labels = visit("alike names", width=375).locator("[data-test=proposed] .label[title]")
+    shown = labels.all_inner_texts()
+    assert len(set(shown)) == len(shown) == 3
+    assert labels.evaluate_all("all => all.every(label => label.scrollWidth <= label.clientWidth)")
+
+
+def test_the_scores_add_up(visit):
+    page = visit("patients")
+    shown = page.locator(".numbers dd:not(.aside), [data-test=remainder]").all_inner_texts()
+    numbers = [float(re.search(r"-?\d\.\d+", text.replace("\N{MINUS SIGN}", "-"))[0]) for text in shown]
+    assert len(numbers) >= 3 and numbers[0] == pytest.approx(sum(numbers[1:]))

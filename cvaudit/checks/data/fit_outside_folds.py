@@ -53,8 +53,8 @@ def _fitted_by_hand(facts: Facts, step: Step, outside: Outside) -> Finding:
     return Finding(
         "fit-outside-folds",
         "error" if labels else "warning",
-        f"{step.title} was fitted on {count(outside.rows, 'row')}, among them"
-        f" {percent(outside.validation_share)} of those that validate, so their"
+        f"{step.title} was fitted on {count(outside.rows, 'row')}, including"
+        f" {percent(outside.validation_share)} of the validation rows, so their"
         f" {'labels' if labels else 'values'} reach the model.",
         f"Split first, fit {step.title} on the training part, and only transform the rest."
         if facts.folds.total == 1

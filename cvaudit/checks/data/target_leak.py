@@ -65,9 +65,8 @@ def _finding(data: Dataset, group: list[TargetLeak]) -> Finding:
         message += f" (true of {percent(first.share)} of the rows compared)"
     message += f". The same goes for {listing(columns[1:])}." if len(group) > 1 else "."
     them = "it" if len(columns) == 1 else "them"
-    option = (
-        f" ({data.option('drop', columns[0])}{' ...' * (len(columns) > 1)})" if data.origin == "table" else ""
-    )
+    drops = " ".join(data.option("drop", name) for name in columns[:3]) + " ..." * (len(columns) > 3)
+    option = f" ({drops})" if data.origin == "table" else ""
     return Finding(
         "target-leak",
         "warning",

@@ -8,7 +8,7 @@ from cvaudit.data.structure import TestSetRelation
 from cvaudit.model import Finding, NotApplicable, NotChecked
 from cvaudit.words import listing, percent
 
-_HOW_GIVEN = {"python": "test=", "table": "--test", "run": "--test, which cvaudit check has"}
+_HOW_GIVEN = {"python": "test=", "table": "--test", "run": "cvaudit check --test"}
 
 
 def check(facts: Facts) -> Results:

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
 from cvaudit import __version__
+from cvaudit.checks.engine import UNDER_A_RANDOM_SPLIT
 from cvaudit.knowledge import pages
 from cvaudit.model import RANK, Audit, Finding, Location, Outcome
 from cvaudit.report import Report
@@ -112,7 +113,10 @@ def unanswered(part: Part) -> Finding | None:
 
 def cause(finding: Finding) -> tuple[str, str]:
     """Return a clause that can end the verdict, and what it leaves of the message."""
-    first, rest, *_ = *re.split(r"\. |: (?=[a-z\d])", finding.message, maxsplit=1), ""
+    first, rest, *_ = (
+        *re.split(r"\. |: (?=[a-z\d])", finding.message.removeprefix(UNDER_A_RANDOM_SPLIT), maxsplit=1),
+        "",
+    )
     clause = re.sub(r" \([^()]*\)$", "", first.removesuffix("."))
     if len(clause) > _LONGEST_CAUSE:
         clause, rest = pages.rule(finding.rule).summary.removesuffix("."), finding.message

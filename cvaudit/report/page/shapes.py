@@ -98,12 +98,13 @@ def score_axis(measured: Measurement) -> Axis:
     return Axis(low, high) if low < high else Axis(high, high + axis.high - axis.low)
 
 
-def remainder(measured: Measurement) -> float:
-    """Return what the inflation leaves of the difference between the two scores, as they are shown."""
-    shown = finite(measured.proposed, measured.recommended, measured.inflation)
-    if len(shown) < 3:
-        return 0
+def difference(measured: Measurement) -> tuple[float, float]:
+    """Part the difference of the two scores, as they are shown, into the inflation and the rest."""
+    if len(exact := finite(measured.proposed, measured.recommended, measured.inflation)) < 3:
+        return 0, 0
     reported, honest, inflation = (
-        float(score(v).replace("\N{MINUS SIGN}", "-").replace(",", "")) for v in shown
+        float(score(v).replace("\N{MINUS SIGN}", "-").replace(",", "")) for v in exact
     )
-    return round(reported - honest - inflation, 9)
+    if inflation and math.isclose(exact[0] - exact[1], exact[2], rel_tol=1e-3):  # only rounding is left
+        inflation = round(reported - honest, 9)
+    return inflation, round(reported - honest - inflation, 9)

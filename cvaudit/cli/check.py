@@ -29,7 +29,7 @@ _FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_ord
 @click.option(
     "--cv",
     metavar="SPEC",
-    help="5, 'KFold(5, shuffle=True, random_state=0)' or FILE.py:NAME. Default: as cv=None does.",
+    help="5, 'KFold(5, shuffle=True, random_state=0)' or FILE.py:NAME. Default: try a random split.",
 )
 @click.option("--folds", metavar="COL", help="In place of --cv: a column of fold labels.")
 @click.option(

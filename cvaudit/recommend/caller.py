@@ -35,7 +35,8 @@ def as_written(frame: FrameType, given: dict[str, Any]) -> tuple[ast.Call, set[s
 
 
 def _is_name(role: str, value: Any) -> bool:
-    return role in ("groups", "time") and (value is False or isinstance(value, str))
+    are_names = isinstance(value, list | tuple) and len(value) <= 5 and all(type(v) is str for v in value)
+    return role in ("groups", "time") and (value is False or isinstance(value, str) or are_names)
 
 
 def _arguments(frame: FrameType) -> dict[str, ast.expr]:

@@ -120,7 +120,7 @@ class _Paste:
         )
         if advice.unchanged and not mends:
             return replace(advice, paste=None)
-        folds = [] if advice.unchanged else self._folds()
+        folds = [] if self._keeps_its_cv else self._folds()
         write = {"train_test_split": self._hold_out, "split": self._loop, "fit": self._search}
         before, call, after = write.get(_name(self.call), self._cross_validation)()
         paste = tidy(*folds, *before, self._statement(call), *after, heading=self._heading())
@@ -129,6 +129,12 @@ class _Paste:
 
     def _free(self, name: str) -> str:
         return self._free(f"{name}_") if name in self.taken else name
+
+    @property
+    def _keeps_its_cv(self) -> bool:
+        """`cvaudit.audit` takes a column's name as groups, which `cross_val_score` does not."""
+        needs_groups = self.given.groups is not None and not argument(self.call, None, "groups")
+        return self.given.unchanged and bool(self.script or not needs_groups)
 
     @property
     def _has_groups(self) -> bool:
@@ -268,7 +274,7 @@ class _Paste:
             scoring = argument(self.call, None, "scoring")
             return lines, f"{NESTED}({model}{scoring and f', scoring={scoring}'})", []
         groups = "groups" if self._has_groups else None
-        keywords: dict[str, str | None] = {} if self.given.unchanged else {"cv": "cv", "groups": groups}
+        keywords: dict[str, str | None] = {} if self._keeps_its_cv else {"cv": "cv", "groups": groups}
         if self.setting.is_routed and keywords and self.given.groups is not None:
             others = argument(self.call, None, "params")
             keywords |= {"groups": None, "params": f'{others and f"{others} | "}{{"groups": groups}}'}

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scripts
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from support import SHUFFLED, SHUFFLED_SPEC, alarms, goes_forward, keeps_whole, noise, panel, random_walk
 
@@ -218,3 +219,12 @@ def test_a_fix_names_the_recommended_splitter_and_keeps_the_authors_choices():
     report = cvaudit.audit(None, visits.drop(columns="y"), visits.y, cv=own, groups="patient")
     assert report.recommendation.splitter == "StratifiedGroupKFold(n_splits=4)"
     assert report.findings[0].fix.startswith("Use StratifiedGroupKFold(n_splits=4).")
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_sound_group_folds_are_kept_when_a_column_is_left_out(frame):
+    visits = scripts.patients()
+    table, cv = frame(visits.rename(columns={"y": "outcome"}).to_dict("list")), GroupKFold(4)
+    paste = cvaudit.audit(None, table, visits.y, cv=cv, groups=["patient"]).recommendation.paste
+    assert len(pasted(paste, table=table, visits=visits)["scores"]) == 4
+    assert "['patient', 'outcome']" in paste

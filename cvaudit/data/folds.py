@@ -23,7 +23,7 @@ class Fold:
 
     @property
     def name(self) -> str:
-        return self.part or f"Fold {self.number:,}"
+        return f"Part {self.part}" if self.part else f"Fold {self.number:,}"
 
     def counts(self, codes: Array, totals: Array) -> tuple[Array, Array]:
         """Count each code on the training and the validation side."""

@@ -14,6 +14,7 @@ class Parts(NamedTuple):
     column: str | None = None  # None when each part is a table of its own
     tidying: str = ""  # the calls that give its values one spelling
     own_rows: Array | None = None  # with no column, each row's position in its table
+    given_as: str = ""  # or the expression that holds the labels
 
     @property
     def labels(self) -> Array:
@@ -23,6 +24,8 @@ class Parts(NamedTuple):
     @property
     def code(self) -> str:
         """The expression that gives the labels in a snippet."""
+        if self.given_as:
+            return self.given_as
         if self.column:
             return f"df[{literal(self.column)}]{self.tidying}"
         starts = np.flatnonzero(np.diff(self.codes, prepend=-2))

@@ -22,7 +22,8 @@ def spectra(thumbnails: Array) -> tuple[Array, Array]:
     """Return the images' frequencies with a length of 1, and which are blank or nearly so."""
     side = thumbnails.shape[1]
     waves = np.cos(np.outer(np.arange(_FREQUENCIES), np.arange(side) + 0.5) * np.pi / side).astype(np.float32)
-    found = waves @ thumbnails @ waves.T * np.float32(2 / side**2)
+    batches = np.array_split(thumbnails, len(thumbnails) // 1000 + 1)  # as floats, all at once are large
+    found = np.concatenate([waves @ batch @ waves.T * np.float32(2 / side**2) for batch in batches])
     frequency = np.hypot(*np.indices(found.shape[1:], dtype=np.float32))
     detail, whole = (np.linalg.norm(found[:, frequency > least], axis=1) for least in (4, 0))
     blank = detail < np.maximum(_LEAST_DETAIL, _SMOOTH * whole)

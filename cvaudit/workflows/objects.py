@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from cvaudit.data import Facts
 from cvaudit.data.declared import check_scoring
 from cvaudit.data.objects import dataset_from_objects
+from cvaudit.data.parts import Parts
 from cvaudit.estimators.folds import take_folds
 from cvaudit.estimators.pipeline import walk_pipeline
 from cvaudit.knowledge.pages import select_rules
@@ -14,6 +16,7 @@ from cvaudit.measure.result import Measuring
 from cvaudit.recommend.caller import as_written
 from cvaudit.recommend.script import in_own_names
 from cvaudit.report import Report
+from cvaudit.splitters import FixedSplit
 from cvaudit.workflows.audit import audit_facts
 from cvaudit.workflows.file_rows import with_files
 
@@ -75,6 +78,8 @@ def audit(
     )
     if isinstance(groups, list | tuple) and len(groups) != data.rows:  # names of columns
         groups_argument = None
+    if isinstance(cv, FixedSplit) and len(cv.parts) == data.rows:
+        data = replace(data, parts=Parts(list(map(str, cv.order)), cv.codes, given_as="cv.parts.astype(str)"))
     data = with_files(data)
     steps = walk_pipeline(estimator, data)
     folds = take_folds(data, cv, data.given_groups, estimator)

@@ -1,5 +1,6 @@
 """A split that is already made: tables, a column of parts, and its repair."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 from support import SHUFFLED_SPEC, goes_forward, keeps_whole, noise, random_walk, run_snippet
 
-from cvaudit import InputError
+from cvaudit import InputError, audit
 from cvaudit.splitters import FixedSplit
 
 RANDOM = np.random.default_rng(0)
@@ -46,8 +47,8 @@ def repaired(document, target="label"):
 def test_tables_named_as_parts_are_one_split(cli, pattern):
     document = check(cli, *save(VISITS, BY_ROW, pattern)[::-1])
     assert alarms(document) == [("group-overlap", "warning")]
-    (audit,) = document["audits"]
-    assert list(audit["parts"]["sizes"].values()) == [480, 160, 160]
+    (only,) = document["audits"]
+    assert list(only["parts"]["sizes"].values()) == [480, 160, 160]
     assert check(cli, *save(VISITS, BY_PATIENT, pattern))["verdict"] == "passed"
 
 
@@ -68,16 +69,16 @@ def test_two_splits_and_another_table_stay_apart(cli):
     VISITS.to_csv("latest.csv", index=False)
     paths = [*save(VISITS, BY_ROW, "fold1_{}.csv"), *save(VISITS, BY_PATIENT, "fold2_{}.csv"), "latest.csv"]
     document = check(cli, *paths)
-    assert [bool(audit["parts"]) for audit in document["audits"]] == [True, True, False]
+    assert [bool(each["parts"]) for each in document["audits"]] == [True, True, False]
     assert "fold2_train.csv" not in {f["path"] for f in document["findings"] if f["severity"] != "note"}
 
 
 def test_every_pair_is_compared(cli):
     held = np.where(BY_PATIENT == "train", "train", np.array(["val", "test"])[np.arange(800) % 2])
     paths = save(VISITS, held)
-    (audit,) = (document := check(cli, *paths))["audits"]
+    (only,) = (document := check(cli, *paths))["audits"]
     assert alarms(document) == [("group-overlap", "warning")]
-    faulty = [(pair["later"], pair["earlier"]) for pair in audit["parts"]["pairs"] if any(pair["faults"])]
+    faulty = [(pair["later"], pair["earlier"]) for pair in only["parts"]["pairs"] if any(pair["faults"])]
     assert faulty == [("test", "val")]
     shared = VISITS[held == "test"].patient.isin(VISITS[held == "val"].patient).sum()
     lines = cli("check", *paths, "--target", "label").out.splitlines()
@@ -177,8 +178,6 @@ def test_a_class_that_training_lacks(cli):
 
 
 def test_the_repair_has_the_fewest_moves():
-    from itertools import product
-
     groups = np.repeat(np.arange(8), 3)
     parts = RANDOM.permutation(np.repeat([0, 1, 2], [12, 6, 6]))
     plans = (
@@ -188,3 +187,10 @@ def test_the_repair_has_the_fewest_moves():
     assert (FixedSplit(parts, [0, 1, 2]).repaired(groups).parts != parts).sum() == fewest
     with pytest.raises(InputError, match="two or more"):
         FixedSplit(parts, [0])
+
+
+def test_parts_in_python():
+    cv = FixedSplit(BY_ROW, ["train", "val", "test"])
+    report = audit(None, VISITS.drop(columns="label"), VISITS.label, cv=cv)
+    assert "test against val" in repr(report) and report.recommendation.verified
+    assert keeps_whole(run_snippet(report.recommendation.code, VISITS, "label", cv=cv), WHO)

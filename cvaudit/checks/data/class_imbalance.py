@@ -104,6 +104,10 @@ def _missing(facts: Facts, target: Target, among: Array) -> Finding | None:
     named = _with_counts(target, classes, support, unit)
     which = f"one of the {named}" if len(classes) > 1 else named
     message = f"The {side} part of {numbered('fold', numbers)} lacks {which}."
+    if folds.is_fixed:
+        parts = listing(fold.part for fold in folds.usable if fold.number in numbers)
+        message = f"The training part, unlike {parts}, lacks" if unseen.any() else f"In {parts}, no row has"
+        message += f" {which}."
     if facts.is_forward:
         fix = "Use fewer, longer periods, or merge the rare classes."
     else:

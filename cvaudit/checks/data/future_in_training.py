@@ -24,7 +24,7 @@ def check(facts: Facts) -> Results:
         message = (
             f"{percent((later + tied) / trained).capitalize()} of training rows come"
             f" {'no earlier' if tied else 'later'} in {time.name} than the"
-            f" start of their validation part, in {where}. Fold {worst.fold.number} validates from"
+            f" start of their validation part, in {where}. {worst.fold.name} validates from"
             f" {time.at(worst.first_validation_row)} and trains up to {time.at(worst.last_training_row)}."
         )
         if facts.folds.is_forward_by_row:

@@ -37,7 +37,9 @@ def _too_near(facts: Facts, places: Places, found: float) -> Finding:
         )
         # Forward folds over the same places answer a fair question.
         severity = "warning" if places.are_clustered and not facts.goes_forward else "note"
-    is_fixable = severity == "note" or data.once(_furthest, places) > 1.5 * found
+    # Matching takes long on many places, and there it always beats folds that mix neighbours.
+    is_plain = len(places.sites.points) > 20_000 and not facts.holds_out_places
+    is_fixable = severity == "note" or is_plain or data.once(_furthest, places) > 1.5 * found
     if not is_fixable:
         severity, fix = "note", "No folds of these rows reach that far, so expect a worse score there."
     return Finding(

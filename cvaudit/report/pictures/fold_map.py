@@ -49,7 +49,7 @@ def fold_map(proposed: Facts, recommended: Facts | None, findings: list[Finding]
         texts = [harms[side][fold].text if fold in harms[side] else "" for fold in drawn[side]]
         listed = zip(drawn[side], letters, texts, strict=True)
         return Lanes(
-            [Lane(f.number, "".join(line), text) for f, line, text in listed], sides[side].folds.total
+            [Lane(f.number, "".join(line), text, f.name) for f, line, text in listed], sides[side].folds.total
         )
 
     strips = [

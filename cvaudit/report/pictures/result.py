@@ -19,6 +19,7 @@ class Lane(NamedTuple):
     fold: int
     cells: str  # one letter a column
     harm: str  # how much of the whole fold is at fault; empty when none is
+    name: str
 
 
 class Lanes(NamedTuple):

@@ -1,9 +1,9 @@
 """Finds what the caller of `cvaudit.audit` calls its arguments."""
 
 import ast
-import inspect
 import linecache
 from contextlib import suppress
+from itertools import islice
 from types import FrameType
 from typing import Any
 
@@ -41,13 +41,11 @@ def _is_name(role: str, value: Any) -> bool:
 
 def _arguments(frame: FrameType) -> dict[str, ast.expr]:
     """Return the call's arguments from its source, if that is at hand."""
-    span = inspect.getframeinfo(frame, context=0).positions
-    lines = linecache.getlines(frame.f_code.co_filename, frame.f_globals)
-    if not (span and span.lineno and lines):
-        return {}
-    own = [line.encode() for line in lines[span.lineno - 1 : span.end_lineno]] or [b""]
-    own[-1] = own[-1][: span.end_col_offset]
-    own[0] = own[0][span.col_offset :]
+    first, last, start, end = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+    lines = linecache.getlines(frame.f_code.co_filename, frame.f_globals)[(first or 1) - 1 : last or 0]
+    own = [line.encode() for line in lines] or [b""]
+    own[-1] = own[-1][:end]
+    own[0] = own[0][start:]
     with suppress(SyntaxError, ValueError):
         call = ast.parse(b"(%s)" % b"".join(own), mode="eval").body
         if isinstance(call, ast.Call) and not any(isinstance(each, ast.Starred) for each in call.args):

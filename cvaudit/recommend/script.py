@@ -8,9 +8,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from cvaudit.checks.causes import SEARCHED_HERE
 from cvaudit.model import Audit, Finding, Location, Recommendation, Setting
 from cvaudit.recommend.snippet import NESTED, WHAT_DF_IS, tidy, unfreezing
-from cvaudit.recommend.spelling import Unspellable, argument, bound_names, frame_with, renamed, spliced
+from cvaudit.recommend.spelling import (
+    Unspellable,
+    all_rows,
+    argument,
+    bound_names,
+    frame_with,
+    renamed,
+    spliced,
+)
 from cvaudit.static.source.reader import Source
 from cvaudit.words import listing, numbered
 
@@ -31,6 +40,7 @@ class _Step(NamedTuple):
 def in_script(audit: Audit, source: Source | None, in_code: Iterable[Finding] = ()) -> Audit:
     """`in_code` are the linter's findings. Where the split cannot be respelled, the plain paste stays."""
     at = audit.location
+    audit = audit if audit.recommendation.load else audit.advising(_explained)
     if not (at and source and (statement := source.statement(at.line, at.cell))):
         return audit
     if (call := _splitting_call(statement, at.line)) is None:
@@ -42,7 +52,20 @@ def in_script(audit: Audit, source: Source | None, in_code: Iterable[Finding] = 
         if finding.is_alarm and finding.subject.kind == "step" and finding.locations
         if any((p.path, p.cell) == (at.path, at.cell) and p.line in lines for p in finding.locations)
     ]
-    return _respelled(audit, _Script(source, at, statement, leaks), call)
+    script = _Script(source, at, statement, leaks)
+    if _name(call) != "fit" or at.label == SEARCHED_HERE:
+        return _respelled(audit, script, call)
+    # The rows were parted by hand, so there is no call to replace: cross-validate on all of them.
+    with suppress(Unspellable):
+        arrays = [all_rows(each, script.earlier) for each in call.args[:2]]
+        call = ast.Call(ast.Name("cross_val_score"), [getattr(call.func, "value", call.func), *arrays], [])
+        return _respelled(audit, script._replace(is_added=True), call)
+    return audit
+
+
+def _explained(advice: Recommendation) -> Recommendation:
+    heading = "# Here model, X and y stand for your own, and df for the table that X came from"
+    return replace(advice, paste=advice.paste and tidy(advice.paste, heading=heading))
 
 
 def in_own_names(audit: Audit, call: ast.Call, taken: set[str]) -> Audit:
@@ -55,6 +78,7 @@ class _Script(NamedTuple):
     at: Location
     statement: ast.stmt
     leaks: list[Location]
+    is_added: bool = False  # the paste follows the statement, and replaces nothing
 
     @property
     def earlier(self) -> list[ast.stmt]:
@@ -72,7 +96,7 @@ class _Script(NamedTuple):
 
 def _respelled(audit: Audit, around: _Script | set[str], call: ast.Call) -> Audit:
     def respell(advice: Recommendation) -> Recommendation:
-        with suppress(Unspellable):
+        with suppress(Unspellable, RecursionError):
             return _Paste(audit, advice, around, copy.deepcopy(call)).advice()
         return advice
 
@@ -264,7 +288,7 @@ class _Paste:
                 f"from {home}.pipeline import make_pipeline",
                 f"{model} = make_pipeline({steps})",
             ]
-        if not self.script:
+        if not self.script or self.script.is_added:
             lines.append("from sklearn.model_selection import cross_val_score")
         if model == "None":
             kind = "DummyClassifier" if self.audit.task == "classification" else "DummyRegressor"
@@ -334,8 +358,8 @@ class _Paste:
         return [], self._with(arguments, groups=None if self.given.groups is None else "groups"), []
 
     def _statement(self, call: str) -> str:
-        if not self.script:
-            return f"scores = {call}"
+        if not self.script or self.script.is_added:
+            return f"{self._free('scores') if self.script else 'scores'} = {call}"
         if self._is_long:
             return f"{self._free('folds')} = list({call})"
         lines = self.script.source.lines(self.script.at.cell)
@@ -356,6 +380,8 @@ class _Paste:
             else f"lines {node.lineno}-{node.end_lineno}"
         )
         where = f" of cell {at.cell}" if at.cell else f" of {at.path}"
+        if self.script.is_added:
+            return f"# Add this after {lines}{where}, and report its scores"
         if self._is_long:
             return f"# Put this before line {node.lineno}{where}, and loop over {self._free('folds')}"
         gone = [step.overwrites_at for step in self.steps if step.overwrites_at]

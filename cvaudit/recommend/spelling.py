@@ -1,6 +1,7 @@
 """Small edits of Python source, for putting a snippet into a script."""
 
 import ast
+import copy
 import re
 
 # What leaves a frame with all of its columns. `drop` and `[...]` are judged by their arguments.
@@ -83,6 +84,31 @@ def frame_with(
     if moved and is_indexed and "reset_index" in calls:  # the index no longer says which rows these were
         raise Unspellable
     return lines, f"{name}.loc[{X}.index]" if moved and is_indexed else name
+
+
+def all_rows(node: ast.expr, earlier: list[ast.stmt]) -> ast.expr:
+    """Return what a part was cut from: `df[features]` for `train[features]`, after `train = df[:500]`."""
+
+    def uncut(node: ast.expr, assigned: list[tuple[str, ast.expr]]) -> ast.expr | None:
+        if isinstance(node, ast.Name):
+            last = next((n for n in reversed(range(len(assigned))) if assigned[n][0] == node.id), None)
+            return None if last is None else uncut(assigned[last][1], assigned[:last])
+        if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Tuple):
+            if isinstance(node.value, ast.Attribute) and node.value.attr in ("loc", "iloc"):
+                return node.value.value
+            if _picks_rows(node.slice):
+                return node.value
+        if isinstance(node, ast.Subscript | ast.Attribute) or (
+            isinstance(node, ast.Call) and _is_method(node)
+        ):
+            field, outer = "func" if isinstance(node, ast.Call) else "value", copy.copy(node)
+            setattr(outer, field, inner := uncut(getattr(node, field), assigned))
+            return inner and outer
+        return None
+
+    if (whole := uncut(node, [pair for statement in earlier for pair in _assignments(statement)])) is None:
+        raise Unspellable
+    return whole
 
 
 def _chain(X: str, earlier: list[ast.stmt]) -> list[tuple[str, ast.expr]]:

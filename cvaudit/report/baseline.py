@@ -4,7 +4,10 @@ import hashlib
 import json
 import os
 import re
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any, NamedTuple, TypeVar
 
 from cvaudit.errors import InputError
@@ -45,7 +48,7 @@ class Baseline(NamedTuple):
 
     def written_from(self, report: Report) -> "Baseline":
         """Write today's findings, and keep the entries of what was not looked at today."""
-        entries = [entry for entry in self.entries if not self._was_looked_for(entry, report)]
+        entries = list(filterfalse(self._looked_for(report), self.entries))
         others = list(entries)
         for outcome in report.outcomes:
             found = (self._entry(finding, outcome, report) for finding in outcome.findings)
@@ -70,7 +73,7 @@ class Baseline(NamedTuple):
             return replace(outcome, findings=new, dismissed=outcome.dismissed + old) if old else outcome
 
         audits, files = list(map(sifted, report.audits)), list(map(sifted, report.files))
-        stale = [self._notice(entry) for entry in sorted(unused) if self._was_looked_for(entry, report)]
+        stale = [self._notice(entry) for entry in filter(self._looked_for(report), sorted(unused))]
         return replace(report, audits=audits, files=files, notices=report.notices + stale)
 
     @property
@@ -92,16 +95,17 @@ class Baseline(NamedTuple):
             path, finding.rule, code, columns, digest, source, finding.severity, _kind(outcome, report)
         )
 
-    def _was_looked_for(self, entry: Entry, report: Report) -> bool:
-        """Whether this report would have the entry's finding if it were still there."""
-        path = os.path.normpath(os.path.join(self._folder, entry.input))
-        alike = (o for o in report.outcomes if os.path.basename(o.path) == os.path.basename(path))
-        return not os.path.exists(path) or any(
-            os.path.abspath(outcome.path) == path
-            and _kind(outcome, report) == entry.seen_in
-            and outcome.judged(entry.rule)
-            for outcome in alike
-        )
+    def _looked_for(self, report: Report) -> Callable[[Entry], bool]:
+        """Return the test of whether this report would have an entry's finding, if it were still there."""
+        checked = defaultdict(list)
+        for outcome in report.outcomes:
+            checked[self._relative(outcome.path), _kind(outcome, report)].append(outcome)
+
+        def was_looked_for(entry: Entry) -> bool:
+            is_gone = not os.path.exists(os.path.join(self._folder, entry.input))
+            return is_gone or any(each.judged(entry.rule) for each in checked[entry.input, entry.seen_in])
+
+        return was_looked_for
 
     def _notice(self, entry: Entry) -> Notice:
         what = (

@@ -1,5 +1,6 @@
 """What is offered for copying runs where it is pasted, and mends the fault."""
 
+import json
 import re
 import subprocess
 import sys
@@ -228,3 +229,35 @@ def test_sound_group_folds_are_kept_when_a_column_is_left_out(frame):
     paste = cvaudit.audit(None, table, visits.y, cv=cv, groups=["patient"]).recommendation.paste
     assert len(pasted(paste, table=table, visits=visits)["scores"]) == 4
     assert "['patient', 'outcome']" in paste
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        'A = data[list("abcde")]\nGaussianNB().fit(A[:500], data.y[:500]).score(A[500:], data.y[500:])',
+        """early, late = data[data.b < 0], data[data.b >= 0]
+inputs = early[list("abcde")].to_numpy()
+GaussianNB().fit(inputs, early.y).score(late[list("abcde")].to_numpy(), late.y)""",
+    ],
+)
+def test_a_split_by_hand_is_offered_cross_validation_on_all_rows(cli, parts):
+    (visits := scripts.patients().sample(frac=1, random_state=0)).to_csv("patients.csv", index=False)
+    paste = scripts.run(cli, READ + parts)["audits"][0]["recommendation"]["paste"]
+    names = pasted(f"{Path('train.py').read_text()}\n{paste}")
+    assert paste.startswith("# Add this after line") and len(names["scores"]) == 5
+    assert keeps_whole(names["cv"].split(visits, visits.y, names["groups"]), visits.patient)
+
+
+def test_the_paste_for_a_notebook_runs_in_a_new_cell(cli):
+    scripts.patients().to_csv("patients.csv", index=False)
+    sources = [
+        scripts.IMPORTS,
+        READ,
+        'A = data[list("abcde")]',
+        "cross_val_score(GaussianNB(), A, data.y, cv=shuffled)",
+    ]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    Path("n.ipynb").write_text(json.dumps({"cells": cells, "nbformat": 4}))
+    paste = cli("run", *JSON, "n.ipynb").json["audits"][0]["recommendation"]["paste"]
+    assert paste.startswith("# In place of line 1 of cell 4")
+    assert len(set(pasted("\n".join([*sources, paste]))["groups"])) == 100

@@ -15,6 +15,7 @@ from support import SHUFFLED, noise, panel, random_walk, split_off
 
 import cvaudit
 from cvaudit.demo import audit_patients, patients
+from cvaudit.splitters import FixedSplit
 
 MARKUP = '<img src=x onerror="alert(1)">{{7*7}}</script>'
 CELLS = [
@@ -88,7 +89,18 @@ def _alike_names():
     return cvaudit.audit(None, X, y, cv=SHUFFLED, groups=names["store"], time=names["date"])
 
 
+def _places_in_parts():
+    random = np.random.default_rng(0)
+    X = (
+        noise(20, 2).sample(300, replace=True, random_state=0) + 0.02 * noise(300, 2).to_numpy()
+    ).reset_index(drop=True)
+    X = X.set_axis(["lat", "lon"], axis=1).assign(farm=random.integers(100, size=300))
+    order = ["train", MARKUP, "test"]
+    return cvaudit.audit(None, X, X.lat > 0, cv=FixedSplit(random.choice(order, 300), order), groups="farm")
+
+
 CASES = {
+    "places in parts": cache(_places_in_parts),
     "alike names": cache(_alike_names),
     "patients": cache(audit_patients),
     "iris": cache(_iris),

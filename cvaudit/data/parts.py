@@ -51,3 +51,4 @@ class Files(NamedTuple):
     code: str  # the expression that gives those numbers in a snippet
     test_copies: Array  # the same numbers for the test rows
     doubts: tuple[NotChecked, ...] = ()  # about the files that could not be compared
+    looks: Array | None = None  # numbers that describe each image, for the built-in model

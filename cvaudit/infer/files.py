@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Array
-from cvaudit.infer.images import same_pictures, spectra
+from cvaudit.infer.images import looks, same_pictures, spectra
 from cvaudit.infer.texts import linked
 from cvaudit.options import IMAGE_SUFFIXES
 
@@ -27,6 +27,7 @@ _WORTH_A_BAR = 1000  # files
 class Comparison(NamedTuple):
     copies: Array  # one number for each file and its copies
     states: Array  # "", "missing", "blank", "unreadable", "enormous" or "needs Pillow"
+    looks: Array | None  # zeros for a file that is no image; None when none is
 
 
 def similar_files(paths: Iterable[Any], folder: Any = "") -> Array:
@@ -71,9 +72,13 @@ def compare_files(paths: list[str]) -> Comparison:
     states = np.array([look if isinstance(look, str) else "" for _, look in seen], dtype=object)
     contents = pd.factorize(np.array([digest for digest, _ in seen], dtype=object))[0]
     first = second = np.empty(0, dtype=int)
+    numbers = None
     if len(images := np.flatnonzero([not isinstance(look, str) for _, look in seen])):
         frequencies, blank = spectra(np.array([seen[at][1] for at in images]))
         states[images[blank]] = "blank"
+        own = looks(frequencies)
+        numbers = np.zeros((len(names), own.shape[1]), dtype=own.dtype)
+        numbers[images] = own
         first, second = (images[~blank][side] for side in same_pictures(frequencies[~blank]))
     hashed = np.flatnonzero((contents >= 0) & (states != "blank"))
     # Each content is one more node, which its files link to.
@@ -81,7 +86,7 @@ def compare_files(paths: list[str]) -> Comparison:
     copies = linked(2 * len(names), first, second)[rows]
     unnamed = np.array(paths, dtype=object) == ""
     copies[unnamed] = 2 * len(names) + np.arange(unnamed.sum())
-    return Comparison(pd.factorize(copies)[0], states[rows])
+    return Comparison(pd.factorize(copies)[0], states[rows], None if numbers is None else numbers[rows])
 
 
 def _size(path: str) -> int | None:

@@ -32,6 +32,15 @@ def spectra(thumbnails: Array) -> tuple[Array, Array]:
     return found, blank
 
 
+def looks(frequencies: Array) -> Array:
+    """Return a few numbers for each image, which are the same in all its orientations."""
+    sizes = np.abs(frequencies[:, :_HASHED, :_HASHED])
+    turned = sizes.transpose(0, 2, 1)
+    sizes = np.where(np.tri(_HASHED, dtype=bool), np.maximum(sizes, turned), np.minimum(sizes, turned))
+    scaled: Array = sizes.reshape(len(sizes), -1) / (np.linalg.norm(sizes, axis=(1, 2))[:, None] + 1e-9)
+    return scaled
+
+
 def same_pictures(frequencies: Array) -> tuple[Array, Array]:
     """Return pairs of copies, enough of them to link each set."""
     first, second = _likely_pairs(frequencies)
@@ -53,10 +62,7 @@ def _likely_pairs(frequencies: Array) -> tuple[Array, Array]:
     count = len(frequencies)
     if count < 2:
         return np.empty(0, dtype=int), np.empty(0, dtype=int)
-    sizes = np.abs(frequencies[:, :_HASHED, :_HASHED])
-    turned = sizes.transpose(0, 2, 1)
-    sizes = np.where(np.tri(_HASHED, dtype=bool), np.maximum(sizes, turned), np.minimum(sizes, turned))
-    sizes = sizes.reshape(count, -1) / (np.linalg.norm(sizes, axis=(1, 2))[:, None] + 1e-9)
+    sizes = looks(frequencies)
     random, centred, pairs = np.random.default_rng(0), sizes - sizes.mean(axis=0), []
     for _ in range(_HASHES):
         bits = centred @ random.standard_normal((sizes.shape[1], _BITS), dtype=np.float32) > 0

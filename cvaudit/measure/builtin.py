@@ -24,6 +24,8 @@ def builtin_model(facts: Facts) -> Model:
     data, target = facts.data, facts.data.target
     assert target is not None
     X = data.X if sparse.issparse(data.X) else data.table.frame[data.features]
+    if data.files and data.files.looks is not None:
+        X = pd.concat([X, pd.DataFrame(data.files.looks).add_prefix(f"{data.files.column} look ")], axis=1)
     kind = ExtraTreesClassifier if target.is_classes else ExtraTreesRegressor
     share = "sqrt" if target.is_classes or X.shape[1] > 50 else 0.5
     estimator, width = kind(_TREES, max_features=share, random_state=0), 0

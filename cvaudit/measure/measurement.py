@@ -113,11 +113,12 @@ def _with_cost(finding: Finding, found: Measurement, experiment: Experiment) -> 
 
 def _impossible(facts: Facts, recommended: Facts | None) -> str:
     data = facts.data
+    has_images = data.files is not None and data.files.looks is not None
     if not (facts.folds.usable or recommended):
         return "there is no usable fold."
     if facts.estimator is None and data.target is None:
         return "the built-in model needs a target."
-    if facts.estimator is None and not data.features and not hasattr(data.X, "nnz"):
+    if facts.estimator is None and not (data.features or has_images or hasattr(data.X, "nnz")):
         return "no column is left as a feature."
     return ""
 

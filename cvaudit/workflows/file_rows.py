@@ -52,10 +52,11 @@ def _compared(data: Dataset, name: str, homes: dict[str, str]) -> Dataset:
     test, tested = data.test, []
     if test is not None and name in test.names and not data.test_is_own:
         tested = located(test[name].values, home_of(test[name].values, data.path, "test"))
-    copies, states = compare_files(paths + tested)
+    copies, states, looks = compare_files(paths + tested)
     code = f"cvaudit.similar_files({column.code}{argument})"
     doubts = tuple(_doubts(data, paths, states[: data.rows]))
     files = Files(name, np.array(paths, dtype=object), copies[: data.rows], code, copies[data.rows :], doubts)
+    files = files if looks is None else files._replace(looks=looks[: data.rows])
     said = f"The files in {name} were compared by content, and images by their look."
     if blank := np.count_nonzero(states == "blank"):
         said += f" Left out as blank or nearly uniform: {blank:,}."

@@ -177,3 +177,11 @@ def test_a_folder_of_code_is_still_linted(cli):
         Path(f"p/{part}/main.py").write_text("import sklearn\n")
     document = check(cli, "p")
     assert not document["audits"] and len(document["files"]) == 2
+
+
+def test_the_built_in_model_recalls_copied_pictures(cli):
+    fill()
+    for n in range(60):
+        put(picture(n).rotate(180), f"d/test/{['cat', 'dog'][n % 2]}/again{n}.jpg")
+    measured = check(cli, "d", "--measure")["audits"][0]["measurement"]
+    assert measured["proposed"] > measured["recommended"] + 0.1

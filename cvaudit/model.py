@@ -203,6 +203,8 @@ class Outcome:
         # What hid an evaluation hid it from every rule. A missing table hides nothing of the code.
         if unseen := [entry.reason for entry in self.not_checked if not (entry.rule or entry.needs)]:
             return "not checked", unseen[:1]
+        if self.splits and not self.evaluations:
+            return "not checked", ["Rows are split, but no model was seen to be scored on them."]
         if self.is_empty:
             return "not applicable", ["No split or scored model was found."]
         return "passed", []

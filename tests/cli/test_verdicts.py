@@ -161,3 +161,8 @@ def test_the_page_quotes_a_whole_statement(cli):
         cli(command, "--html", "page.html", scripts.write(code))
         text = re.sub("<.*?>", "", Path("page.html").read_text())
         assert "X = SelectKBest(\n    k=2,\n).fit_transform(X, y)" in text
+
+
+def test_a_split_with_no_score_in_sight_passes_no_rule(cli):
+    shown = cli("check", scripts.write(f"{IRIS}parts = train_test_split(X, y)"), "-v").out
+    assert "rules not checked" in shown and "passed" not in shown

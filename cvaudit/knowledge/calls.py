@@ -1,5 +1,7 @@
 """What library functions and methods do to rows, from calls.toml."""
 
+import re
+
 from cvaudit.knowledge.classes import Arguments, ClassName, Learns, what_it_learns
 from cvaudit.knowledge.tables import table
 
@@ -19,6 +21,14 @@ READER_STARTS = tuple(_CALLS["patterns"]["reader_starts"])
 METRIC_ENDINGS = tuple(_CALLS["patterns"]["metric_endings"])
 MODEL_ENDINGS = tuple(_CALLS["patterns"]["model_endings"])
 STEP_ENDINGS = tuple(_CALLS["patterns"]["step_endings"])
+DATASET_ENDINGS = tuple(_CALLS["patterns"]["dataset_endings"])
+NETWORKS = re.compile(_CALLS["patterns"]["networks"])
+NETWORK_BASES = frozenset(_CALLS["patterns"]["network_bases"])
+NETWORK_WRAPPERS = frozenset(_CALLS["patterns"]["network_wrappers"])
+NETWORK_METHODS = _by_member(_CALLS["network_methods"])
+PICKS_ROWS = frozenset(_CALLS["patterns"]["picks_rows"])
+ALSO_METHODS = frozenset(_CALLS["patterns"]["also_methods"])
+ALSO_LOCAL_NAMES = frozenset(_CALLS["patterns"]["also_local_names"])
 SPLITTERS: dict[str, dict[str, object]] = table("splitters")
 
 

@@ -127,7 +127,7 @@ class Usage:
         return None
 
     def _features(self, rows: Rows, table: Source, positions: Array | None) -> tuple[int, ...] | None:
-        """Return the columns that the script took by hand. Those that a selector took, it was given all of."""
+        """Return the columns that the script took by hand. A selector was given all of its own."""
         found = find_columns(rows, table, positions)
         return (
             None

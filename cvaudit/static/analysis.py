@@ -1,5 +1,6 @@
-"""Goes through a file once, and collects the facts that the rules judge."""
+"""Goes through a script and what it imports, and collects the facts that the rules judge."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -9,16 +10,25 @@ from cvaudit.static.holdouts import add_holdouts
 from cvaudit.static.interpreter.calls import invoke
 from cvaudit.static.interpreter.expressions import EXPRESSIONS
 from cvaudit.static.interpreter.functions import call_unseen
+from cvaudit.static.interpreter.modules import module_scope
 from cvaudit.static.interpreter.statements import STATEMENTS
-from cvaudit.static.source.reader import Source, may_hold_models
+from cvaudit.static.source.project import Project
+from cvaudit.static.source.reader import Source
 from cvaudit.static.values import Class, Instance
 
 
-def analyse(source: Source) -> CodeFacts:
-    facts = CodeFacts(source)
-    if not any(may_hold_models(cell.text) for cell in source.cells):
-        return facts
-    flow = Flow(facts, {**EXPRESSIONS, **STATEMENTS}, invoke)
+def analyse(project: Project, *scripts: Source) -> CodeFacts:
+    """Several scripts are taken to run one after another, and to share only the files that they save."""
+    facts = CodeFacts()
+    flow = Flow(facts, project, {**EXPRESSIONS, **STATEMENTS}, invoke)
+    for source in scripts:
+        flow.start(module_scope(flow, source, "__main__"), os.path.abspath(source.path))
+        _follow(flow, source)
+    add_holdouts(facts)
+    return facts
+
+
+def _follow(flow: Flow, source: Source) -> None:
     for cell, line, work in _tasks(flow, source):
         flow.cell = cell
         place = f"line {line} of cell {cell}" if cell else f"line {line}"
@@ -28,9 +38,7 @@ def analyse(source: Source) -> CodeFacts:
             flow.give_up(f"The statement on {place} is nested too deeply to follow.")
         except Exhausted:
             flow.give_up(f"The analysis reached its limit on work, and stopped at {place}.")
-            break
-    add_holdouts(facts)
-    return facts
+            return
 
 
 def _tasks(flow: Flow, source: Source) -> Iterator[tuple[int, int, Callable[[], object]]]:
@@ -40,5 +48,5 @@ def _tasks(flow: Flow, source: Source) -> Iterator[tuple[int, int, Callable[[], 
             yield cell.number or 0, statement.lineno, partial(flow.execute, [statement])
     instances: dict[Class, Instance] = {}
     for function in flow.functions:  # the list grows as nested functions are met
-        if function.node not in flow.called:
+        if function.node not in flow.called and function.scope.path == source.path:
             yield function.cell, function.node.lineno, partial(call_unseen, flow, function, instances)

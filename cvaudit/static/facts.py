@@ -1,4 +1,4 @@
-"""What the analysis learns about a file. The rules read nothing else.
+"""What the analysis learns about a script and the files that it uses. The rules read nothing else.
 
 These are plain classes because building dataclasses would take a tenth of the time of linting a file.
 """
@@ -6,24 +6,33 @@ These are plain classes because building dataclasses would take a tenth of the t
 from __future__ import annotations
 
 import ast
+from copy import copy
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from cvaudit.static.rows import Rows, Side, sides_of
+from cvaudit.static.rows import ROLE, Rows, Side, sides_of
 
 if TYPE_CHECKING:
     from cvaudit.model import Location
     from cvaudit.static.holdouts import Holdout
+    from cvaudit.static.roles import Role
     from cvaudit.static.source.reader import Source
-    from cvaudit.static.values import Estimator, Splitter, Value
+    from cvaudit.static.values import Data, Estimator, Splitter, Value, Words
 
 Branch = tuple[tuple[object, int], ...]  # the undecided `if` statements around a place, and the arm of each
 _SERIALS = count()  # gives sets of origins a reproducible order
 
 
 class Site(NamedTuple):
+    path: str
     cell: int  # 0 in a script
     line: int
+
+
+class CalledSite(Site):
+    """A place in one file that was reached from another. It equals the same place reached otherwise."""
+
+    caller: Site
 
 
 def spell(node: ast.expr | None, default: str) -> str:
@@ -40,8 +49,9 @@ class Origin:
 class FitTaint(Origin):
     """Something learned from rows.
 
-    `kind` is "step", "selector", "resampling", or a key of [statistics] in calls.toml. Three more kinds
-    only record what was done to the rows: "series", "shuffle" and "distinct".
+    `kind` is "step", "selector", "resampling", or a key of [statistics] in calls.toml. The other kinds
+    only record what was done to the rows: "series", "two-sided", "pieces", "augmented", "copies", "shuffle",
+    "random", "distinct", "derived" (one column from another) and "unknown" (a call that was not followed).
     """
 
     def __init__(self, site: Site, kind: str, name: str, seen: Rows) -> None:
@@ -58,9 +68,46 @@ class FitTaint(Origin):
         self.applied: Site | None = None  # where a statistic first met rows again
 
 
+class Reach(FitTaint):
+    """A value of a series, computed from rows up to `ahead` steps after its own. A lag is negative."""
+
+    def __init__(self, site: Site, name: str, seen: Rows, column: str | None, ahead: float) -> None:
+        super().__init__(site, "series", name, seen)
+        self.column, self.ahead = column, ahead
+        self.is_exact = True  # False where the code shows only the direction of a shift
+
+
+class Pieces(FitTaint):
+    """Windows, segments or patches that were cut from one source, in a loop or by one call.
+
+    At `depth` 0 the value is one piece. At 1 each of its rows is one. Deeper, each row holds many.
+    """
+
+    def __init__(self, site: Site, name: str, seen: Rows, loop: Loop | None, depth: int) -> None:
+        super().__init__(site, "pieces", name, seen)
+        self.loop, self.depth = loop, depth
+        self._at_depth = {depth: self}
+        self.first_table = 0  # tables from this serial number on were made after the cut
+        self.is_of_one_source = False
+
+    @property
+    def were_regrouped(self) -> bool:
+        """Whether the pieces of a source were put together again, as one row."""
+        return 2 in self._at_depth
+
+    def at_depth(self, depth: int) -> Pieces:
+        if (depth := min(depth, 3)) not in self._at_depth:
+            self._at_depth[depth] = copy(self)
+            self._at_depth[depth].depth = depth
+        return self._at_depth[depth]
+
+
 class Loop:
-    def __init__(self, site: Site, first_table: int) -> None:
-        self.site = site
+    def __init__(self, site: Site, first_table: int, is_open: bool) -> None:
+        self.site, self.is_open = site, is_open  # an open loop has an unknown number of turns
+        self.is_over_batches = False
+        self.folds: Split | None = None  # the split whose folds it goes through
+        self.is_search = False  # its turns are the trials of Optuna or the like
         self.serial = next(_SERIALS)
         self.first_table = first_table  # tables from this serial number on were made inside the loop
         self.variables: list[Value] = []
@@ -73,6 +120,8 @@ class ModelInput(NamedTuple):
     origins: frozenset[Origin]
     node: ast.expr | None
     target: str | None = None  # the column of the labels, where the code names it
+    labels: Data | None = None
+    sure: frozenset[Origin] = frozenset()  # its origins, less those of columns that may have been left out
 
 
 class Split:
@@ -96,6 +145,8 @@ class Split:
         self.loops: tuple[Loop, ...] = ()
         self.glimpses: list[ModelInput] = []  # its parts, as they were taken or transformed
         self.parts: list[ast.expr] = []  # what a hold-out was unpacked into
+        self.was_used = False
+        self.used_up: Site | None = None  # where its generator of folds is used again
 
 
 class Training:
@@ -106,6 +157,8 @@ class Training:
         self.loops: tuple[Loop, ...] = ()
         self.checkpoint: Choice | None = None  # a best round that was saved, and counts once it is loaded
         self.branch: Branch = ()
+        self.watches: list[Evaluation] = []
+        self.carried_across: Loop | None = None  # a loop over folds, each of which trains the same weights
         self.is_judged = False  # some evaluation of it is on rows that it did not see
 
 
@@ -121,6 +174,10 @@ class Evaluation(Origin):
         self.presumed: Side | None = None  # the side that it is held out on, where no fit is in sight
         self.is_judged = False  # whether it is on rows that the model did not see, and no mere submission
         self.last_score: Score | None = None
+        self.is_guess = False  # the model's own training is out of sight, and the last one stands in
+        self.model: Estimator | None = None
+        self.is_network = False
+        self.parts: dict[Rows, Evaluation] = {}  # those of its rows that were scored on their own
         self.watched = False  # during the fit only
         self.choices: dict[Choice, Site] = {}  # a threshold that shaped them, and where that was scored
         self.loops: tuple[Loop, ...] = ()
@@ -130,6 +187,15 @@ class Evaluation(Origin):
 class Score(Origin):
     def __init__(self, site: Site, evaluation: Evaluation, loops: tuple[Loop, ...], is_curve: bool) -> None:
         self.site, self.evaluation, self.loops, self.is_curve = site, evaluation, loops, is_curve
+        self.listed_in: Loop | None = None  # the last loop whose turns each added it to a list
+        self.is_averaged = False  # over that list
+
+
+class Tuned(Origin):
+    """Settings, or a score, that came out of a search or of cross-validation on these rows."""
+
+    def __init__(self, site: Site, sample: ModelInput, model: ast.expr | None) -> None:
+        self.site, self.sample, self.model = site, sample, model
 
 
 class Choice(Origin):
@@ -138,25 +204,50 @@ class Choice(Origin):
     def __init__(self, site: Site, what: str, evaluation: Evaluation, score: Score | None = None) -> None:
         self.site, self.what, self.evaluation, self.score = site, what, evaluation, score
         self.by_comparison = False  # as in `if score > best`
+        self.loop: Loop | None = None  # whose turns are the candidates
+        self.is_kept = False  # the winner is picked out, and not just its score looked at
+        self.in_trial = False  # of a search, whose scores only rank the trials
         self.shown: Site | None = None  # where the best score was printed
 
 
 class BestScore(NamedTuple):
-    """A read of a search's `best_score_`."""
+    """A read of the best cross-validated score of a search."""
 
     site: Site
-    training: Training
+    name: str
+    search: Tuned
+
+
+class Saved(NamedTuple):
+    words: Words
+    pattern: str
+    value: Value
+    site: Site
+    loops: tuple[Loop, ...]
+
+    @property
+    def is_submission(self) -> bool:
+        return any(isinstance(origin, Evaluation) for origin in self.value.origins)
+
+
+class NamedRows(NamedTuple):
+    """Rows that the code calls a training, validation or test part, as they were last given such a name."""
+
+    role: Role
+    depth: int  # of the calls around the place where they were named
+    sample: ModelInput
+    has_labels: bool  # as y_test and test_loader have, and a contest's test file has not
 
 
 class CodeFacts:
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}
         self.splits: list[Split] = []
         self.trainings: list[Training] = []
         self.evaluations: list[Evaluation] = []
         self.choices: list[Choice] = []
         self.best_scores: list[BestScore] = []
-        self.given_tables: set[int | str] = set()  # arguments of functions that the file never calls
+        self.given_tables: set[object] = set()  # arguments of functions that the file never calls
         self.slices: set[Side] = set()
         self.seeds_numpy = False
         self.routes_metadata = False
@@ -164,9 +255,32 @@ class CodeFacts:
         self.holdouts: list[Holdout] = []
         self.submissions: list[Holdout] = []
         self.gaps: list[str] = []  # a sentence for each part that the analysis gave up on
+        self.pieces: list[Pieces] = []
+        self.resamplings: list[FitTaint] = []
+        self.named: dict[Rows, NamedRows] = {}
+        self.saved: list[Saved] = []
+        self.reads: set[str] = set()  # paths that are read, and that nothing in sight saves
+        self.links: list[tuple[Site, Site]] = []  # where a file is saved, and where it is read
+        self.followed: set[tuple[str, int, int]] = set()  # imported functions: path, first and last line
+        self.run: set[tuple[str, int, int]] = set()  # the functions that the script's own statements call
+        self.callers: dict[Location, Site] = {}
 
     def at(self, site: Site, label: str) -> Location:
-        return self.source.location(site.line, site.cell or None, label)
+        location = self.sources[site.path].location(site.line, site.cell or None, label)
+        if isinstance(site, CalledSite):
+            self.callers[location] = site.caller
+        return location
+
+    def role_of(self, rows: Rows) -> Role | None:
+        """Return the role that the code gave to these rows, or else to those that they were cut from."""
+        while rows and rows not in self.named:
+            sides = rows[0].sides
+            if not sides or sides[-1].split:
+                return None
+            if sides[-1].axis == ROLE:
+                return cast("tuple[Role]", sides[-1].low)[0]
+            rows = (rows[0]._replace(sides=sides[:-1]),)
+        return self.named[rows].role if rows else None
 
     def tail_side(self, rows: Rows) -> Side | None:
         """Return the side of `X[n:]`, if these rows are that, and the code takes `X[:n]` too."""

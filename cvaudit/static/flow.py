@@ -1,4 +1,4 @@
-"""The state of one pass over a file: names, the place in the code, and the work left."""
+"""The state of one pass over a script: names, the place in the code, and the work left."""
 
 from __future__ import annotations
 
@@ -7,12 +7,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from cvaudit.static.facts import Branch, CodeFacts, FitTaint, Loop, Site
+from cvaudit.static.facts import Branch, CalledSite, CodeFacts, Loop, Site
 from cvaudit.static.rows import Part, Rows
+from cvaudit.static.source.project import Project
 from cvaudit.static.values import (
     NO_ORIGINS,
+    NONE,
     OPAQUE,
+    SOME_CLASS,
+    Const,
     Data,
+    Estimator,
     Function,
     Items,
     Origins,
@@ -34,12 +39,16 @@ class Exhausted(Exception):
 
 
 class Scope:
-    def __init__(self, parent: Scope | None = None, function: Function | None = None) -> None:
+    def __init__(self, parent: Scope | None = None, function: Function | None = None, path: str = "") -> None:
         self.parent, self.function = parent, function
+        self.home: Scope = parent.home if parent else self  # the module
+        self.path: str = parent.path if parent else path
+        self.star_imports: list[Value] = []
         self.names: dict[str, Value] = {}
         self.outer: dict[str, Scope] = {}  # names declared global or nonlocal
         self.undo: dict[str, Value | None] | None = None  # earlier values, while in a branch
         self.results: list[Value] = []
+        self.likely_result: Value | None = None  # under the default settings
 
     def get(self, name: str) -> Value | None:
         scope: Scope | None = self
@@ -101,25 +110,61 @@ class Flow:
     def __init__(
         self,
         facts: CodeFacts,
+        project: Project,
         handlers: Mapping[type, Callable[[Flow, Any], Any]],
         invoke: Callable[[Value, Call], Value],
     ) -> None:
-        self.facts, self.handlers, self.invoke = facts, handlers, invoke
-        self.scope = self.module = Scope()
+        self.facts, self.project, self.handlers, self.invoke = facts, project, handlers, invoke
+        self.tables = 0
+        self.edits: list[tuple[dict[str, Value], str, Value]] | None = None  # attributes to put back
+        self.start(Scope(), "")
+
+    def start(self, scope: Scope, entry: str) -> None:
+        """Begin a script, as a new process does."""
+        self.scope, self.script, self.entry = scope, scope.path, entry
+        self.modules: dict[str, Scope] = {}
         self.cell = 0
+        self.caller: Site | None = None  # the last call from one file into another
         self.pinned_line = 0  # while in code that a magic holds as a string
-        self.star_imports: list[str] = []
-        self.saved: dict[str, Data] = {}  # tables that the code writes, by file name
         self.functions: list[Function] = []
         self.called: set[ast.AST] = set()
+        self.results: dict[object, Value] = {}  # of calls, by their place and the gist of their arguments
         self.stack: list[ast.AST] = []
         self.loops: tuple[Loop, ...] = ()
         self.repeats = 1  # how many times the code here is being gone through
         self.open_ended = 0  # how many of the loops have an unknown number of turns
         self.branch: Branch = ()
         self.guards: Origins = NO_ORIGINS  # what the enclosing conditions were computed from
-        self.tables = 0
         self.steps = 0
+        self.graph = Estimator(Site("", 0, 0), SOME_CLASS, [], {})  # the network of a TensorFlow 1 script
+        self.graph.is_network = True
+
+    @property
+    def runs_unseen(self) -> bool:
+        """Whether this is within a function that nothing in sight calls."""
+        return any(isinstance(fork, Function) for fork, _ in self.branch[:1])
+
+    @property
+    def in_trial(self) -> bool:
+        return any(loop.is_search for loop in self.loops)
+
+    def call(self, callee: Value, node: ast.expr, *args: Value) -> Value:
+        """Make a call that the code only implies, as reading a property does."""
+        return self.invoke(
+            callee, Call(self, ast.copy_location(ast.Call(node, [], []), node), "", list(args), {})
+        )
+
+    @contextmanager
+    def at_top_of(self, module: Scope) -> Iterator[None]:
+        """Go through a module as if it had been imported first, whatever the place that first uses it."""
+        fresh = {"scope": module, "stack": [], "loops": (), "branch": (), "guards": NO_ORIGINS, "edits": None}
+        fresh |= {"cell": 0, "pinned_line": 0, "open_ended": 0, "repeats": 1, "caller": None}
+        before = {name: getattr(self, name) for name in fresh}
+        vars(self).update(fresh)
+        try:
+            yield
+        finally:
+            vars(self).update(before)
 
     def evaluate(self, node: ast.expr) -> Value:
         self.steps += 1
@@ -146,7 +191,11 @@ class Flow:
         return self.steps > MOST_STEPS
 
     def site(self, line: int) -> Site:
-        return Site(self.cell, self.pinned_line or line)
+        if self.caller is None:
+            return Site(self.scope.path, self.cell, self.pinned_line or line)
+        site = CalledSite(self.scope.path, self.cell, self.pinned_line or line)
+        site.caller = self.caller
+        return site
 
     def new_rows(self) -> Rows:
         self.tables += 1
@@ -154,7 +203,7 @@ class Flow:
 
     def new_table(self, certainty: int = OPAQUE) -> Data:
         data = Data(self.new_rows())
-        data.certainty = certainty
+        data.certainty, data.turn = certainty, self.loops[-1] if self.loops else None
         return data
 
     def table(self, value: Value | None) -> Data:
@@ -166,24 +215,6 @@ class Flow:
                 value.items.append(data)
         return data
 
-    def collected(self, value: Value) -> Value:
-        """Return a value as it is stored, turn after turn, in a container.
-
-        An image that was loaded within one turn, or a record that sums one subject up, is a row of a new
-        table.
-        """
-        if not self.open_ended or not (data := as_data(value)).rows:
-            return value
-        loop, table = self.loops[-1], data.rows[0].table
-        is_new = isinstance(table, int) and table >= loop.first_table and not data.rows[0].sides
-        is_record = (data.single or isinstance(value, Items)) and any(
-            isinstance(origin, FitTaint) and origin.serial > loop.serial and _sums_up(origin)
-            for origin in data.origins
-        )
-        if is_record or (is_new and isinstance(value, Data)):
-            return data.like(rows=self.new_rows())
-        return value
-
     def give_up(self, reason: str) -> None:
         if reason not in self.facts.gaps:
             self.facts.gaps.append(reason)
@@ -191,7 +222,7 @@ class Flow:
     @contextmanager
     def looping(self, site: Site, turns: int | None = None) -> Iterator[Loop]:
         before = self.loops, self.repeats, self.open_ended
-        loop = Loop(site, self.tables + 1)
+        loop = Loop(site, self.tables + 1, turns is None)
         self.loops += (loop,)
         self.repeats *= turns or 1
         self.open_ended += turns is None
@@ -200,35 +231,45 @@ class Flow:
         finally:
             self.loops, self.repeats, self.open_ended = before
 
-    def branches(self, blocks: Iterable[list[ast.stmt]], guards: Origins = NO_ORIGINS) -> bool:
-        """Go through blocks of which one will run, and join the names that they leave."""
-        scope, fork, outcomes = self.scope, object(), []
-        before = scope.undo, self.branch, self.guards
+    def branches(
+        self, blocks: list[list[ast.stmt]], guards: Origins = NO_ORIGINS, last_is_likely: bool = False
+    ) -> bool:
+        """Go through blocks of which one will run, and join the names that they leave.
+
+        Where the default settings take the last block, what it leaves prevails.
+        """
+        scope, fork, outcomes, leaves = self.scope, object(), [], False
+        before = scope.undo, self.branch, self.guards, self.edits
         try:
             for block in blocks:
                 undo: dict[str, Value | None] = {}
+                is_unlikely, results = last_is_likely and block is not blocks[-1], len(scope.results)
+                self.edits = [] if is_unlikely else before[3]
                 scope.undo, self.branch, self.guards = (
                     undo,
                     (*before[1], (fork, id(block))),
                     before[2] | guards,
                 )
-                if not self.execute(block):
+                if not (leaves := self.execute(block)):
                     outcomes.append({name: scope.names[name] for name in undo})
+                elif last_is_likely and self.edits is None and len(scope.results) > results:
+                    scope.likely_result = scope.likely_result or scope.results[-1]
+                for attributes, name, old in reversed(self.edits or []) if is_unlikely else ():
+                    attributes[name] = old
                 for name, earlier in undo.items():
                     if earlier is None:
                         del scope.names[name]
                     else:
                         scope.names[name] = earlier
         finally:
-            scope.undo, self.branch, self.guards = before
+            scope.undo, self.branch, self.guards, self.edits = before
         for name in dict.fromkeys(name for outcome in outcomes for name in outcome):
-            options = (outcome.get(name) or scope.names.get(name) for outcome in outcomes)
-            scope.set(name, any_of(option for option in options if option))
+            options = [outcome.get(name) or scope.names.get(name) for outcome in outcomes]
+            if last_is_likely and not leaves and (likely := options[-1]) and likely is not NONE:
+                scope.set(name, Const(likely.value, is_default=True) if isinstance(likely, Const) else likely)
+            else:
+                scope.set(name, any_of(option for option in options if option))
         return not outcomes
-
-
-def _sums_up(taint: FitTaint) -> bool:
-    return taint.kind in ("statistic", "spread", "extreme", "total") and not taint.of_one
 
 
 def any_of(values: Iterable[Value]) -> Value:

@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 from cvaudit.static.facts import CodeFacts, Evaluation, FitTaint, ModelInput, Origin, Site, Split
 from cvaudit.static.rows import ORDER, Rows, Side, share, sides_of
 from cvaudit.static.values import taints
+
+_MOST_NAMED = 40
 
 
 class Holdout(NamedTuple):
@@ -64,11 +68,12 @@ def _divide(training: Rows, held: Rows) -> Side | None:
     return next((side for side in mine if not all(side.meets(other) for other in theirs)), None)
 
 
-def _is_judged(evaluation: Evaluation) -> bool:
+def _is_judged(facts: CodeFacts, evaluation: Evaluation) -> bool:
     """Whether a model was judged on rows that it was not fitted on. A mere submission is not judged."""
     training, rows = evaluation.training, evaluation.sample.rows
     if training is None:
-        return evaluation.presumed is not None
+        is_named = evaluation.scored and facts.role_of(rows) in ("validation", "test")
+        return evaluation.presumed is not None or bool(is_named and evaluation.is_network)
     if share(training.sample.rows, rows):
         return False
     if evaluation.scored:
@@ -80,7 +85,7 @@ def _is_judged(evaluation: Evaluation) -> bool:
 
 
 def add_holdouts(facts: CodeFacts) -> None:
-    for evaluation in filter(_is_judged, facts.evaluations):
+    for evaluation in filter(partial(_is_judged, facts), facts.evaluations):
         evaluation.is_judged = True
         facts.judged.append(evaluation)
         if evaluation.training:
@@ -94,6 +99,11 @@ def _holdouts(facts: CodeFacts) -> list[Holdout]:
         rows, training = evaluation.sample.rows, evaluation.training.sample if evaluation.training else None
         side = _divide(training.rows, rows) if training else evaluation.presumed
         judged |= {each.split for each in sides_of(rows)}
+        if training is None and side is None:
+            named = (each.sample for each in facts.named.values() if each.role == "train")
+            training = next((each for each in named if _divide(each.rows, rows)), None)
+            if training is None:
+                continue
         if training is None and side:
             training = ModelInput(
                 _other_side(rows, side), frozenset(), None, side.split.sample.target if side.split else None
@@ -109,7 +119,23 @@ def _holdouts(facts: CodeFacts) -> list[Holdout]:
             found.append(Holdout(split.site, split, split.sample, None))
         elif split not in judged:
             found += _presumed(split, fitted[split])
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([*found, *_named_parts(facts)]))
+
+
+def _named_parts(facts: CodeFacts) -> Iterator[Holdout]:
+    """Where no model is in sight, take a cut by hand at its word: its parts are called train and test."""
+    scored = {part.table for each in facts.judged for part in each.sample.rows}
+    named = [each for each in facts.named.values() if each.sample.rows[0].table not in scored][:_MOST_NAMED]
+    for training, held in permutations(named, 2):
+        if training.role == "train" and held.role != "train":
+            side = _divide(training.sample.rows, held.sample.rows)
+            if (
+                side
+                and not side.split
+                and training.sample.rows[0].table == held.sample.rows[0].table
+                and (side.is_partition or taints(held.sample.origins, "shuffle"))
+            ):
+                yield Holdout(side.site, None, held.sample, training.sample)
 
 
 def _presumed(split: Split, fitted: list[ModelInput]) -> Iterator[Holdout]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable
 from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,8 +11,10 @@ if TYPE_CHECKING:
     from cvaudit.static.facts import Site, Split
 
 ORDER = "order"  # the axis of slices and of comparisons such as `date < cutoff`
+ROLE = "role"
 _MOST_PARTS = 8
 _MOST_SIDES = 24
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)")
 
 
 class Threshold(NamedTuple):
@@ -21,6 +24,10 @@ class Threshold(NamedTuple):
 
 class AllBut(NamedTuple):
     category: Hashable
+
+
+class Among(NamedTuple):
+    categories: Hashable
 
 
 class Side:
@@ -54,6 +61,17 @@ class Side:
         return (self.low is None) != (self.high is None) and not isinstance(self.low or self.high, Threshold)
 
     @property
+    def sets_apart(self) -> bool:
+        """Whether it may be how the code holds rows out, and not just a filter or a batch."""
+        return self.split is not None or self.axis == ROLE or self.is_partition
+
+    @property
+    def is_by_value(self) -> bool:
+        """Whether a column's category or a threshold picks these rows."""
+        is_one = self.picks_category and not self.is_among and not isinstance(self.low, AllBut)
+        return is_one or isinstance(self.low or self.high, Threshold)
+
+    @property
     def column(self) -> str | None:
         """The column whose values a mask picked these rows by."""
         return self.axis[1] if isinstance(self.axis, tuple) else None
@@ -66,6 +84,11 @@ class Side:
     @property
     def picks_category(self) -> bool:
         return self.column is not None and self.low not in (("missing",), AllBut(("missing",)))
+
+    @property
+    def is_among(self) -> bool:
+        """Whether `isin` picks these rows, which as a rule only leaves stray values out."""
+        return isinstance(self.low, tuple) and isinstance(self.low[0], Among)
 
     def opposite(self) -> Side:
         if self.low is None or self.high is None:
@@ -82,6 +105,11 @@ class Side:
         return _below(self.low, other.high) and _below(other.low, self.high)
 
 
+def role_side(role: str, site: Site) -> Side:
+    """Return the rows that the code asks for by the name of their part, as in `dataset["test"]`."""
+    return Side(ROLE, (role,), (role,), site)
+
+
 def _below(low: Hashable, high: Hashable) -> bool:
     if low is None or high is None:
         return True
@@ -91,13 +119,14 @@ def _below(low: Hashable, high: Hashable) -> bool:
         low, high = low.value, high.value
     if isinstance(low, int | float) and isinstance(high, int | float):
         return (low < 0) == (high < 0) and low < high
-    return False
+    is_date = all(isinstance(bound, str) and _ISO_DATE.match(bound) for bound in (low, high))
+    return is_date and str(low)[:10] < str(high)[:10] and len(str(low)[:10]) == len(str(high)[:10])
 
 
 class Part(NamedTuple):
     """The rows of one table that lie on all of these sides."""
 
-    table: int | str  # a serial number, or the name of the file that it was read from
+    table: Hashable  # a serial number, or the call that read it
     sides: tuple[Side, ...] = ()
 
     def meets(self, other: Part) -> bool:
@@ -113,6 +142,15 @@ Rows = tuple[Part, ...]  # in the order in which they were stacked; empty for a 
 def share(first: Rows, second: Rows) -> bool:
     """Whether some rows are surely in both. In doubt it is False, which keeps the rules silent."""
     return any(mine.meets(theirs) for mine in first for theirs in second)
+
+
+def are_the_same(first: Rows, second: Rows) -> bool:
+    """Whether two values are of the same rows, though only one of them may have been named as a part."""
+    first, second = (
+        tuple(part._replace(sides=tuple(side for side in part.sides if side.axis != ROLE)) for part in rows)
+        for rows in (first, second)
+    )
+    return first == second
 
 
 def token(rows: Rows) -> Hashable:

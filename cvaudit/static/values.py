@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,9 @@ SUMMARY, OPAQUE, TABLE = 1, 2, 3
 
 class Value:
     leaves_out: frozenset[str] = frozenset()  # as a choice of columns, names that are surely not in it
+    is_default = False  # a constant from a setting, which the user may change without touching the code
+    dataset: Data | None = None  # the rows of an object that turned out to be a dataset
+    is_ranked = False  # sorted, so that its first item is the best
 
     @property
     def origins(self) -> Origins:
@@ -35,8 +38,8 @@ class Value:
 
 
 class Const(Value):
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def __init__(self, value: Any, is_default: bool = False) -> None:
+        self.value, self.is_default = value, is_default
 
 
 NONE = Const(None)
@@ -50,6 +53,29 @@ class Ref(Value):
         self.dotted = dotted
         self.package = dotted.partition(".")[0]
         self.name = dotted.rpartition(".")[2]
+
+
+class Module(Value):
+    """A file or a package of the project."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+
+class Deferred(Value):
+    """A name imported from the project. `fallback` stands in for it within a circle of imports."""
+
+    def __init__(self, find: Callable[[], Value], fallback: Value) -> None:
+        self._find: Callable[[], Value] | None = find
+        self._value = fallback
+
+    def get(self) -> Value:
+        find, self._find = self._find, None
+        self._value = find() if find else self._value
+        return self._value
+
+
+Words = tuple[str | Value, ...]  # a text: its known parts, and the values that give the others
 
 
 class Data(Value):
@@ -69,8 +95,14 @@ class Data(Value):
     is_list = False  # so that + stacks rows
     may_be_none = False
     parent: Data | None = None  # the table that an in-place edit of this column reaches
-    target: str | None = None  # the labels' column, in a dataset that bundles them with the features
+    labels: Data | None = None  # in a dataset that bundles them with the features
     model: Estimator | None = None  # what it turned out to be, once it was fitted
+    words: Words = ()
+    turn: Loop | None = None  # the innermost loop from turn to turn of which it changes
+    is_carried = False  # a number that an earlier turn of the loop may have set
+    is_vague = False  # its columns were picked by a key that the code does not show
+    is_result = False  # of a decomposition, which has a `fit` but is no model
+    outputs: list[Data] | None = None  # of an unknown function: one for each table that it was given
 
     def __init__(self, rows: Rows = (), marks: Marks | None = None) -> None:
         self.rows = rows
@@ -88,13 +120,20 @@ class Data(Value):
         """Return a new value of the same shape."""
         new = Data(self.rows if rows is None else rows, self.marks if marks is None else marks)
         new.column, new.single, new.certainty = self.column, self.single, self.certainty
-        new.target, new.transposed = self.target, self.transposed
+        new.labels, new.transposed = self.labels, self.transposed
+        new.is_ranked, new.is_vague, new.turn = self.is_ranked, self.is_vague, self.turn
         return new
 
     def in_order(self) -> Data:
         """Return the same rows, sorted again after any shuffle."""
-        shuffles = taints(self.origins, "shuffle")
-        kept = {column: origins.difference(shuffles) for column, origins in self.marks.items()}
+        return self.without(taints(self.origins, "shuffle"))
+
+    def swapping(self, swaps: Mapping[Origin, Origin]) -> Data:
+        return self.like({name: frozenset(swaps.get(o, o) for o in own) for name, own in self.marks.items()})
+
+    def without(self, unwanted: Iterable[Origin]) -> Data:
+        gone = frozenset(unwanted)
+        kept = {column: origins - gone for column, origins in self.marks.items()}
         return self.like({column: origins for column, origins in kept.items() if origins})
 
     def plus(self, origins: Iterable[Origin]) -> Data:
@@ -105,6 +144,9 @@ class Items(Value):
     """A list, tuple, set or dict. Unless it is `exact`, its items stand for any number of their like."""
 
     split: Split | None = None  # set on the folds that a splitter yields
+    is_generator = False
+    makes_lists = False  # a defaultdict(list)
+    loops: tuple[Loop, ...] = ()  # those around the place where it was made
 
     def __init__(self, items: list[Value], exact: bool = True, keys: list[Value] | None = None) -> None:
         self.items, self.exact, self.keys = items, exact, keys
@@ -123,12 +165,14 @@ class Splitter(Value):
         self.uses_groups, self.forward = bool(traits.get("groups")), bool(traits.get("forward"))
         self.stratifies = bool(traits.get("stratifies"))
         self.seed: Value = NONE
+        self.gap: object = 0
         self.replaces: Splitter | None = None  # set on the result of get_n_splits
 
     @property
     def is_unstable(self) -> bool:
         """Whether each call gives other folds: the seed is None or a RandomState object."""
-        return self.shuffles and (isinstance(self.seed, Ref) or constant(self.seed, 0) is None)
+        is_generator = isinstance(self.seed, Ref) and self.seed.package == "numpy"
+        return self.shuffles and (is_generator or constant(self.seed, 0) is None)
 
 
 class Estimator(Value):
@@ -140,6 +184,8 @@ class Estimator(Value):
         self.training: Training | None = None
         self.loops: tuple[Loop, ...] | None = None  # those around the place where it was made
         self.tuned_in: Loop | None = None  # the loop whose variable is one of its settings
+        self.is_network = of.name in library.NETWORK_BASES
+        self.reloaded_in: tuple[Loop, ...] = ()  # the loops around the last reset of its weights
 
     @property
     def arguments(self) -> Arguments:
@@ -190,9 +236,11 @@ class Class(Value):
     def __init__(self, name: str, bases: list[Value], members: dict[str, Value], fields: list[str]) -> None:
         self.name, self.members, self.fields = name, members, fields
         self.inherited: dict[str, Value] = {}
+        self.library_bases = [base for base in bases if isinstance(base, Ref)]
         for base in reversed(bases):
             if isinstance(base, Class):
                 self.inherited |= base.inherited | base.members
+                self.library_bases += base.library_bases
 
     def member(self, name: str) -> Value | None:
         return self.members.get(name) or self.inherited.get(name)
@@ -203,6 +251,7 @@ class Instance(Value):
         self.of = of
         self.attributes: dict[str, Value] = {}
         self.model: Estimator | None = None
+        self.loops: tuple[Loop, ...] | None = None  # those around the place where it was made
 
 
 class Partial(Value):
@@ -280,22 +329,27 @@ def carrying(origins: Iterable[Origin]) -> Data:
 
 def combined(values: Iterable[Value]) -> Data:
     """Return a value computed row by row from these."""
-    tables = [as_data(value) for value in values if isinstance(value, Data | Items)]
+    tables = [as_data(value) for value in values if isinstance(value, Data | Items) or value.dataset]
     if not tables:
         return Data()
     main = max(tables, key=lambda table: table.certainty * 2 + bool(table.marks) if table.rows else 0)
     marks = main.marks
+    turn = None
     for table in tables:
         marks = merged(marks, table.marks)
-    return main.like(marks)
+        if table.turn and (turn is None or table.turn.serial > turn.serial):
+            turn = table.turn
+    result = main.like(marks)
+    result.turn = turn
+    return result
 
 
 def as_data(value: Value | None) -> Data:
     if isinstance(value, Data):
         return value
     if not isinstance(value, Items):
-        return Data()
-    tables = [leaf for leaf in leaves(value) if isinstance(leaf, Data)]
+        return value.dataset if value and value.dataset else Data()
+    tables = [as_data(leaf) for leaf in leaves(value) if isinstance(leaf, Data) or leaf.dataset]
     data = combined(tables)
     if not value.exact:
         data.rows = stacked(table.rows for table in tables if table.certainty == data.certainty)
@@ -331,13 +385,22 @@ def either(first: Value, second: Value) -> Value:
         if isinstance(second, Const):
             some_constant = Data()
             some_constant.single = True
-            return second if first.value == second.value else some_constant
+            is_same = first.value == second.value
+            return second if is_same else Const(first.value, True) if first.is_default else some_constant
         return Data() if isinstance(second, Splitter) else second
     if isinstance(first, Splitter):
         return first if isinstance(second, Splitter) and first.name == second.name else Data()
+    if (
+        isinstance(first, Data)
+        and isinstance(second, Items | Instance | Estimator)
+        and not (first.rows or first.marks)
+    ):
+        return second
     if not isinstance(first, Data) or not isinstance(second, Data):
         return first
     if first.rows == second.rows or first.is_summary or second.is_summary:
-        return combined([first, second])
+        both = combined([first, second])
+        both.words, both.model = first.words or second.words, first.model or second.model
+        return both
     # Mixing the rows of two branches would invent overlaps that neither has.
     return max(first, second, key=lambda data: len(data.rows[0].sides))

@@ -18,7 +18,7 @@ from cvaudit.report.output import pipe_may_close
 from cvaudit.runtime.program import Launcher, Program
 from cvaudit.runtime.script import with_threads
 from cvaudit.static.source.reader import Source, is_notebook, read_source
-from cvaudit.workflows.project import lint_source
+from cvaudit.workflows.lint import lint_source
 from cvaudit.workflows.watch import Watcher
 
 

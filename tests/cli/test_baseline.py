@@ -135,5 +135,5 @@ def test_a_comment_that_dismisses_nothing_is_pointed_out(cli, comment, words):
 
 
 def test_a_comment_for_a_rule_that_did_not_look_is_left_alone(cli):
-    name = scripts.write(f"{IRIS}{SCORED.strip()}  # cvaudit: ignore[group-overlap, refit-on-test]")
+    name = scripts.write(f"{IRIS}{SCORED.strip()}  # cvaudit: ignore[duplicate-overlap, refit-on-test]")
     assert "notice" not in cli("check", name, "--ignore", "refit-on-test").out

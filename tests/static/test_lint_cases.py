@@ -7,7 +7,7 @@ import pytest
 
 from cvaudit.knowledge.pages import select_rules
 from cvaudit.static.source.reader import script_source
-from cvaudit.workflows.project import lint_source
+from cvaudit.workflows.lint import lint_source
 
 FOLDER = Path(__file__).with_name("cases")
 PREAMBLE = (FOLDER / "preamble").read_text(encoding="utf-8")

@@ -43,7 +43,7 @@ def test_many_files_keep_their_order_and_state_other_rules_once(tmp_path):
     command = [sys.executable, "-m", "cvaudit", "check", "--output-format", "sarif"]
     out = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     positions = [out.index(f"{i:03}.py") for i in range(0, 100, 10)]
-    assert positions == sorted(positions) and "001.py" not in out and out.count("group-overlap") == 1
+    assert positions == sorted(positions) and "001.py" not in out and out.count("duplicate-overlap") == 1
 
 
 def test_linting_runs_nothing_and_imports_no_heavy_library(tmp_path):

@@ -1,14 +1,26 @@
 from collections.abc import Iterator
+from functools import partial
 
-from cvaudit.checks.code._shared import LEARNING, by_cause, is_folded, model_name, part_names
-from cvaudit.model import Finding, Subject
+from cvaudit.checks.code._shared import LEARNING, by_cause, is_folded, model_name, only_tunes, part_names
+from cvaudit.model import Finding, NotChecked, Subject
 from cvaudit.static.facts import CodeFacts, FitTaint, spell
 from cvaudit.static.holdouts import Holdout
 from cvaudit.words import listing
 
+_COUNTS = ("count", "nunique", "size", "value_counts")
 
-def check(facts: CodeFacts) -> Iterator[Finding]:
-    pairs = [(taint, held) for held in facts.holdouts for taint in held.tainted_by_held_rows(*LEARNING)]
+
+def check(facts: CodeFacts) -> Iterator[Finding | NotChecked]:
+    unknown = {taint.site: taint for held in facts.holdouts for taint in held.tainted_by_held_rows("unknown")}
+    for taint in unknown.values():
+        yield NotChecked(
+            f"{taint.name} is given the features and the labels before the split, "
+            "and its code is out of sight. Run the script under `cvaudit run` to check it.",
+            location=facts.at(taint.site, "not followed"),
+        )
+    # A fault that only the folds of a search suffer comes last, and is a note.
+    holdouts = sorted(facts.holdouts, key=partial(only_tunes, facts))
+    pairs = [(taint, held) for held in holdouts for taint in held.tainted_by_held_rows(*LEARNING)]
     with_labels = {taint for taint, held in pairs if taint.reads_labels or held.target in taint.columns}
     for taints, holdout in by_cause(pairs):
         first, from_labels = taints[0], not with_labels.isdisjoint(taints)
@@ -16,9 +28,11 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         names = list(dict.fromkeys(taint.name for taint in taints))
         columns = sorted({column for taint in taints for column in taint.columns})
         keys = {key for taint in taints for key in taint.keys}
+        only_counts = all(name.split()[-1] in _COUNTS for name in names) and not (from_labels or first.fills)
+        is_slight = only_counts or only_tunes(facts, holdout)
         yield Finding(
             "fit-outside-folds",
-            "error" if from_labels else "warning",
+            "note" if is_slight else "error" if from_labels else "warning",
             _message(
                 first, names, [name for name in columns if name not in keys] or columns, holdout, from_labels
             ),

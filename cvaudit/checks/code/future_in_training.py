@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cvaudit.checks.code._shared import UNVERIFIED, folds_of
+from cvaudit.checks.code._shared import UNVERIFIED, folds_of, random_cuts
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, FitTaint, ModelInput
 from cvaudit.static.rows import share
@@ -8,50 +8,49 @@ from cvaudit.static.values import taints
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
-    yield from _by_splitters(facts)
-    yield from _by_hand(facts)
+    reported = set()
+    for finding in (*_out_of_order(facts), *_shuffled_series(facts)):
+        if (place := finding.locations[0][:3]) not in reported:
+            reported.add(place)
+            yield finding
 
 
-def _by_hand(facts: CodeFacts) -> Iterator[Finding]:
-    """Find a series that is shuffled and then sliced."""
-    cut = (holdout for holdout in facts.holdouts if not holdout.split and _first(holdout.held, "series"))
-    shuffles = {each: holdout for holdout in cut for each in holdout.tainted_by_held_rows("shuffle")}
-    for shuffle, holdout in shuffles.items():
+def _out_of_order(facts: CodeFacts) -> Iterator[Finding]:
+    for split in facts.splits:
+        if (
+            split.splitter
+            and split.splitter.name == "TimeSeriesSplit"
+            and (shuffle := _first(split.sample, "shuffle"))
+        ):
+            yield Finding(
+                "future-in-training",
+                "warning",
+                f"TimeSeriesSplit cuts by position, but {shuffle.name} has put the rows out of time order.",
+                "Keep the rows in time order: leave the shuffle out, or sort them again before this call.",
+                locations=[facts.at(split.site, "split here"), facts.at(shuffle.site, "shuffled here")],
+            )
+
+
+def _shuffled_series(facts: CodeFacts) -> Iterator[Finding]:
+    splits = {split.site: split for split in facts.splits}
+    for site, name, sample in random_cuts(facts):
+        if not (series := _first(sample, "series")):
+            continue
+        fix = "Cut the rows while they are in time order. Shuffle the training part afterwards, if at all."
+        if (split := splits.get(site)) and split.splitter and name != "random_split":
+            ordered = (
+                "shuffle=False"
+                if split.kind == "hold-out"
+                else f"TimeSeriesSplit({folds_of(split.splitter)})"
+            )
+            fix = f"Sort the rows by time, and use {ordered} {UNVERIFIED}."
         yield Finding(
             "future-in-training",
             "warning",
-            f"{shuffle.name} shuffles a series before it is cut, so the model trains on the future.",
-            "Cut the rows while they are in time order. Shuffle the training part afterwards, if at all.",
-            locations=[facts.at(shuffle.site, "shuffled here"), facts.at(holdout.site, "split here")],
+            f"{name} shuffles a series ({series.name}), so the model trains on the future.",
+            fix,
+            locations=[facts.at(site, "shuffled here"), facts.at(series.site, "built from earlier rows")],
         )
-
-
-def _by_splitters(facts: CodeFacts) -> Iterator[Finding]:
-    reported = set()
-    for split in facts.splits:
-        splitter = split.splitter
-        if splitter is None or split.site in reported or (splitter.uses_groups and not splitter.forward):
-            continue
-        if splitter.name == "TimeSeriesSplit" and (shuffle := _first(split.sample, "shuffle")):
-            message = (
-                f"TimeSeriesSplit cuts by position, but {shuffle.name} has put the rows out of time order."
-            )
-            fix = "Keep the rows in time order: leave the shuffle out, or sort them again before this call."
-            locations = [facts.at(split.site, "split here"), facts.at(shuffle.site, "shuffled here")]
-        elif splitter.shuffles and (series := _first(split.sample, "series")):
-            ordered = (
-                "shuffle=False" if split.kind == "hold-out" else f"TimeSeriesSplit({folds_of(splitter)})"
-            )
-            message = f"{splitter.name} shuffles a series ({series.name}), so the model trains on the future."
-            fix = f"Sort the rows by time, and use {ordered} {UNVERIFIED}."
-            locations = [
-                facts.at(split.site, "shuffled here"),
-                facts.at(series.site, "built from earlier rows"),
-            ]
-        else:
-            continue
-        reported.add(split.site)
-        yield Finding("future-in-training", "warning", message, fix, locations=locations)
 
 
 def _first(sample: ModelInput, kind: str) -> FitTaint | None:

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from cvaudit.checks.code._shared import LEARNING, by_cause, part_names
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, spell
+from cvaudit.static.roles import names_entity
 from cvaudit.static.values import taints
 
 
@@ -12,7 +13,9 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         for holdout in (*facts.holdouts, *facts.submissions)
         for taint in holdout.tainted_by_held_rows_alone(*LEARNING)
         # Filling a few gaps of a submission from its own rows touches no score, and hardly a prediction.
-        if holdout.is_judged or taint.kind in ("step", "selector")
+        if holdout.is_judged or (taint.kind in ("step", "selector") and taint.site.path == holdout.site.path)
+        # What sums up one patient's rows is that patient's own feature.
+        if not any(map(names_entity, taint.keys)) or holdout.target in taint.columns
     ]
     for (taint, *_), holdout in by_cause(pairs):
         assert holdout.training
@@ -27,6 +30,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         else:
             message = f"The {taint.name} is computed from the held-out rows"
             fix = f"Compute it once, from {training}, and apply that same result to {held}."
+        from_labels = holdout.is_judged and (taint.reads_labels or holdout.target in taint.columns)
         twins = [
             each.site for each in taints(holdout.training.origins, taint.kind) if each.name == taint.name
         ]
@@ -35,8 +39,10 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
             second = facts.at(min(twins), "first fitted here")
         yield Finding(
             "refit-on-test",
-            "warning",
-            f"{message}, so they are prepared differently from the rows that the model learned from.",
+            "error" if from_labels else "warning",
+            f"{message}, so their own labels reach their features."
+            if from_labels
+            else f"{message}, so they are prepared differently from the rows that the model learned from.",
             fix,
             columns=sorted(taint.columns),
             evidence={"steps": [taint.name]},

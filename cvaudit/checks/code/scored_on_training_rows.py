@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, Evaluation, Training, spell
-from cvaudit.static.rows import Side, held_out_side, share, sides_of
+from cvaudit.static.rows import ORDER, ROLE, Side, held_out_side, share, sides_of
 from cvaudit.static.values import constant
 
 
@@ -13,14 +13,18 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         side for training in facts.trainings if training.is_judged for side in sides_of(training.sample.rows)
     }
     for evaluation in facts.evaluations:
-        training, side = (
-            evaluation.training,
-            held_out_side(evaluation.sample.rows) or facts.tail_side(evaluation.sample.rows),
-        )
-        if not training or not side or not evaluation.scored or training.site in reported:
+        training = evaluation.training
+        if not training or not evaluation.scored or training.site in reported or evaluation.is_guess:
+            continue
+        if not (side := _side_set_apart(facts, training, evaluation)):
             continue
         is_carried_over = _is_carried_over(training, evaluation, side)
-        if not is_carried_over and (side in training_parts or not _has_seen(training, evaluation)):
+        is_fold_model = side in sides_of(training.sample.rows) and side not in sides_of(
+            evaluation.sample.rows
+        )
+        if not is_carried_over and (
+            (side in training_parts and not is_fold_model) or not _has_seen(training, evaluation)
+        ):
             continue
         reported.add(training.site)
         model, held = spell(training.model, "The model"), spell(evaluation.sample.node, "the held-out part")
@@ -29,7 +33,9 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         if _is_from_another_split(training, evaluation):
             fix = "Make the second split from the training part of the first, not from the whole table."
         if is_carried_over:
-            fix = "With warm_start, each fit keeps what earlier folds taught. Make a new model in each fold."
+            fix = "Each fit keeps what the earlier folds taught. Make a new model in each fold."
+        if is_fold_model:
+            fix = "Let each fold's model predict only that fold's held-out rows, and score those."
         yield Finding(
             "scored-on-training-rows",
             "error",
@@ -43,14 +49,32 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         )
 
 
+def _side_set_apart(facts: CodeFacts, training: Training, evaluation: Evaluation) -> Side | None:
+    """Return the cut which shows that the author takes the scored rows to be unseen."""
+    rows, trained = evaluation.sample.rows, sides_of(training.sample.rows)
+    if side := held_out_side(rows) or facts.tail_side(rows):
+        return side
+    if trained and (split := trained[-1].split) and split.kind == "folds" and split.sample.rows == rows:
+        return trained[-1]
+    own = [side for side in sides_of(rows) if side not in trained]
+    is_named = rows in facts.named and facts.named[rows].role != "train"
+    is_exact = own and all(
+        side.axis in (ORDER, *(each.axis for each in own[-1:]))
+        for side in (*own, *set(trained) - set(sides_of(rows)))
+    )
+    return own[-1] if is_named and is_exact and not own[-1].column and own[-1].axis != ROLE else None
+
+
 def _is_from_another_split(training: Training, evaluation: Evaluation) -> bool:
     own = sides_of(evaluation.sample.rows)
     return any(side.split and side not in own for side in sides_of(training.sample.rows))
 
 
 def _is_carried_over(training: Training, evaluation: Evaluation, side: Side) -> bool:
-    """Whether one forest is grown further in each fold. A linear model only starts from its old solution."""
+    """Whether one network or forest is trained on in each fold. A linear model forgets where it started."""
     model = training.estimator
+    if training.carried_across and training.carried_across.folds is side.split:
+        return True
     if not side.split or side.split.kind != "folds" or constant(model.options.get("warm_start")) is not True:
         return False
     is_ensemble = any(word in model.name for word in ("Forest", "Trees", "Boosting", "Bagging"))

@@ -1,25 +1,31 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
+from cvaudit.checks.code._shared import is_called_a_score
 from cvaudit.model import Finding, Subject
 from cvaudit.static.facts import CodeFacts, Site, spell
-from cvaudit.static.rows import Rows, share, sides_of
+from cvaudit.static.rows import ORDER, Rows, share, sides_of
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     reported: set[Site] = set()
     has_outer_evaluation = cache(partial(_has_outer_evaluation, facts))
-    for site, search in facts.best_scores:
+    for site, spelled, search in facts.best_scores:
         rows = search.sample.rows
         if {site, search.site} & reported or facts.comes_from_caller(rows) or has_outer_evaluation(rows):
             continue
         reported |= {site, search.site}
-        name, features = spell(search.model, "search"), spell(search.sample.node, "X")
+        name, features = spell(search.model, "the search"), spell(search.sample.node, "X")
+        nested = (
+            f"Report cross_val_score({name}, {features}, y), or score {name}"
+            if search.model
+            else "Score the best settings"
+        )
         yield Finding(
             "tuned-score-reported",
-            "warning",
-            f"best_score_ is the highest of many noisy scores, and no rows outside {name} judge its choice.",
-            f"Report cross_val_score({name}, {features}, y), or score {name} on rows that it never saw.",
+            "warning" if search.model or is_called_a_score(facts, site) else "note",
+            f"{spelled} is the highest of many noisy scores, and no rows outside {name} judge its choice.",
+            f"{nested} on rows that the search never saw.",
             locations=[facts.at(site, "reported here"), facts.at(search.site, "searched here")],
             subject=Subject("tuning"),
         )
@@ -27,7 +33,11 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
 
 def _has_outer_evaluation(facts: CodeFacts, rows: Rows) -> bool:
     # Rows that were set aside may be scored by code that the analysis cannot see into.
-    if any(side.split or side.is_partition for side in sides_of(rows)):
+    named = {side for each in facts.named for side in sides_of(each)}
+    if any(
+        side.split or (side.is_partition and (side.axis == ORDER or side.opposite() in named))
+        for side in sides_of(rows)
+    ):
         return True
     for split in facts.splits:
         nested = split.estimator.walk() if split.estimator and split.kind == "cross-validation" else []

@@ -97,6 +97,14 @@ def _single_faults(facts: CodeFacts) -> Iterator[Finding]:
         splitter = split.splitter
         if splitter is None or split.kind == "hold-out":
             continue
+        if split.used_up:
+            yield Finding(
+                "unstable-folds",
+                "warning",
+                "split() gives a generator, which is empty after its first use, but it is given as cv again.",
+                "Wrap the call in list(), or pass the splitter itself as cv.",
+                locations=[facts.at(split.site, "made here"), facts.at(split.used_up, "used again here")],
+            )
         if (lost := splitter.replaces) and lost.shuffles:
             message = (
                 f"get_n_splits returns only a number, so the shuffle and the seed of {lost.name} are lost."

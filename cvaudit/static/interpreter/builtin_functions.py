@@ -1,12 +1,17 @@
 """Python's own functions."""
 
+import ast
 from collections.abc import Callable
 
 from cvaudit.static.containers import element_of, turns_of
 from cvaudit.static.flow import Call
-from cvaudit.static.libraries.attributes import length
-from cvaudit.static.libraries.scoring import show
+from cvaudit.static.interpreter.binding import set_attribute
+from cvaudit.static.interpreter.modules import find_module, member
+from cvaudit.static.libraries.attributes import attribute, length
+from cvaudit.static.libraries.choosing import show
+from cvaudit.static.libraries.scoring import scores_in
 from cvaudit.static.libraries.table_functions import counter
+from cvaudit.static.pieces import gathered
 from cvaudit.static.values import (
     NONE,
     Class,
@@ -14,9 +19,11 @@ from cvaudit.static.values import (
     Data,
     Instance,
     Items,
+    Module,
     Partial,
     Value,
     as_data,
+    carrying,
     constant,
 )
 
@@ -30,12 +37,13 @@ def _copy(call: Call) -> Value:
     value = call.arg(0) or Items([])
     if isinstance(value, Data) and not (value.counter or value.by):
         listed = value.like()
+        listed.is_ranked = call.name == "sorted"
         listed.is_list, listed.picks, listed.leaves_out = True, value.picks, value.leaves_out
         return listed
     if not isinstance(value, Items):
         return value
     copy = Items(list(value.items if value.keys is None else value.keys), value.exact)
-    copy.split = value.split
+    copy.split, copy.loops, copy.is_ranked = value.split, call.flow.loops, call.name == "sorted"
     return copy
 
 
@@ -67,7 +75,16 @@ def _dict(call: Call) -> Value:
         return Items([pair[1] for pair in pairs], first.exact, [pair[0] for pair in pairs])
     if first is not None:
         return first
-    return Items(list(call.options.values()), keys=[Const(name) for name in call.options])
+    made = Items(list(call.options.values()), keys=[Const(name) for name in call.options])
+    made.loops = call.flow.loops
+    return made
+
+
+def _default_dict(call: Call) -> Value:
+    made = Items([], keys=[])
+    made.makes_lists, made.loops = getattr(call.arg(0), "name", "") == "list", call.flow.loops
+    made.exact = made.makes_lists
+    return made
 
 
 def _map(call: Call) -> Value:
@@ -75,14 +92,35 @@ def _map(call: Call) -> Value:
         return Data()
     with call.flow.looping(call.site):
         item = call.flow.invoke(call.args[0], call.passing(*map(element_of, call.args[1:])))
-        return Items([call.flow.collected(item)], exact=False)
+        return Items([gathered(call.flow, item, call.flow.loops[:-1])], exact=False)
 
 
 def _number(call: Call) -> Value:
     value = call.arg(0)
     if isinstance(value, Data):
-        return value
-    return value if call.name == "str" and isinstance(constant(value), str) and value else as_data(value)
+        return carrying(value.origins) if value.rows and scores_in(value) else value
+    is_kept = isinstance(constant(value), str if call.name == "str" else int) or call.name == "str"
+    return value if value and is_kept else as_data(value)
+
+
+def _get_attribute(call: Call) -> Value:
+    owner, name = call.arg(0) or NONE, call.literal(1, "name")
+    if not isinstance(name, str):
+        return Data()
+    if isinstance(owner, Module):
+        return member(call.flow, owner, name)
+    return attribute(call.flow, owner, ast.copy_location(ast.Attribute(call.node, name), call.node))
+
+
+def _set_attribute(call: Call) -> Value:
+    if len(call.args) == 3 and isinstance(name := call.literal(1, "name"), str):
+        set_attribute(call.flow, call.args[0], name, call.args[2], call.node.lineno)
+    return NONE
+
+
+def _import_module(call: Call) -> Value:
+    name = call.literal(0, "name")
+    return find_module(call.flow, name) if isinstance(name, str) and name[:1].isalpha() else Data()
 
 
 def _super(call: Call) -> Value:
@@ -104,10 +142,15 @@ BUILTINS: dict[str, Callable[[Call], Value]] = {
     "zip": _zip,
     "enumerate": _enumerate,
     "product": _product,
-    "dict": _dict,
+    "defaultdict": _default_dict,
+    **dict.fromkeys(["dict", "OrderedDict"], _dict),
     "map": _map,
     "next": lambda call: element_of(call.arg(0) or NONE),
     "super": _super,
+    "getattr": _get_attribute,
+    "setattr": _set_attribute,
+    "import_module": _import_module,
+    "vars": lambda call: call.arg(0) or Data(),
     "partial": lambda call: Partial(call.arg(0) or NONE, call.args[1:], call.options),
     **dict.fromkeys(["print", "display"], _print),
     **dict.fromkeys(["range", "xrange"], counter),

@@ -12,16 +12,26 @@ from cvaudit.static.flow import Flow, Scope, any_of
 from cvaudit.static.interpreter.binding import assign, each_turn
 from cvaudit.static.interpreter.calls import evaluate_call
 from cvaudit.static.interpreter.functions import define_function
+from cvaudit.static.interpreter.modules import member, resolved, starred
 from cvaudit.static.libraries.arithmetic import compare, negate, operate, truth
-from cvaudit.static.libraries.attributes import attribute
-from cvaudit.static.libraries.indexing import Slice, read, subscript_parts
+from cvaudit.static.libraries.attributes import History, attribute, own_member
+from cvaudit.static.libraries.choosing import top_of
+from cvaudit.static.libraries.indexing import read, subscript_parts
+from cvaudit.static.libraries.slices import Slice
+from cvaudit.static.parts import name_rows
+from cvaudit.static.paths import text
+from cvaudit.static.pieces import gathered
+from cvaudit.static.roles import role_of_part, words_in
+from cvaudit.static.rows import sides_of
 from cvaudit.static.values import (
     CHOOSES_COLUMNS,
     NONE,
     Const,
     Data,
     Estimator,
+    Instance,
     Items,
+    Module,
     Ref,
     Value,
     as_data,
@@ -37,7 +47,8 @@ _BUILTINS = {*dir(builtins), "display", "get_ipython", "xrange"}
 
 def _name(flow: Flow, node: ast.Name) -> Value:
     if (value := flow.scope.get(node.id)) is None:
-        value = flow.module.names[node.id] = _never_assigned(flow, node.id)
+        value = flow.scope.home.names[node.id] = _never_assigned(flow, node.id)
+    value = resolved(value)
     if isinstance(value, Data):
         cuts = len(value.rows) * len(value.rows[0].sides) if value.rows else 0
         flow.steps += cuts + len(value.marks.get(None, ())) // 2 + len(value.marks) // 500
@@ -48,12 +59,14 @@ def _name(flow: Flow, node: ast.Name) -> Value:
 
 def _never_assigned(flow: Flow, name: str) -> Value:
     """Guess at a name that a star import, a skipped cell or another notebook defines."""
+    if value := starred(flow, flow.scope.home, name):
+        return value
     if name in _BUILTINS:
         return Ref(f"builtins.{name}")
     if name in library.USUAL_ALIASES:
         return Ref(library.USUAL_ALIASES[name])
-    for module in flow.star_imports:
-        ref = Ref(f"{module}.{name}".replace("pylab", "numpy"))
+    for module in flow.scope.home.star_imports:
+        ref = Ref(f"{getattr(module, 'dotted', '')}.{name}".replace("pylab", "numpy"))
         if library.is_known(ref.package, name) or (ref.package == "numpy" and name in library.STATISTICS):
             return ref
     is_class = name[0].isupper() and name[1:2] not in "_" and not name.startswith("X") and name.isalnum()
@@ -66,8 +79,36 @@ def _never_assigned(flow: Flow, name: str) -> Value:
     return flow.new_table()
 
 
+def _attribute(flow: Flow, node: ast.Attribute) -> Value:
+    owner = flow.evaluate(node.value)
+    return member(flow, owner, node.attr) if isinstance(owner, Module) else attribute(flow, owner, node)
+
+
 def _subscript(flow: Flow, node: ast.Subscript) -> Value:
     owner, key, accessor = subscript_parts(flow, node)
+    if isinstance(owner, Instance) and not owner.dataset and (method := own_member(owner, "__getitem__")):
+        return flow.call(method, node, key)
+    if isinstance(owner, History):
+        return owner.items[0] if str(constant(key, "val")).startswith("val") else Data()
+    if isinstance(key, Data) and not key.picks and (role := _role_of_mask(node.slice, owner, key)):
+        key = Const(role)
+    return top_of(
+        flow, owner, key, _item(flow, owner.dataset or owner, key, accessor, node), flow.site(node.lineno)
+    )
+
+
+def _role_of_mask(node: ast.expr, owner: Value, key: Data) -> str | None:
+    """Return the part that `output[graph.val_mask]` picks, where only its name tells."""
+    name = node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+    is_unknown = (
+        isinstance(owner, Data)
+        and not key.single
+        and not any(s.sets_apart or s.is_by_value for s in sides_of(key.rows))
+    )
+    return role_of_part(name) if is_unknown and not key.counter and len(words_in(name)) > 1 else None
+
+
+def _item(flow: Flow, owner: Value, key: Value, accessor: str, node: ast.Subscript) -> Value:
     if isinstance(owner, Items):
         if isinstance(key, Slice):
             bounds = [constant(bound, "") for bound in (key.low, key.high)]
@@ -93,6 +134,7 @@ def _subscript(flow: Flow, node: ast.Subscript) -> Value:
 
 def _sequence(flow: Flow, node: ast.List | ast.Tuple | ast.Set) -> Value:
     result = Items([])
+    result.loops = flow.loops
     for element in node.elts:
         value = flow.evaluate(element)
         if isinstance(element, ast.Starred):
@@ -107,6 +149,7 @@ def _sequence(flow: Flow, node: ast.List | ast.Tuple | ast.Set) -> Value:
 def _dict(flow: Flow, node: ast.Dict) -> Value:
     keys: list[Value] = []
     result = Items([], keys=keys)
+    result.loops = flow.loops
     for key, item in zip(node.keys, node.values, strict=True):
         value = flow.evaluate(item)
         if key is None and isinstance(value, Items) and value.keys is not None:
@@ -114,12 +157,15 @@ def _dict(flow: Flow, node: ast.Dict) -> Value:
             result.items += value.items
         else:
             keys.append(flow.evaluate(key) if key else Data())
+            result.exact &= isinstance(keys[-1], Const) or key is not None
+            name_rows(flow, str(constant(keys[-1], "")), value, item.lineno)
             result.items.append(value)
     return tidy(result)
 
 
 def _comprehension(flow: Flow, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
     result = Items([], keys=[] if isinstance(node, ast.DictComp) else None)
+    result.loops = flow.loops
 
     def turn(depth: int, conditions: list[Value]) -> None:
         if depth:
@@ -132,7 +178,9 @@ def _comprehension(flow: Flow, node: ast.ListComp | ast.SetComp | ast.GeneratorE
             return
         if isinstance(node, ast.DictComp) and result.keys is not None:
             result.keys.append(flow.evaluate(node.key))
-        item = flow.collected(flow.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt))
+        item = gathered(
+            flow, flow.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt), result.loops
+        )
         if chosen_by := taints(origins_of(conditions), *CHOOSES_COLUMNS):
             item = as_data(item).plus(chosen_by)
         result.items.append(item)
@@ -161,16 +209,18 @@ def _binary(flow: Flow, node: ast.BinOp) -> Value:
 def _unary(flow: Flow, node: ast.UnaryOp) -> Value:
     operand = flow.evaluate(node.operand)
     if isinstance(node.op, ast.Not) and (holds := truth(operand)) is not None:
-        return Const(not holds)
+        return Const(not holds, operand.is_default)
     if isinstance(node.op, ast.USub) and isinstance(number := constant(operand), int | float):
-        return Const(-number)
+        return Const(-number, operand.is_default)
     return negate(operand)
 
 
 def _boolean(flow: Flow, node: ast.BoolOp) -> Value:
-    undecided = []
+    undecided, is_default = [], False
     for each in node.values:
         value = flow.evaluate(each)
+        is_default |= value.is_default
+        value = Const(value.value, is_default) if isinstance(value, Const) and is_default else value
         if (holds := truth(value)) is None:
             undecided.append(value)
         elif holds == isinstance(node.op, ast.Or):
@@ -185,21 +235,19 @@ def _boolean(flow: Flow, node: ast.BoolOp) -> Value:
 def _conditional(flow: Flow, node: ast.IfExp) -> Value:
     test = flow.evaluate(node.test)
     if (holds := truth(test)) is not None:
-        return flow.evaluate(node.body if holds else node.orelse)
+        value = flow.evaluate(node.body if holds else node.orelse)
+        return Const(value.value, True) if isinstance(value, Const) and test.is_default else value
     value = any_of([flow.evaluate(node.body), flow.evaluate(node.orelse)])
     return value.plus(test.origins) if isinstance(value, Data) and not value.rows else value
 
 
 def _text(flow: Flow, node: ast.JoinedStr) -> Value:
-    parts = [flow.evaluate(part) for part in node.values]
-    texts = [constant(part) for part in parts]
-    if all(isinstance(text, str) and len(text) < 200 for text in texts):
-        return Const("".join(texts))
-    return carrying(origins_of(parts))
+    return text([flow.evaluate(part) for part in node.values])
 
 
 def _slice(flow: Flow, node: ast.Slice) -> Value:
-    return Slice(*(flow.evaluate(part) if part else NONE for part in (node.lower, node.upper, node.step)))
+    low, high, step = (flow.evaluate(part) if part else NONE for part in (node.lower, node.upper, node.step))
+    return Slice(low, high, step, node)
 
 
 def _named(flow: Flow, node: ast.NamedExpr) -> Value:
@@ -217,7 +265,7 @@ def _yield(flow: Flow, node: ast.Yield | ast.YieldFrom) -> Value:
 EXPRESSIONS: dict[type, Callable[[Flow, Any], Value]] = {
     ast.Constant: lambda flow, node: NONE if node.value is None else Const(node.value),
     ast.Name: _name,
-    ast.Attribute: lambda flow, node: attribute(flow, flow.evaluate(node.value), node),
+    ast.Attribute: _attribute,
     ast.Call: evaluate_call,
     ast.Subscript: _subscript,
     ast.Slice: _slice,

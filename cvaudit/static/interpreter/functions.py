@@ -1,8 +1,13 @@
-"""The file's own functions and classes, which are followed into at each call."""
+"""The project's own functions and classes, which are followed into at each call."""
 
 import ast
 
+from cvaudit.static.facts import FitTaint, Site
 from cvaudit.static.flow import Call, Flow, Scope, any_of
+from cvaudit.static.libraries.attributes import own_member
+from cvaudit.static.libraries.datasets import note_dataset
+from cvaudit.static.libraries.settings import option, settings_in
+from cvaudit.static.roles import names_augmentation, role_in
 from cvaudit.static.values import (
     NO_ORIGINS,
     NONE,
@@ -13,10 +18,12 @@ from cvaudit.static.values import (
     Instance,
     Items,
     Value,
+    as_data,
     combined,
 )
 
 MOST_DEPTH = 20
+_STEPS_BEFORE_REUSE = 30_000
 
 
 def define_function(flow: Flow, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
@@ -29,7 +36,24 @@ def define_function(flow: Flow, node: ast.FunctionDef | ast.AsyncFunctionDef | a
     if not isinstance(node, ast.Lambda):
         function.decorators = {each.id for each in node.decorator_list if isinstance(each, ast.Name)}
         flow.functions.append(function)
+        for decorator in node.decorator_list:
+            if isinstance(decorator, ast.Call):
+                function.defaults |= _given_by(flow, decorator, spec)
     return function
+
+
+def _given_by(flow: Flow, decorator: ast.Call, spec: ast.arguments) -> dict[str, Value]:
+    """Return the arguments that click or Hydra will pass."""
+    name = getattr(decorator.func, "attr", "")
+    if name not in ("option", "main"):
+        return {}
+    options = {each.arg: flow.evaluate(each.value) for each in decorator.keywords if each.arg}
+    call = Call(flow, decorator, name, [flow.evaluate(each) for each in decorator.args], options)
+    if name == "option":
+        return dict([option(call)])
+    written = f"{call.literal(None, 'config_path', '.')}/{call.literal(None, 'config_name')}"
+    settings = settings_in(call, written.removesuffix(".yaml") + ".yaml")
+    return {spec.args[0].arg: settings} if settings and spec.args else {}
 
 
 def define_class(flow: Flow, node: ast.ClassDef) -> None:
@@ -47,25 +71,73 @@ def define_class(flow: Flow, node: ast.ClassDef) -> None:
     outer.set(node.name, new)
 
 
+def _is_mere_layers(of: Class) -> bool:
+    """Whether a class only describes a network, so that nothing it builds need be followed."""
+    methods = {name for name, each in (of.inherited | of.members).items() if isinstance(each, Function)}
+    return "forward" in methods and all(
+        name.startswith(("_", "forward", "init", "reset")) for name in methods - {"__call__"}
+    )
+
+
 def instantiate(of: Class, call: Call) -> Instance:
     instance = Instance(of)
+    instance.loops = call.flow.loops
+    arguments = call.options
+    if _is_mere_layers(of):
+        return instance
     if isinstance(initialiser := of.member("__init__"), Function):
-        call_function(call.flow, initialiser, [instance, *call.args], call.options)
+        names = [parameter.arg for parameter in initialiser.node.args.args[1:]]
+        arguments = initialiser.defaults | dict(zip(names, call.args, strict=False)) | call.options
+        call_function(call.flow, initialiser, [instance, *call.args], call.options, call.site)
     else:  # a dataclass or a named tuple
         instance.attributes = dict(zip(of.fields, call.args, strict=False)) | call.options
+        if finish := own_member(instance, "__post_init__"):
+            call.flow.invoke(finish, call.passing())
+    note_dataset(instance, call, arguments)
     return instance
 
 
-def call_function(flow: Flow, function: Function, args: list[Value], options: dict[str, Value]) -> Value:
+def call_function(
+    flow: Flow, function: Function, args: list[Value], options: dict[str, Value], site: Site | None = None
+) -> Value:
     node = function.node
     if node in flow.stack:
         return combined(args)
     if len(flow.stack) >= MOST_DEPTH or (flow.is_spent and node in flow.called):
         flow.give_up("The file makes too many calls, or calls too deep, to follow them all.")
         return combined(args)
-    scope = Scope(function.scope, function)
+    if flow.steps < _STEPS_BEFORE_REUSE:
+        return _run(flow, function, args, options, site)
+    # A large script calls the same helpers over and over, and the same rows tell nothing new.
+    key = node, site, *map(_gist, (*args, *options.values()))
+    if key not in flow.results:
+        flow.results[key] = _run(flow, function, args, options, site)
+    return flow.results[key]
+
+
+def _gist(value: Value) -> object:
+    if isinstance(value, Const):
+        return role_in(value.value) if isinstance(value.value, str) else value.value is True
+    if isinstance(value, Instance) and not value.attributes:
+        return value  # it is being made
+    return as_data(value).rows and tuple(
+        part.sides or isinstance(part.table, int) or part for part in as_data(value).rows
+    )
+
+
+def _run(
+    flow: Flow, function: Function, args: list[Value], options: dict[str, Value], site: Site | None
+) -> Value:
+    node, scope = function.node, Scope(function.scope, function)
     scope.names = _parameters(flow, function, args, options)
-    before = flow.scope, flow.cell, flow.guards
+    before = flow.scope, flow.cell, flow.guards, flow.caller, flow.pinned_line
+    extent = scope.path, node.lineno, node.end_lineno or node.lineno
+    if scope.path != flow.scope.path:
+        flow.caller, flow.pinned_line = site, 0
+    if scope.path != flow.script:
+        flow.facts.followed.add(extent)
+    elif not flow.runs_unseen:
+        flow.facts.run.add(extent)
     flow.scope, flow.cell, flow.guards = scope, function.cell, NO_ORIGINS
     flow.called.add(node)
     flow.stack.append(node)
@@ -73,10 +145,15 @@ def call_function(flow: Flow, function: Function, args: list[Value], options: di
         if isinstance(node, ast.Lambda):
             return flow.evaluate(node.body)
         flow.execute(node.body)
-        return any_of(reversed(scope.results)) if scope.results else NONE
+        result = scope.likely_result or (any_of(reversed(scope.results)) if scope.results else NONE)
+        if isinstance(result, Data) and result.rows and names_augmentation(node.name):
+            return result.plus(
+                [FitTaint(site or flow.site(node.lineno), "augmented", node.name, result.rows)]
+            )
+        return result
     finally:
         flow.stack.pop()
-        flow.scope, flow.cell, flow.guards = before
+        flow.scope, flow.cell, flow.guards, flow.caller, flow.pinned_line = before
 
 
 def _parameters(
@@ -105,12 +182,19 @@ def call_unseen(flow: Flow, function: Function, instances: dict[Class, Instance]
             options[parameter.arg] = given = flow.new_table()
             given.may_be_none = default is NONE
             flow.facts.given_tables.add(given.rows[0].table)
-        elif isinstance(default, Const) and isinstance(default.value, bool):
-            options[parameter.arg] = Data()
+        elif isinstance(default, Const):
+            options[parameter.arg] = Const(default.value, is_default=True)
     args: list[Value] = []
     if owner and "staticmethod" not in function.decorators:
         args = [
             owner if "classmethod" in function.decorators else instances.setdefault(owner, Instance(owner))
         ]
     flow.branch = ((function, 0),)  # no telling what ran before it
-    call_function(flow, function, args, options)
+    if owner and _is_mere_layers(owner):
+        return
+    if "trial" not in options:
+        call_function(flow, function, args, options)
+        return
+    with flow.looping(flow.site(function.node.lineno)) as trials:
+        trials.is_search = True
+        call_function(flow, function, args, options)

@@ -4,15 +4,18 @@ from collections.abc import Callable
 
 from cvaudit.knowledge import calls as library
 from cvaudit.knowledge.classes import ClassName, class_in_source
+from cvaudit.static.facts import FitTaint, Site
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries import models
 from cvaudit.static.libraries.attributes import Method, importances
 from cvaudit.static.libraries.indexing import glimpse
+from cvaudit.static.libraries.networks import TrainingStep, is_network, network_method
 from cvaudit.static.libraries.statistics import learn
 from cvaudit.static.libraries.table_functions import unknown_function
+from cvaudit.static.libraries.trainers import trainer_method
+from cvaudit.static.rows import Rows
 from cvaudit.static.values import (
     NO_ORIGINS,
-    SOME_CLASS,
     TABLE,
     Data,
     Estimator,
@@ -35,6 +38,8 @@ def construct(call: Call, name: str = "") -> Value:
     estimator = Estimator(call.site, of, call.args, call.options)
     first = as_data(call.arg(0) if isinstance(call.arg(0), Data) else None)
     known = estimator.learns or of.name.endswith(library.MODEL_ENDINGS)
+    if of.name in library.NETWORK_WRAPPERS and call.args:
+        return call.args[0]
     if not known and first.rows and (first.certainty == TABLE or first.marks or first.rows[0].sides):
         return unknown_function(call)  # a tensor, a loader or another wrapper of rows
     estimator.loops = call.flow.loops
@@ -48,16 +53,18 @@ def construct(call: Call, name: str = "") -> Value:
     return estimator
 
 
-def model_of(owner: Data | Instance, call: Call) -> Estimator:
-    """Return the model that an unknown object, or one of the user's own class, turns out to be."""
-    if owner.model is None:
-        owner.model = Estimator(call.site, SOME_CLASS, [], {})
-    return owner.model
-
-
 def estimator_method(estimator: Estimator, call: Call) -> Value | None:
     name, features = call.name, call.arg(0, *_FEATURES)
+    if estimator.name.endswith("Trainer") and (result := trainer_method(estimator, call)):
+        return result
     is_model = estimator.learns is None or estimator.of.is_among("models")
+    if name == "fit_transform" and _is_unknown(estimator) and as_data(call.arg(1, "y")).rows:
+        estimator.learned = frozenset([_unknown_step(estimator, call.site, call.flow.table(features).rows)])
+        return as_data(features).plus(estimator.learned)
+    if name == "transform" and _is_unknown(estimator) and (fit := estimator.training) and fit.sample.labels:
+        estimator.learned = estimator.learned or frozenset(
+            [_unknown_step(estimator, fit.site, fit.sample.rows)]
+        )
     if name in (*models.FITS, "fit_transform", "fit_predict"):
         if features is not None and estimator.learns:
             transformed = _fit_step(estimator, call, call.flow.table(features), [_MOST_STEPS])
@@ -72,6 +79,7 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
         data = call.flow.table(features)
         taint = learn(call, data, "resampling", estimator.name)
         taint.step, taint.reads_labels = call.receiver_node, True
+        call.flow.facts.resamplings.append(taint)
         return Items([data.plus([taint]), as_data(call.arg(1, "y")).like()])
     if is_model and name in models.PREDICTS + models.SCORES:
         return models.evaluate(estimator, call)
@@ -80,13 +88,24 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
     if name in ("set_params", "set_output", "to", "cuda"):
         estimator.options = estimator.options | call.options
         return estimator
-    if name == "load_weights" and estimator.training and estimator.training.checkpoint:
-        call.flow.facts.choices.append(estimator.training.checkpoint)
+    if name in ("minimize", "apply_gradients"):
+        return carrying([TrainingStep()])
     if name in ("get_support", "get_feature_names_out"):
         return carrying(taints(estimator.learned, "selector", "ranking"))
     if name in ("get_score", "get_fscore", "feature_importance", "get_feature_importance"):
         return importances(estimator)
-    return None
+    return network_method(estimator, call)
+
+
+def _is_unknown(estimator: Estimator) -> bool:
+    return bool(estimator.name) and estimator.learns is None and estimator.of.package not in library.PACKAGES
+
+
+def _unknown_step(step: Estimator, site: Site, seen: Rows) -> FitTaint:
+    """A transformer that asks for the labels learns from them."""
+    taint = FitTaint(site, "step", step.name, seen)
+    taint.reads_labels = True
+    return taint
 
 
 def _fit_step(step: Estimator, call: Call, data: Data, allowance: list[int]) -> Data:
@@ -127,9 +146,14 @@ def _clone(call: Call) -> Value:
         copy = original.unfitted()
         if call.name != "clone":
             copy.learned, copy.training = original.learned, original.training
+        copy.loops, copy.is_network = call.flow.loops, original.is_network
         return copy
     if isinstance(original, Items):
         return Items(list(original.items), original.exact, original.keys and list(original.keys))
+    if isinstance(original, Instance) and is_network(original):
+        twin = Instance(original.of)
+        twin.attributes, twin.loops = dict(original.attributes), call.flow.loops
+        return twin
     return original.like() if isinstance(original, Data) else original
 
 

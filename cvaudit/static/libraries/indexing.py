@@ -1,16 +1,18 @@
 """Reading and writing parts of a table: columns, slices, masks and lists of positions."""
 
 import ast
-from collections.abc import Hashable
 
-from cvaudit.static.facts import FitTaint, ModelInput, Site
+from cvaudit.static.facts import FitTaint, ModelInput
 from cvaudit.static.flow import Flow
+from cvaudit.static.libraries.slices import Slice, piece_of, sliced
 from cvaudit.static.libraries.statistics import applied, reads_column
-from cvaudit.static.rows import ORDER, Rows, Side, narrowed, sides_of, token
+from cvaudit.static.parts import name_rows
+from cvaudit.static.pieces import gathered
+from cvaudit.static.roles import Role, role_of_part
+from cvaudit.static.rows import ORDER, ROLE, Side, narrowed, role_side, sides_of, token
 from cvaudit.static.values import (
     CHOOSES_COLUMNS,
     NO_ORIGINS,
-    NONE,
     OPAQUE,
     SOME_COLUMN,
     Const,
@@ -20,6 +22,7 @@ from cvaudit.static.values import (
     Value,
     as_data,
     column_names,
+    combined,
     constant,
     marked,
     marked_under,
@@ -27,11 +30,6 @@ from cvaudit.static.values import (
 )
 
 _ACCESSORS = ("loc", "iloc", "ix", "at", "iat")
-
-
-class Slice(Value):
-    def __init__(self, low: Value, high: Value, step: Value) -> None:
-        self.low, self.high, self.step = low, high, step
 
 
 class Axes(Items):
@@ -62,14 +60,29 @@ def _keys(key: Value, accessor: str) -> tuple[Value | None, Value | None]:
 
 
 def read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
+    if flow.loops and (piece := piece_of(flow, table, key.items if isinstance(key, Axes) else [key], line)):
+        column_key = _keys(key, accessor)[1]
+        return columns(piece, column_key) if column_key and not isinstance(column_key, Slice) else piece
+    result = _read(flow, table, key, accessor, line)
+    result.turn = combined([table, key]).turn if flow.loops else None
+    return result
+
+
+def _read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
     row_key, column_key = _keys(key, accessor)
+    if table.counter and not table.single and isinstance(row_key, Slice):  # a list of row numbers
+        flow.table(table).is_index = True
+    if role := _part_named(table, column_key or row_key):
+        part = table.like(rows=narrowed(table.rows, [role_side(role, flow.site(line))]))
+        name_rows(flow, role, part, line)
+        return part
     if table.is_summary:
         for name in column_names(column_key) or column_names(row_key) or ():
             reads_column(table, name)
         looked_up = table.plus(key.origins)
         looked_up.by, looked_up.parent = table.by, table
         if table.rows and isinstance(row_key, Slice):
-            looked_up.rows = _sliced(table.rows, row_key, flow.site(line))
+            looked_up.rows = sliced(table.rows, row_key, flow.site(line))
         elif table.rows and isinstance(row_key, Data):
             looked_up.rows = narrowed(table.rows, row_key.picks or sides_of(row_key.rows))
         return looked_up
@@ -79,17 +92,26 @@ def read(flow: Flow, table: Data, key: Value, accessor: str, line: int) -> Data:
     return result.like() if row_key is None and result is table else rows_at(flow, result, row_key, line)
 
 
+def _part_named(table: Data, key: Value | None) -> Role | None:
+    """Return the role of `archive["X_test"]` or `dataset["train"]`."""
+    if not table.rows or table.single or any(side.axis == ROLE for side in sides_of(table.rows)):
+        return None
+    name = constant(key)
+    return role_of_part(name) if isinstance(name, str) else None
+
+
 def columns(table: Data, key: Value) -> Data:
     names = column_names(key)
     if names is None:
         kept = without_columns(table, Items([Const(name) for name in key.leaves_out]))
         result = table.like(marked(kept, taints(key.origins, *CHOOSES_COLUMNS)))
         result.picks = table.picks
+        result.is_vague |= not key.leaves_out and not (isinstance(key, Slice) and key.low is key.high)
         if table.column is None and (isinstance(key, Const) or as_data(key).single):
             result.column = SOME_COLUMN
     elif isinstance(key, Items):
         result = table.like(_marks_of(table, names))
-        result.column = names[0] if len(names) == 1 else None
+        result.column, result.is_vague = names[0] if len(names) == 1 else None, False
     else:
         result = table.like(marked({}, NO_ORIGINS.union(*_marks_of(table, names).values())))
         result.column = names[0]
@@ -102,7 +124,13 @@ def _marks_of(table: Data, names: list[str]) -> Marks:
     if not table.marks:
         return table.marks
     # get_dummies turns "port" into "port_S" and so on.
-    stems = [name[:end] for name in names for end, letter in enumerate(name) if letter == "_"]
+    stems = [
+        name[:end]
+        for name in names
+        if name not in table.marks
+        for end, letter in enumerate(name)
+        if letter == "_"
+    ]
     return {column: table.marks[column] for column in (None, *names, *stems) if column in table.marks}
 
 
@@ -120,16 +148,16 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
         return table
     result, site = table.like(), flow.site(line)
     result.is_index = table.is_index
+    shuffles = taints(key.origins, "shuffle")
+    if drawn := shuffles or taints(
+        key.origins - table.origins, "random"
+    ):  # positions that were drawn at random
+        first = min(drawn, key=lambda each: each.serial)
+        result = result.plus([FitTaint(first.site, "shuffle", first.name, table.rows)])
     if isinstance(key, Slice):
         if table.single:
             return result
-        if span := _span_of_windows(key):
-            result.single, result.rows = (
-                True,
-                _sliced(table.rows, span, site) if len(table.rows) == 1 else table.rows,
-            )
-            return result.plus([FitTaint(site, "series", "sliding window", table.rows)])
-        result.rows = _sliced(table.rows, key, site)
+        result.rows = sliced(table.rows, key, site)
         flow.facts.slices.update(sides_of(result.rows)[-1:])
     elif isinstance(constant(key), str):  # one of the keys of a concat, or a period
         result.rows = narrowed(table.rows, [Side(ORDER, (constant(key),), (constant(key),), site)])
@@ -137,6 +165,8 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
         result.single, result.parent = True, table
     elif (index := as_data(key)).picks:
         result.rows = narrowed(table.rows, index.picks)
+    elif shuffles and not sides_of(index.rows):
+        return result
     elif not index.is_index and index.rows == table.rows:  # as from argsort
         return table.in_order()
     elif index.is_index and len(table.rows) > 1 and any(part in table.rows for part in index.rows):
@@ -157,51 +187,15 @@ def glimpse(part: Data) -> None:
             side.split.glimpses.append(ModelInput(part.rows, part.origins, None))
 
 
-def _span_of_windows(key: Slice) -> Slice | None:
-    """For `rows[i - 60 : i]`, return the stretch of rows that the loop goes through."""
-    if not (counter := as_data(key.high).counter) or not as_data(key.low).counter:
-        return None
-    start, stop, step = counter
-    if constant(step, 0) not in (None, 1):  # batches, which do not overlap
-        return None
-    is_lookback = (
-        isinstance(start, Const) and isinstance(start.value, int | None) and (start.value or 0) < 200
-    )
-    return Slice(NONE if is_lookback else start, stop, NONE)
-
-
-def _bound(value: Value) -> Hashable:
-    if isinstance(value, Const):
-        return value.value or None
-    return token(value.length_of) if isinstance(value, Data) and value.length_of else value
-
-
-def _sliced(rows: Rows, key: Slice, site: Site) -> Rows:
-    low, high = _bound(key.low), _bound(key.high)
-    if key.step is not NONE and constant(key.step) not in (1, -1):
-        return narrowed(rows, [Side(ORDER, ("every", low), ("every", low), site)])
-    if high == token(rows):  # up to its own length
-        high = None
-    if low is None and high is None:
-        return rows
-    if len(rows) > 1 and (low is None or high is None):
-        # Tables that were stacked to be cleaned together are being taken apart again.
-        bound = high if low is None else low
-        seam = next((i for i in range(1, len(rows)) if bound == token(rows[:i])), None)
-        if seam is not None:
-            return rows[:seam] if low is None else rows[seam:]
-        if len(rows) == 2 and not (isinstance(bound, Data) and bound.is_share):
-            rows = rows[:1] if low is None else rows[1:]
-    return narrowed(rows, [Side(ORDER, low, high, site)])
-
-
 def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line: int) -> None:
     row_key, column_key = _keys(key, accessor)
+    made_in = flow.loops[: flow.loops.index(table.turn) + 1] if table.turn in flow.loops else ()
+    stored = gathered(flow, value, made_in)
     if not table.rows and not (new := as_data(value)).is_summary:
         is_record = new.single and not new.marks
-        table.rows = flow.new_rows() if is_record else as_data(flow.collected(new)).rows
+        table.rows = flow.new_rows() if is_record else as_data(stored).rows
         table.certainty = new.certainty
-    origins = value.origins
+    origins = stored.origins
     if isinstance(row_key, Data) and row_key.picks:  # which rows get the value was learned too
         origins |= frozenset(taints(row_key.origins, "statistic", "spread"))
     whole = row_key is None or (isinstance(row_key, Slice) and row_key.low is row_key.high)
@@ -210,9 +204,22 @@ def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line
         applied(origins, flow.site(line))
     names = column_names(column_key)
     marks = without_columns(table, column_key) if names and whole else table.marks
+    if names and whole and isinstance(value, Data):
+        origins |= frozenset(_derivation(flow, table, value, names, line))
     if names and table.column not in (None, *names):  # it has several columns after all
         table.column, table.parent = (table.column, table.parent) if table.single else (None, None)
     replace_marks(table, marked_under(marks, origins, column_key), table.is_summary)
+
+
+def _derivation(flow: Flow, table: Data, value: Data, names: list[str], line: int) -> list[FitTaint]:
+    """Note a column that is computed row by row from another, as an encoded label is."""
+    source = value.column
+    is_own = value.origins - table.marks.get(source, NO_ORIGINS) - table.marks.get(None, NO_ORIGINS)
+    if source in (None, SOME_COLUMN, *names) or value.rows != table.rows or value.is_summary or is_own:
+        return []
+    taint = FitTaint(flow.site(line), "derived", names[0], table.rows)
+    taint.columns = frozenset([str(source)])
+    return [taint]
 
 
 def replace_marks(table: Data, marks: Marks, is_view: bool) -> None:

@@ -1,79 +1,90 @@
-"""Follows predictions to their scores, and scores to the choices made with them."""
+"""Follows predictions to their scores."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 
 from cvaudit.static.facts import Choice, Evaluation, ModelInput, Score, Site
 from cvaudit.static.flow import Call, Flow
-from cvaudit.static.values import Data, Items, Value, carrying, origins_of
+from cvaudit.static.roles import names_score
+from cvaudit.static.rows import Rows, held_out_side, sides_of
+from cvaudit.static.values import Data, Items, Value, carrying, leaves, origins_of
 
 
-def scored(flow: Flow, values: Iterable[Value], site: Site, is_curve: bool = False) -> Data:
-    """Return the score of the predictions among these values."""
-    origins, scores = origins_of(values), []
-    for evaluation in origins:
-        if isinstance(evaluation, Evaluation):
-            evaluation.scored = evaluation.scored or site
+def scores_in(value: Value) -> list[Score]:
+    return [origin for origin in value.origins if isinstance(origin, Score)]
+
+
+def is_predicted(table: Value) -> bool:
+    return any(isinstance(origin, Evaluation) for origin in table.origins)
+
+
+def _part(flow: Flow, evaluation: Evaluation, rows: Rows) -> Evaluation:
+    """Return the evaluation of those rows alone, where all are predicted and only some are compared."""
+    whole = evaluation.sample.rows
+    if len(rows) != 1 or len(whole) != 1 or rows[0].table != whole[0].table:
+        return evaluation
+    added = [side for side in sides_of(rows) if side not in sides_of(whole)]
+    if not any(side.sets_apart for side in added):
+        return evaluation
+    if rows not in evaluation.parts:
+        part = evaluation.parts[rows] = copy(evaluation)
+        part.sample, part.parts, part.choices = evaluation.sample._replace(rows=rows), {}, {}
+        part.scored, part.presumed = None, held_out_side(rows)
+        flow.facts.evaluations.append(part)
+    return evaluation.parts[rows]
+
+
+def scored(
+    flow: Flow, values: Iterable[Value], site: Site, is_curve: bool = False, is_sure: bool = True
+) -> Data:
+    """Return the score of the predictions among these values. One that is not sure counts once it chooses."""
+    tables = [leaf for leaf in leaves(Items(list(values))) if isinstance(leaf, Data)]
+    origins, scores = origins_of(tables), []
+    predicted = {
+        _part(flow, origin, table.rows)
+        for table in tables
+        for origin in table.origins
+        if isinstance(origin, Evaluation)
+    }
+    for evaluation in predicted:
+        scores.append(Score(site, evaluation, flow.loops, is_curve))
+        if is_sure:
+            evaluation.scored, evaluation.last_score = evaluation.scored or site, scores[-1]
             evaluation.choices |= {origin: site for origin in origins if isinstance(origin, Choice)}
-            evaluation.last_score = Score(site, evaluation, flow.loops, is_curve)
-            scores.append(evaluation.last_score)
     return carrying(scores or [origin for origin in origins if isinstance(origin, Score)])
 
 
-def compare_with_labels(flow: Flow, operands: Iterable[Value], site: Site) -> None:
+def compare_with_labels(
+    flow: Flow, operands: Iterable[Value], site: Site, is_sure: bool = True
+) -> list[Score]:
     """Notice a score that is written by hand, such as `predicted - actual`."""
-    tables = [operand for operand in operands if isinstance(operand, Data) and operand.rows]
-    predicted = [table for table in tables if _is_predicted(table)]
-    if len(tables) == 2 and len(predicted) == 1:
-        scored(flow, predicted, site)
-
-
-def choose(flow: Flow, values: Iterable[Value], site: Site, by_comparison: bool = False) -> list[Choice]:
-    """Record that the best of some scores is picked here."""
     if not flow.facts.evaluations:
         return []
-    choices: dict[object, Choice] = {}
-    scores = [origin for origin in origins_of(values) if isinstance(origin, Score)]
-    for score in sorted(scores, key=lambda score: (score.site, score.evaluation.serial)):
-        evaluation = score.evaluation
-        if score.is_curve and not by_comparison:
-            what = "the threshold"
-        elif score.loops and not score.is_curve:
-            what = (
-                "the threshold" if len(score.loops) > len(evaluation.loops) else "the best of several models"
-            )
-        else:
-            continue
-        choices.setdefault((what, evaluation.sample.rows), Choice(site, what, evaluation, score))
-    for choice in choices.values():
-        choice.by_comparison = by_comparison
-    flow.facts.choices += choices.values()
-    return list(choices.values())
+    tables = [operand for operand in operands if isinstance(operand, Data) and operand.rows]
+    predicted = [table for table in tables if is_predicted(table)]
+    return (
+        scores_in(scored(flow, predicted, site, is_sure=is_sure)) if 0 < len(predicted) < len(tables) else []
+    )
 
 
-def show(flow: Flow, values: Iterable[Value], site: Site) -> None:
-    """Note that the best score of a loop is printed, now that the loop has ended."""
-    if not flow.facts.choices:
-        return
-    origins = origins_of(values)
-    for choice in flow.facts.choices[-20:]:
-        score = choice.score
-        if score and score.loops and score.loops[-1] not in flow.loops and score in origins:
-            is_the_best = choice in origins or choice.by_comparison
-            choice.shown = choice.shown or (site if is_the_best else None)
+def as_named(flow: Flow, name: str, value: Value, line: int) -> Value:
+    """What is computed from predictions and then called a loss or an accuracy is a score."""
+    if not isinstance(value, Data) or not value.marks or not names_score(name) or not is_predicted(value):
+        return value
+    scores = scores_in(value) or scores_in(scored(flow, [value], flow.site(line)))
+    for score in scores:
+        score.evaluation.scored = score.evaluation.scored or score.site
+    return carrying([*value.origins, *scores])
 
 
 def metric(call: Call) -> Value:
     tables = [value for value in call.values if isinstance(value, Data) and value.rows]
-    predicted = [table for table in tables if _is_predicted(table)]
-    if len(predicted) == len(tables) > 1:  # two models' agreement
-        return Data()
+    predicted = [table for table in tables if is_predicted(table)]
+    if len(predicted) == len(tables) > 1 and not predicted[0].origins & predicted[1].origins:
+        return Data()  # two models agree
     if not predicted and len(tables) > 1:
         _presume_a_model(call, tables[1])
     return scored(call.flow, call.values, call.site)
-
-
-def _is_predicted(table: Data) -> bool:
-    return any(isinstance(origin, Evaluation) for origin in table.origins)
 
 
 def _presume_a_model(call: Call, guesses: Data) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 
 from cvaudit.knowledge import calls as library
 from cvaudit.knowledge.classes import cv_arguments
-from cvaudit.static.facts import FitTaint, ModelInput, Split
+from cvaudit.static.facts import FitTaint, ModelInput, Split, Tuned
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.statistics import learn
 from cvaudit.static.rows import Side, narrowed, sides_of
@@ -21,6 +21,7 @@ from cvaudit.static.values import (
     Splitter,
     Value,
     as_data,
+    carrying,
     constant,
     is_given,
     taints,
@@ -28,8 +29,9 @@ from cvaudit.static.values import (
 
 
 def sample_of(call: Call, features: Value | None, labels: Value | None, node: ast.expr | None) -> ModelInput:
-    data, truth = call.flow.table(features), as_data(labels)
-    target = truth.column if truth.column and truth.column != SOME_COLUMN else data.target
+    data = call.flow.table(features)
+    truth = as_data(labels) if as_data(labels).rows or not data.labels else data.labels
+    target = truth.column if truth.column != SOME_COLUMN else None
     # A statistic written into the target's own column is not in the features.
     origins = NO_ORIGINS.union(
         *[each for column, each in data.marks.items() if not target or column != target]
@@ -47,7 +49,10 @@ def sample_of(call: Call, features: Value | None, labels: Value | None, node: as
         )
 
     origins -= {origin for origin in origins if isinstance(origin, FitTaint) and is_harmless(origin)}
-    return ModelInput(data.rows, origins.union(taints(truth.origins, "series")), node, target)
+    # What is under no column's name, and in the labels too, may be the labels' own.
+    sure = NO_ORIGINS if data.is_vague else origins - (data.marks.get(None, NO_ORIGINS) & truth.origins)
+    origins = origins.union(taints(truth.origins, "series"))
+    return ModelInput(data.rows, origins, node, target, truth if truth.rows else None, sure)
 
 
 def record_split(call: Call, kind: str, sample: ModelInput, splitter: Splitter | None) -> Split:
@@ -64,6 +69,7 @@ def make_splitter(call: Call, ref: Ref) -> Value:
     on = shuffles == "always" or (shuffles == "optional" and constant(asked) is True)
     splitter = Splitter(call.site, ref.name, constant(folds, folds), on)
     splitter.seed = call.arg(2, "random_state") or call.arg(None, "**") or NONE
+    splitter.gap = constant(call.arg(None, "gap", "**") or Const(0))
     if "cross_validation" in ref.dotted:  # the old splitters took the labels, and were the folds themselves
         return make_folds(splitter, call.passing(Data()))
     return splitter
@@ -97,7 +103,7 @@ def make_folds(splitter: Splitter | None, call: Call) -> Value:
         Data(narrowed(sample.rows, [side])) for side in _sides(split, splitter and splitter.seed, "fold")
     ]
     folds = Items([Items(list(positions))], exact=False)
-    folds.split = split
+    folds.split, folds.is_generator = split, True
     return folds
 
 
@@ -120,11 +126,22 @@ def _hold_out(call: Call) -> Value:
     return parts
 
 
+def split_of_dataset(table: Data, call: Call) -> Value:
+    """Handle the method of Hugging Face's datasets, which gives its parts by name."""
+    options = {"random_state" if name == "seed" else name: value for name, value in call.options.items()}
+    parts = _hold_out(call.passing(table, options=options))
+    assert isinstance(parts, Items)
+    return Items(parts.items, keys=[Const("train"), Const("test")])
+
+
 def random_split(call: Call) -> Value:
     table, sizes = call.flow.table(call.arg(0, "dataset")), call.arg(1, "lengths")
     split = record_split(call, "hold-out", sample_of(call, table, None, call.node_of(0)), None)
+    split.splitter = Splitter(call.site, call.name, 1, shuffles=True)
     training, held = (table.like(rows=narrowed(table.rows, [side])) for side in _sides(split, None, "size"))
-    return Items([training, *[held] * (len(sizes.items) - 1 if isinstance(sizes, Items) else 1)])
+    count = len(sizes.items) - 1 if isinstance(sizes, Items) else 1
+    ones = [[Side(held, (number,), (number,), call.site)] * (count > 1) for number in range(count)]
+    return Items([training, *(held.like(rows=narrowed(held.rows, sides)) for sides in ones)])
 
 
 def _inner_hold_out(call: Call) -> Value:
@@ -155,7 +172,11 @@ def _cross_validation(call: Call) -> Value:
         model if isinstance(model, Estimator) else None,
         call.node_of(0, "estimator"),
     )
-    split.on_fixed_folds = isinstance(call.arg(None, "cv"), Items)
+    split.on_fixed_folds = isinstance(folds := call.arg(None, "cv"), Items)
+    if isinstance(folds, Items) and folds.is_generator and (made := folds.split):
+        if made.was_used or call.flow.loops != made.loops:
+            made.used_up = made.used_up or call.site
+        made.was_used = True
     if is_given(call.arg(None, "groups")):
         split.groups, split.group_column = (
             call.node_of(None, "groups"),
@@ -173,7 +194,7 @@ def _cross_validation(call: Call) -> Value:
         sample.target or labels,
         constant(scoring, scoring),
     )
-    return Data()
+    return carrying([Tuned(call.site, sample, None)])
 
 
 def _boosted_folds(call: Call) -> Value:
@@ -199,6 +220,29 @@ def shuffled(table: Data, call: Call) -> Data:
     return table.plus([learn(call, table, "shuffle", call.name)])
 
 
+def _shuffle_in_place(call: Call) -> Value:
+    table = call.flow.table(given := call.arg(0, "x"))
+    if isinstance(given, Items):
+        given.items, given.exact = [shuffled(table, call)], False
+    table.marks = shuffled(table, call).marks
+    return NONE
+
+
+def _random_order(call: Call) -> Value:
+    """Handle `permutation`, of some rows or of their numbers."""
+    table = as_data(call.arg(0))
+    return shuffled(table if table.rows and not table.counter else call.flow.new_table(), call)
+
+
+def _random_numbers(call: Call) -> Value:
+    """Handle `rand` and `choice`, whose results may go on to pick rows."""
+    table = as_data(call.arg(0))
+    if table.rows and not table.counter and not table.is_summary:
+        return table.like()
+    numbers = call.flow.new_table()
+    return numbers.plus([learn(call, numbers, "random", call.name)])
+
+
 def _shuffle(call: Call) -> Value:
     tables: list[Value] = [shuffled(as_data(table), call) for table in call.args]
     return tables[0] if len(tables) == 1 else Items(tables)
@@ -207,14 +251,14 @@ def _shuffle(call: Call) -> Value:
 def draw_rows(table: Data, call: Call, replaces: bool) -> Data:
     """Handle `sample` and `resample`: a shuffle, a random part, or the rebalancing of one class."""
     sides = sides_of(table.rows)
-    if table.by is not None or (sides and sides[-1].picks_category):
+    if table.by is not None or (sides and sides[-1].picks_category and not sides[-1].is_among):
         if call.literal(None, "frac") == 1 and not replaces:
             return table.like()
         taint = learn(call, table, "resampling", "Oversampling" if replaces else "Undersampling")
         return table.plus([taint])
     if replaces or call.literal(None, "frac") == 1:
         return shuffled(table, call)
-    return table.like(rows=narrowed(table.rows, [Side(object(), "drawn", None, call.site)]))
+    return shuffled(table, call).like(rows=narrowed(table.rows, [Side(object(), "drawn", None, call.site)]))
 
 
 def _resample(call: Call) -> Value:
@@ -239,7 +283,10 @@ SPLIT_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "cross_validation": _cross_validation,
     "hold_out": _hold_out,
     "inner_hold_out": _inner_hold_out,
+    "random_numbers": _random_numbers,
+    "random_order": _random_order,
     "random_split": random_split,
+    "shuffle_in_place": _shuffle_in_place,
     "resample": _resample,
     "seed": _seed,
     "shuffle": _shuffle,

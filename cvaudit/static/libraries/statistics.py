@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cvaudit.knowledge import calls as library
-from cvaudit.static.facts import FitTaint, Origin, Site
+from cvaudit.static.facts import FitTaint, Origin, Pieces, Score, Site
 from cvaudit.static.flow import Call
 from cvaudit.static.rows import sides_of
 from cvaudit.static.values import (
@@ -54,10 +54,18 @@ def is_row_wise(axis: Value | None) -> bool:
 def summarise(call: Call, data: Data, name: str, axis_position: int | None = None) -> Data:
     kind = library.STATISTICS.get(name, "statistic")
     axis = call.arg(None if name in _NO_AXIS_ARGUMENT or kind == "ranking" else axis_position, "axis", "dim")
+    if scores := [origin for origin in data.origins if isinstance(origin, Score)]:
+        for score in scores if name == "mean" else ():
+            score.is_averaged = True
+        if data.rows and not is_row_wise(axis):
+            return carrying(origin for origin in data.origins if not isinstance(origin, FitTaint))
     if data.windowed or not data.rows or (is_row_wise(axis) and not data.transposed):
         return data.like()
     if data.single:
         return data.plus([learn(call, data, kind, name)] if kind == "statistic" and not data.picks else [])
+    for pieces in data.origins:
+        if isinstance(pieces, Pieces) and pieces.depth == 1 and call.flow.open_ended:
+            pieces.at_depth(2)  # a summary of one source's pieces
     if data.by is not None:
         return _table_of_groups(call, data, learn(call, data, "statistic", f"group {name}"))
     if data.picks:  # counting missing values or matches

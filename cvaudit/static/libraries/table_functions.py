@@ -1,18 +1,24 @@
 """Functions of numpy, pandas and scipy that make, stack and summarise tables."""
 
 from collections.abc import Callable
+from copy import copy
 from itertools import permutations
 
-from cvaudit.static.facts import FitTaint
+from cvaudit.knowledge import calls as library
+from cvaudit.static.facts import FitTaint, Pieces
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.arithmetic import blend, category_side, mask_of
-from cvaudit.static.libraries.indexing import Slice, rows_at
-from cvaudit.static.libraries.scoring import compare_with_labels
+from cvaudit.static.libraries.files import same_call_same_rows
+from cvaudit.static.libraries.indexing import rows_at
+from cvaudit.static.libraries.scoring import compare_with_labels, scores_in
+from cvaudit.static.libraries.slices import Slice
 from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
-from cvaudit.static.rows import Part, share, sides_of, stacked
+from cvaudit.static.pieces import flattened, stacked_copies
+from cvaudit.static.roles import names_augmentation, names_in, names_labels
+from cvaudit.static.rows import Part, Rows, share, sides_of, stacked
 from cvaudit.static.values import (
     NONE,
-    TABLE,
+    Const,
     Data,
     Items,
     Ref,
@@ -28,7 +34,19 @@ from cvaudit.static.values import (
 )
 
 ANY_TABLE = (Part(""),)  # the rows of a polars expression, until it is applied to a table
-_SCORE_ENDINGS = ("loss", "accuracy", "equal", "mse", "mae", "auc")
+_SCORE_ENDINGS = (
+    "loss",
+    "accuracy",
+    "equal",
+    "mse",
+    "mae",
+    "auc",
+    "eq",
+    "entropy",
+    "logits",
+    "criterion",
+    "isclose",
+)
 _NOT_VALUES = ("columns", "index", "dtype", "maxlen", "num_classes", "size", "shape", "name")
 
 
@@ -37,30 +55,48 @@ def unknown_function(call: Call) -> Value:
     tables = [as_data(value) for value in call.args]
     tables += [as_data(value) for name, value in call.options.items() if name not in _NOT_VALUES]
     if with_rows := [table for table in tables if table.rows]:
-        if call.name.lower().endswith(_SCORE_ENDINGS):
-            compare_with_labels(call.flow, with_rows, call.site)
-        return combined(with_rows)
+        return _of_rows(call, with_rows)
     if origins := origins_of(tables):
         return carrying(origins)
     if any(table.is_share for table in tables) and call.name in ("ceil", "floor", "round"):
         return tables[0]
+    is_repeatable = call.package not in library.PACKAGES and call.package != "builtins" and call.values
+    if is_repeatable and call.package and all(isinstance(value, Const) for value in call.values):
+        return same_call_same_rows(call, call.values)
     return call.flow.new_table()
 
 
-def read_table(call: Call) -> Value:
-    table = call.flow.new_table(TABLE)
-    whole = len(call.args) == 1 and not call.options.keys() & {"sheet_name", "skiprows", "nrows", "key"}
-    if whole and call.name.startswith("read_") and isinstance(path := constant(call.args[0]), str):
-        if saved := call.flow.saved.get(path):
-            return saved.like()
-        table.rows = (Part(path),)
-    return table
+def _of_rows(call: Call, tables: list[Data]) -> Data:
+    result, is_plain = combined(tables), call.package in library.PACKAGES or call.package == "builtins"
+    is_score = call.name.lower().endswith(_SCORE_ENDINGS)
+    if (is_score or not is_plain) and (scores := compare_with_labels(call.flow, tables, call.site, is_score)):
+        return result.plus(scores) if is_plain else carrying([*scores, *origins_of(tables)])
+    if names_augmentation(call.name):
+        return result.plus([learn(call, result, "augmented", call.name)])
+    if call.package and not is_plain and _gets_features_and_labels(call, tables):
+        result = result.plus([learn(call, result, "unknown", call.name)])
+    result.outputs = [table.plus(result.origins - origins_of(tables)) for table in tables]
+    return result
+
+
+def _gets_features_and_labels(call: Call, tables: list[Data]) -> bool:
+    spelled = [
+        name
+        for node in (*call.node.args[1:], *(each.value for each in call.node.keywords))
+        for name in names_in(node)
+    ]
+    has_labels = any(
+        map(names_labels, [*spelled, *call.options, *(table.column or "" for table in tables[1:])])
+    )
+    return has_labels and not tables[0].single and (len(tables) > 1 or any(map(names_labels, call.options)))
 
 
 def statistic(call: Call) -> Value:
     first = call.arg(0, "a", "X", "x")
     if not isinstance(first, Data) or (call.name in ("max", "min") and isinstance(call.arg(1), Data)):
         parts = combined(call.args)
+        for score in scores_in(parts) if call.name == "mean" else ():
+            score.is_averaged = True
         return parts if not isinstance(first, Items) or first.exact else carrying(parts.origins)
     return summarise(call, first, call.name, axis_position=1)
 
@@ -88,12 +124,31 @@ def stack(call: Call, parts: list[Value], side_by_side: bool) -> Data:
     if side_by_side:
         result.column = None
         result.marks = {}
-        for table in tables:  # a named column keeps what it learned to itself, so that it can be dropped
+        for table in (
+            _aligned(each, result.rows) for each in tables
+        ):  # a named column keeps what it learned to itself, so that it can be dropped
             own = table.column and table.column.isprintable() and table.marks.keys() == {None}
             result.marks = merged(result.marks, {table.column: table.marks[None]} if own else table.marks)
         return result
     result.rows = stacked(table.rows for table in tables if not table.is_summary) or result.rows
-    return result.plus(_hand_resampling(call, tables))
+    return flattened(call.flow, result).plus([*_hand_resampling(call, tables), *stacked_copies(tables)])
+
+
+def _aligned(columns: Data, rows: Rows) -> Data:
+    """Columns that are set beside a table are of its rows, wherever they seemed to come from."""
+    own = columns.rows
+    if (
+        own == rows
+        or len(own) != 1
+        or own[0].sides
+        or not isinstance(own[0].table, int)
+        or columns.is_summary
+    ):
+        return columns
+    moved = {each: copy(each) for each in columns.origins if isinstance(each, FitTaint) and each.seen == own}
+    for taint in moved.values():
+        taint.seen = rows
+    return columns.swapping(dict(moved.items()))
 
 
 def _hand_resampling(call: Call, tables: list[Data]) -> list[FitTaint]:
@@ -170,6 +225,8 @@ def _apply(call: Call) -> Value:
 
 def _cut_apart(call: Call) -> Value:
     data, at = as_data(call.arg(0)), call.arg(1)
+    if not isinstance(at, Items) and data.turn in call.flow.loops:  # one recording of many
+        return cut_in_pieces(call, data)
     if not isinstance(at, Items) or is_row_wise(call.arg(2, "axis")):
         return data.like()
     edges = zip([NONE, *at.items], [*at.items, NONE], strict=True)
@@ -181,6 +238,20 @@ def _windows(call: Call) -> Value:
     return data.plus([learn(call, data, "series", "sliding window")])
 
 
+def cut_in_pieces(call: Call, source: Value | None) -> Value:
+    data = call.flow.table(source).like()
+    data.single = False
+    return data.plus(
+        [Pieces(call.site, "patches" if "patch" in call.name else "segments", data.rows, None, 1)]
+    )
+
+
+def _blank(call: Call) -> Value:
+    blank = Data()
+    blank.turn = call.flow.loops[-1] if call.flow.loops else None
+    return blank
+
+
 def _dummies(call: Call) -> Value:
     table = as_data(call.arg(0, "data")).like()
     table.column = None
@@ -189,7 +260,7 @@ def _dummies(call: Call) -> Value:
 
 def dataset(call: Call) -> Value:
     bundle = as_data(call.arg(0, "data")).like()
-    bundle.target = as_data(call.arg(1, "label")).column
+    bundle.labels, bundle.single = as_data(call.arg(1, "label")), False
     return bundle
 
 
@@ -212,7 +283,7 @@ def _numbers(call: Call) -> Value:
 TABLE_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "apply": _apply,
     "bins": _bins,
-    "blank": lambda call: Data(),
+    "blank": _blank,
     "blend": lambda call: blend(call.values, call.site),
     "counter": _numbers,
     "cut_apart": _cut_apart,
@@ -222,6 +293,7 @@ TABLE_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "generator": lambda call: Ref("numpy.random"),
     "merge": lambda call: merge(call, call.arg(0, "left"), call.arg(1, "right")),
     "missing": _missing,
+    "pieces": lambda call: cut_in_pieces(call, call.arg(0)),
     "same": lambda call: call.arg(0) or Data(),
     "stack": _stack,
     "step": _step,

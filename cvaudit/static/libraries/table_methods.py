@@ -5,15 +5,30 @@ from collections.abc import Callable
 
 from cvaudit.knowledge import calls as library
 from cvaudit.static.containers import element_of
-from cvaudit.static.facts import Evaluation, FitTaint
+from cvaudit.static.facts import FitTaint
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.aggregation import aggregate, group, new_names
 from cvaudit.static.libraries.arithmetic import blend, category_side, mask_of
-from cvaudit.static.libraries.indexing import Slice, columns, replace_marks, rows_at, without_columns, write
-from cvaudit.static.libraries.splits import draw_rows, random_split
+from cvaudit.static.libraries.attributes import length
+from cvaudit.static.libraries.choosing import top_of
+from cvaudit.static.libraries.files import save
+from cvaudit.static.libraries.indexing import columns, replace_marks, rows_at, without_columns, write
+from cvaudit.static.libraries.scoring import compare_with_labels, scores_in
+from cvaudit.static.libraries.series import along_series, indexed_by_time, two_sided
+from cvaudit.static.libraries.slices import Slice
+from cvaudit.static.libraries.splits import draw_rows, random_split, split_of_dataset
 from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
-from cvaudit.static.libraries.table_functions import ANY_TABLE, dataset, merge, stack, table_summary
-from cvaudit.static.rows import ORDER, Side, narrowed, sides_of
+from cvaudit.static.libraries.table_functions import (
+    ANY_TABLE,
+    cut_in_pieces,
+    dataset,
+    merge,
+    stack,
+    table_summary,
+)
+from cvaudit.static.pieces import flattened, gathered
+from cvaudit.static.roles import names_augmentation, names_in, names_window
+from cvaudit.static.rows import ORDER, Among, Side, narrowed, sides_of
 from cvaudit.static.values import (
     CHOOSES_COLUMNS,
     NONE,
@@ -25,6 +40,7 @@ from cvaudit.static.values import (
     Value,
     all_but,
     as_data,
+    carrying,
     column_names,
     combined,
     constant,
@@ -40,6 +56,8 @@ _KEEPS_MASK = ("astype", "to_numpy", "copy", "tolist", "to_list", "any", "all", 
 
 def table_method(table: Data, call: Call) -> Value:
     name = call.name
+    if name == "size" and table.by is None:
+        return length(table)
     if name in library.STATISTICS:
         return summarise(call, table, name, axis_position=0)
     if not table.rows and name in ("difference", "drop", "remove") and column_names(call.arg(0)):
@@ -52,6 +70,8 @@ def table_method(table: Data, call: Call) -> Value:
         result = table.like()
         result.picks = table.picks if name in _KEEPS_MASK else ()
         result.is_index, result.is_list = table.is_index, name in ("tolist", "to_list")
+        if names_augmentation(name):
+            result = result.plus([learn(call, table, "augmented", name)])
         if not table.marks and table.certainty < max((as_data(a).certainty for a in call.args), default=0):
             result = combined([table, *call.args])  # an unknown object at work on the user's table
     else:
@@ -71,9 +91,11 @@ def _fill(table: Data, call: Call) -> Value:
         given = [call.arg(1, "value") or call.arg(0, "to_replace") or NONE]
     else:
         given = call.values
+    if call.literal(None, "method") in ("bfill", "backfill"):
+        return two_sided(table, call, "backward fill")
     marks = table.marks
     for value in given:
-        for taint in taints(applied(value.origins, call.site), "statistic"):
+        for taint in taints(applied(value.origins, call.site), "statistic", "total"):
             taint.fills = True
         if isinstance(value, Items) and value.keys is not None and table.column is None:
             for key, item in zip(value.keys, value.items, strict=False):
@@ -84,18 +106,11 @@ def _fill(table: Data, call: Call) -> Value:
     return table.like(marks)
 
 
-def _series(table: Data, call: Call) -> Value:
-    if table.single or is_row_wise(call.arg(None, "axis")):
-        return table.like()
-    result = table.plus([learn(call, table, "series", call.name)])
-    result.windowed = library.METHODS[call.name] == "window"
-    return result
-
-
 def _drop(table: Data, call: Call) -> Value:
     labels = call.arg(0, "labels")
     if "columns" in call.options or is_row_wise(call.arg(1, "axis")) or column_names(labels):
-        rest = table.like(without_columns(table, call.arg(None, "columns") or labels))
+        rest = table.like(without_columns(table, names := call.arg(None, "columns") or labels))
+        rest.is_vague |= column_names(names) is None
         return rest.plus(taints(call.flow.guards, *CHOOSES_COLUMNS))
     own = sides_of(table.rows)
     gone = [side for side in sides_of(as_data(labels or call.arg(None, "index")).rows) if side not in own]
@@ -120,7 +135,12 @@ def _filter(table: Data, call: Call) -> Value:
         among = call.arg(0, "values") or NONE
         if sides := [side for side in sides_of(as_data(among).rows) if side not in sides_of(table.rows)]:
             return mask_of(table, sides[-1])
-        return mask_of(table, category_side(table, among, site))
+        return mask_of(
+            table,
+            category_side(
+                table, among if isinstance(among, Items) and len(among.items) == 1 else Among(among), site
+            ),
+        )
     side = category_side(table, "missing", site)
     return mask_of(table.like({}), side.opposite() if name.startswith("not") else side)
 
@@ -174,25 +194,64 @@ def _rows(table: Data, call: Call) -> Value:
 
 def _slice(table: Data, call: Call) -> Value:
     size = call.arg(0, "n") or Const(5)
+    if constant(size) == 1 and table.is_ranked:
+        return top_of(call.flow, table, Const(0), table.like(), call.site)
     if table.is_summary or table.by is not None:
         return table.like()
     key = Slice(NONE, size, NONE) if call.name == "head" else Slice(Data(), NONE, NONE)
     return rows_at(call.flow, table, key, call.node.lineno)
 
 
-def _save(table: Data, call: Call) -> Value:
-    for origin in table.origins:
-        if isinstance(origin, Evaluation):
-            origin.saved = True
-    if isinstance(path := constant(call.arg(0)), str):
-        call.flow.saved[path] = table.like()
-    return NONE
+def _compare(table: Data, call: Call) -> Value:
+    operands = [table, *call.values]
+    return blend(operands, call.site).plus(compare_with_labels(call.flow, operands, call.site))
+
+
+def _number(table: Data, call: Call) -> Value:
+    return carrying(table.origins) if scores_in(table) else table.like()
+
+
+def _reshape(table: Data, call: Call) -> Value:
+    first = call.arg(0) or NONE
+    first = first.items[0] if isinstance(first, Items) and first.items else first
+    result = table.like()
+    result.picks = table.picks
+    if (
+        constant(first) == -1
+        and any(names_window(name) for node in call.node.args for name in names_in(node))
+        and not taints(table.origins, "pieces", "series")
+    ):
+        return cut_in_pieces(call, table)
+    return flattened(call.flow, result) if constant(first) == -1 and not table.single else result
+
+
+def _sort(table: Data, call: Call) -> Value:
+    result = table.in_order()
+    result.is_ranked = True
+    return result
+
+
+def _select(table: Data, call: Call) -> Value:
+    """Handle `take`, `skip` and `select`, of pandas, of tf.data and of Hugging Face."""
+    key = call.arg(0) or NONE
+    if isinstance(key, Data) and key.counter:
+        key = Slice(key.counter[0], key.counter[1], NONE)
+    elif call.name == "select" and not as_data(key).rows:
+        return table.like()
+    elif not isinstance(key, Items) and not as_data(key).rows and not as_data(key).picks:
+        key = Slice(key, NONE, NONE) if call.name == "skip" else Slice(NONE, key, NONE)
+    return rows_at(call.flow, table.like(), key, call.node.lineno)
+
+
+def _backward(table: Data, call: Call) -> Value:
+    is_forward = call.literal(0, "method") in ("ffill", "pad")
+    return table.like() if is_forward else two_sided(table, call)
 
 
 def _append(table: Data, call: Call) -> Value:
     other = call.arg(0, "other") or NONE
     is_list = isinstance(other, Items) and other.keys is None
-    added = other.items if isinstance(other, Items) and is_list else [call.flow.collected(other)]
+    added = other.items if isinstance(other, Items) and is_list else [gathered(call.flow, other, ())]
     result = stack(call, [table, *added], side_by_side=False)
     result.single = False
     return result
@@ -220,11 +279,17 @@ _METHODS: dict[str, Callable[[Data, Call], Value]] = {
     "rename": _rename,
     "rows": _rows,
     "sample": lambda table, call: draw_rows(table, call, replaces=bool(call.literal(None, "replace"))),
-    "save": _save,
-    "series": _series,
+    "save": lambda table, call: save(call, call.arg(0, "path", "path_or_buf"), table),
+    "series": along_series,
+    "backward": _backward,
+    "compare": _compare,
+    "hold_out": split_of_dataset,
+    "index": lambda table, call: indexed_by_time(table, call, call.arg(0, "keys")),
+    "number": _number,
+    "reshape": _reshape,
     "slice": _slice,
-    "sort": lambda table, call: table.in_order(),
+    "sort": _sort,
     "table_summary": lambda table, call: table_summary(call, table),
-    "take": lambda table, call: rows_at(call.flow, table.like(), call.arg(0), call.node.lineno),
-    "window": _series,
+    "take": _select,
+    "window": along_series,
 }

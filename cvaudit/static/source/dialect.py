@@ -28,7 +28,8 @@ _TOKEN = re.compile(
             (?P<statement>print|exec)(?=[ \t]*+(?:[\w"'\[{`~-]|\\\n))
           | (?P<handler>except[ ]++(?:[\w.]++|\([\w., ]*+\))[ ]*+),
           | (?P<raise>raise[ ]++[\w.]++[ ]*+),
-          | 0++(?P<octal>\d++)[Ll]?\b | (?P<long>0[xX][\da-fA-F]++|\d++)[Ll]\b | u(?P<raw>r)(?=["']))
+          | 0++(?P<octal>\d++)[Ll]?\b | (?P<long>0[xX][\da-fA-F]++|\d++)[Ll]\b | u(?P<raw>r)(?=["'])
+          | (?P<keyword>async)(?=[ ]*+=))
       | (?P<unequal><>) | (?P<backtick>`)""",
     re.VERBOSE,
 )
@@ -39,6 +40,7 @@ _PYTHON_2 = {
     "long": "{}",
     "octal": "{}",
     "raw": "{}",
+    "keyword": "{}_",  # an argument of PyTorch before Python 3.7
     "unequal": "!=",
     "backtick": " ",
 }

@@ -5,6 +5,7 @@ import re
 import symtable
 import sys
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cvaudit.errors import InputError
@@ -15,10 +16,11 @@ MOST_CODE = 5 * MEGABYTE
 MOST_NOTEBOOK = 500 * MEGABYTE  # nearly all of a large notebook is outputs
 _LONGEST_QUOTE, _MOST_QUOTED_LINES = 200, 30
 
-# Every finding involves a split or a model, and so one of these. Most files of a repository have none.
+# Every finding involves a split, a model or saved rows, and so one of these. Most files have none.
 _WORDS = (
     "fit( fit_ predict cross_val _test_split random_split KFold ShuffleSplit forward( Sequential "
-    "sklearn xgb lgb lightgbm catboost pycaret pyspark"
+    "sklearn xgb lgb lightgbm catboost pycaret pyspark torch keras tensorflow Trainer( "
+    "to_csv to_parquet to_pickle to_feather np.save imwrite pickle.dump( joblib.dump("
 )
 
 
@@ -87,15 +89,15 @@ def may_hold_models(text: str) -> bool:
     return any(word in text for word in _WORDS.split())
 
 
-def read_source(path: str, models_only: bool = False) -> Source:
+def read_source(path: str, is_needed: Callable[[], bool] = lambda: True) -> Source:
     """Raises InputError, with a message that leaves out the path, if the file cannot be read at all.
 
-    With `models_only`, a valid script that can hold no model comes back with no cells.
+    A valid script that can hold no model, and is not needed otherwise, comes back with no cells.
     """
     if is_notebook(path):
         return notebook_source(path, read_text(path, MOST_NOTEBOOK))
     text = read_text(path, MOST_CODE, is_python=True)
-    if models_only and not may_hold_models(text) and "cvaudit:" not in text and _is_valid(text):
+    if not (may_hold_models(text) or "cvaudit:" in text or is_needed()) and _is_valid(text):
         return Source(path)
     return script_source(path, text)
 
@@ -143,6 +145,10 @@ def script_source(path: str, text: str) -> Source:
         statements = _parse_marked_cells(text, source.skipped)
         if not statements:
             raise InputError(f"It cannot be parsed: {_fault(error)}.") from None
+    if "@app.cell" in text:
+        from cvaudit.static.source.marimo import in_running_order
+
+        statements = in_running_order(statements)
     source.cells.append(Cell(None, text, statements))
     return source
 

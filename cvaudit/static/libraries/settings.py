@@ -1,0 +1,97 @@
+"""Settings: the defaults of argparse and click, and YAML, TOML and JSON files."""
+
+import json
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+from cvaudit.errors import InputError
+from cvaudit.static.flow import Call
+from cvaudit.static.libraries.files import read_table
+from cvaudit.static.paths import named_setting, pattern_of, words_of
+from cvaudit.static.roles import names_settings
+from cvaudit.static.source.text import read_text
+from cvaudit.static.values import NONE, Const, Data, Items, Value, constant
+
+_LARGEST_FILE = 100_000
+_MOST_SETTINGS = 2_000
+
+
+class Parser(Items):
+    """An ArgumentParser, which also stands for the arguments that it parses."""
+
+
+def option(call: Call) -> tuple[str, Value]:
+    """Return the name and the default of one command-line option."""
+    flags = [flag for flag in map(constant, call.args) if isinstance(flag, str)]
+    spelled = next((flag for flag in flags if flag.startswith("--")), flags[0] if flags else "")
+    name = call.literal(None, "dest") or spelled.lstrip("-").replace("-", "_")
+    switch = {"store_true": Const(False), "store_false": Const(True)}.get(call.literal(None, "action"))
+    default = call.arg(None, "default") or switch or NONE
+    if isinstance(default, Const):
+        return name, named_setting(name) if default.value is None else Const(default.value, is_default=True)
+    return name, default
+
+
+def parser_method(parser: Parser, call: Call) -> Value | None:
+    assert parser.keys is not None
+    if call.name in ("add_argument", "add_option"):
+        name, default = option(call)
+        parser.keys.append(Const(name))
+        parser.items.append(default)
+    if call.name == "parse_known_args":
+        return Items([parser, Data()])
+    return parser if call.name.startswith(("add_", "parse_")) else None
+
+
+def _as_value(content: Any, name: str, allowance: list[int]) -> Value:
+    allowance[0] -= 1  # YAML's aliases can make a small file endless
+    if isinstance(content, str | int | float):
+        return Const(content, is_default=True)
+    if allowance[0] > 0 and isinstance(content, dict):
+        items = [_as_value(item, str(key), allowance) for key, item in content.items()]
+        return Items(items, keys=[Const(key) for key in content])
+    if allowance[0] > 0 and isinstance(content, list) and len(content) < 100:
+        return Items([_as_value(item, name, allowance) for item in content])
+    return named_setting(name)
+
+
+def _parse(path: str, content: str) -> Any:
+    if path.endswith((".toml", ".json")):
+        return (tomllib if path.endswith(".toml") else json).loads(content)
+    import yaml
+
+    try:
+        return yaml.safe_load(content)
+    except yaml.YAMLError:
+        return None
+
+
+def settings_in(call: Call, written: str) -> Value | None:
+    """Return the settings in a file of the project; None if there is no such file, or it holds none."""
+    is_settings = written.endswith((".yaml", ".yml", ".toml", ".json"))
+    if not is_settings or not (path := call.flow.project.named_file(written, call.flow.entry)):
+        return None
+    try:
+        content = _parse(path, read_text(path, _LARGEST_FILE))
+        return _as_value(content, "", [_MOST_SETTINGS]) if isinstance(content, dict) else None
+    except (InputError, ValueError, RecursionError):
+        return None
+
+
+def _load(call: Call) -> Value:
+    written = pattern_of(words_of(call.arg(0, "stream") or NONE))
+    is_data = call.package == "json" and not names_settings(written)
+    return settings_in(call, written) or (read_table(call) if is_data else Items([], keys=[]))
+
+
+def _namespace(call: Call) -> Value:
+    given = Items(list(call.options.values()), keys=[Const(name) for name in call.options])
+    return call.arg(0, "**") or given
+
+
+SETTINGS_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
+    "namespace": _namespace,
+    "parser": lambda call: Parser([], keys=[]),
+    "settings": _load,
+}

@@ -1,0 +1,157 @@
+"""Joins the scripts of a project: data flows between them through files, and a fault is reported once."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from cvaudit.model import Finding, Outcome
+from cvaudit.static.paths import is_same_file, search_word
+from cvaudit.static.source.project import Project
+
+_LONGEST_CHAIN = 6
+_MOST_NEIGHBOURS = 20
+_READING = re.compile(rb"read_|load")
+_SAVING = re.compile(rb"\.to_|save|dump|write")
+
+
+class Linted(NamedTuple):
+    """How a script ended, and its ties to other files."""
+
+    outcome: Outcome
+    followed: frozenset[tuple[str, int, int]] = frozenset()
+    reads: frozenset[str] = frozenset()
+    saves: frozenset[str] = frozenset()
+    submits: frozenset[str] = frozenset()  # those of its saved files that hold predictions
+    run: frozenset[tuple[str, int, int]] = frozenset()
+
+
+Results = dict[str, Linted]  # by absolute path
+
+
+def _place(finding: Finding) -> object:
+    return finding.rule, os.path.abspath(finding.path), finding.cell, finding.line
+
+
+def callers(project: Project, path: str) -> list[str]:
+    """Return the files that import this one, at any remove."""
+    found = [path]
+    for each in found:
+        folder, name = os.path.split(each)
+        if name.endswith(".py") and len(found) <= _MOST_NEIGHBOURS:
+            word = os.path.basename(folder) if name == "__init__.py" else name.removesuffix(".py")
+            others = project.mentioning(word, lambda line: b"import" in line)
+            found += [other for other in others if other not in found and each in project.imported_by(other)]
+    return found[1:]
+
+
+def _may_save(line: bytes) -> bool:
+    return bool(_SAVING.search(line) or not _READING.search(line))
+
+
+def _may_read(line: bytes) -> bool:
+    return bool(_READING.search(line) or not _SAVING.search(line))
+
+
+def neighbours(project: Project, linted: Linted) -> list[str]:
+    """Return the files that may save what a script reads, or read what it saves."""
+    found: list[str] = []
+    for patterns, is_wanted in ((linted.reads, _may_save), (linted.saves - linted.submits, _may_read)):
+        for word in sorted(filter(None, map(search_word, patterns))):
+            found += project.mentioning(word, is_wanted)
+    return list(dict.fromkeys(found))[:_MOST_NEIGHBOURS]
+
+
+def chains(results: Results) -> Iterator[list[str]]:
+    """Yield each script that reads what others save, after those others."""
+    saves = [(pattern, path) for path, each in results.items() for pattern in sorted(each.saves)]
+    savers: dict[str, list[str]] = {}
+
+    def before(path: str, chain: list[str], pending: set[str]) -> None:
+        for read in sorted(results[path].reads):
+            if read not in savers:
+                savers[read] = [other for saved, other in saves if is_same_file(saved, read)]
+            # A script that reads the file as well only edits it, or happens to use the same name.
+            others = [other for other in savers[read] if other != path and read not in results[other].reads]
+            nearest = max(
+                others,
+                key=lambda other: (len(os.path.commonpath([other, path])), other in chain),
+                default=None,
+            )
+            if nearest and nearest not in pending and len(pending) < _LONGEST_CHAIN:
+                pending.add(nearest)
+                before(nearest, chain, pending)
+        chain.append(path)
+
+    for path in results if saves else ():
+        chain: list[str] = []
+        before(path, chain, {path})
+        if len(chain) > 1:
+            yield chain
+
+
+def with_chain(results: Results, alone: Results, chain: list[str], joint: Outcome) -> None:
+    """Let the outcome of some scripts, taken together, overrule what each of them said alone."""
+    confirmed = set(map(_place, joint.findings))
+    for path in chain[:-1]:
+        # Rows that choose are sound after all if a later script scores the choice on others.
+        overruled = {
+            _place(each) for each in alone[path].outcome.findings if each.subject.kind == "tuning"
+        } - confirmed
+        outcome = results[path].outcome
+        kept = [finding for finding in outcome.findings if _place(finding) not in overruled]
+        results[path] = results[path]._replace(outcome=replace(outcome, findings=kept))
+    theirs = {_place(finding) for path in chain[:-1] for finding in alone[path].outcome.findings}
+    own = set(map(_place, alone[chain[-1]].outcome.findings))
+    found = [finding for finding in joint.findings if _place(finding) not in theirs - own]
+    results[chain[-1]] = results[chain[-1]]._replace(outcome=replace(joint, findings=found))
+
+
+def once_each(results: Results, wanted: Iterable[str]) -> list[Outcome]:
+    """Return the outcomes of the wanted files, and of any other whose findings pass through one of them."""
+    named = set(wanted)
+    followed: dict[str, set[tuple[int, int]]] = {}
+    for linted in results.values():
+        for path, first, last in linted.followed:
+            followed.setdefault(os.path.abspath(path), set()).add((first, last))
+    for path, linted in results.items():
+        followed.get(path, set()).difference_update((first, last) for _, first, last in linted.run)
+    seen: set[object] = set()
+    outcomes = []
+    for path, (outcome, *_) in results.items():
+        is_kept = _keeper(named, path, followed.get(path, set()), seen)
+        gaps = [
+            gap
+            for gap in outcome.not_checked
+            if not _is_within(gap.location and gap.location.line, followed.get(path, set()))
+        ]
+        outcome = replace(
+            outcome,
+            findings=list(filter(is_kept, outcome.findings)),
+            dismissed=list(filter(is_kept, outcome.dismissed)),
+            not_checked=gaps if path in named else [],
+        )
+        if path in named or outcome.findings:
+            outcomes.append(outcome)
+    return outcomes
+
+
+def _is_within(line: int | None, functions: set[tuple[int, int]]) -> bool:
+    return line is not None and any(first <= line <= last for first, last in functions)
+
+
+def _keeper(
+    named: set[str], path: str, followed: set[tuple[int, int]], seen: set[object]
+) -> Callable[[Finding], bool]:
+    def is_kept(finding: Finding) -> bool:
+        places = [(os.path.abspath(each.path), each.line) for each in finding.locations]
+        # A function that another file calls was judged there, with its real arguments.
+        is_judged_elsewhere = all(where == path and _is_within(line, followed) for where, line in places)
+        is_wanted = path in named or any(where in named for where, _ in places)
+        if is_judged_elsewhere or not is_wanted or _place(finding) in seen:
+            return False
+        seen.add(_place(finding))
+        return True
+
+    return is_kept

@@ -114,7 +114,8 @@ def _add_test(rows: Rows, path: str, test: Sheet, dropped: tuple[str, ...]) -> N
 
 def _join_parts(rows: Rows, tables: list[tuple[str, Sheet]]) -> None:
     for path, sheet in tables[1:]:
-        if absent := _absent(sheet, tables[0][1]):
+        empty = [repr(name) for name in rows.targets if name in sheet.frame and not sheet.frame[name].count()]
+        if absent := _absent(sheet, tables[0][1]) + empty:
             raise InputError(
                 f"The hold-out {path} lacks {listing(absent)}. It needs the same columns, labels included;"
                 " give rows without labels as --test."

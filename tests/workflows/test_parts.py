@@ -194,3 +194,8 @@ def test_parts_in_python():
     report = audit(None, VISITS.drop(columns="label"), VISITS.label, cv=cv)
     assert "test against val" in repr(report) and report.recommendation.verified
     assert keeps_whole(run_snippet(report.recommendation.code, VISITS, "label", cv=cv), WHO)
+
+
+def test_a_validation_part_with_no_labels_is_refused(cli):
+    paths = save(VISITS.assign(label=VISITS.label.mask(BY_ROW == "val")), BY_ROW)
+    assert "val.csv lacks 'label'" in check(cli, *paths)["problems"][0]["message"]

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cvaudit.errors import InputError as InputError
     from cvaudit.model import Finding as Finding
     from cvaudit.report import Report as Report
+    from cvaudit.workflows.features import audit_features as audit_features
     from cvaudit.workflows.objects import audit as audit
     from cvaudit.workflows.watch import watch as watch
 
@@ -24,6 +25,7 @@ _HOMES = {
     "audit": "cvaudit.workflows.objects",
     "read_folder": "cvaudit.readers.folder",
     "similar_files": "cvaudit.infer.files",
+    "audit_features": "cvaudit.workflows.features",
     "similar_rows": "cvaudit.infer.similar",
     "watch": "cvaudit.workflows.watch",
 }

@@ -11,7 +11,7 @@ from cvaudit.knowledge.pages import Rules
 from cvaudit.model import RANK, Finding, NotApplicable, NotChecked, Outcome, Statement, covered_by
 from cvaudit.words import lower_first
 
-Kind = Literal["data", "code"]
+Kind = Literal["data", "code", "experiment"]
 Result = Finding | NotChecked | NotApplicable | Statement
 
 _OUT_OF_REACH = {

@@ -16,6 +16,11 @@ from cvaudit.report.output import check_output
 @click.argument("script")
 @click.argument("arguments", metavar="[ARG]...", nargs=-1, type=click.UNPROCESSED)
 @click.option("-m", "is_module", is_flag=True, help="SCRIPT is a module, as for python -m.")
+@click.option(
+    "--prove",
+    is_flag=True,
+    help="Run the script again with held-out labels and later rows changed, and see if the features move.",
+)
 @structure_options
 @measure_options
 @report_options
@@ -23,6 +28,7 @@ def run(
     script: str,
     arguments: tuple[str, ...],
     is_module: bool,
+    prove: bool,
     measure: bool,
     budget: float,
     jobs: int | None,
@@ -38,6 +44,7 @@ def run(
     Examples:
       cvaudit run train.py --epochs 3
       cvaudit run --measure --html report.html analysis.ipynb
+      cvaudit run --prove --gap 7D forecast.py
       cvaudit run --groups patient -m src.train
     """
     from cvaudit.measure.result import Measuring
@@ -51,7 +58,9 @@ def run(
         check_output(delivery.html, "html")
     measuring = Measuring(budget, jobs) if measure else None
     program, for_people = Program(script, arguments, is_module), delivery.is_for_people
-    report = audit_script(program, rules, _structure(**declared), measuring, for_people)
+    report = audit_script(
+        program, rules, _structure(**declared), measuring, for_people, budget if prove else None
+    )
     return delivery.deliver(report)
 
 

@@ -29,7 +29,7 @@ _guarded = threading.local()
 def learns_by_experiment(step: Any, X: Any, y: Any) -> Learns:
     """Fit copies of the step. Whatever changes its output for the same rows, it learned from."""
     try:
-        with _without_side_effects():
+        with without_side_effects():
             return _experiment(step, X, y)
     except Exception:  # any step may refuse these rows
         return "unknown"
@@ -40,7 +40,7 @@ def was_fitted_on(fitted: Any, X: Any, y: Any) -> bool | None:
     try:
         rows = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
         probe = _take(X, spread_rows(len(rows), _MOST_ROWS))
-        with _without_side_effects():
+        with without_side_effects():
             real = _response(fitted, probe)
             if not _same(real, _output(fitted, X, y, probe)):
                 # Without a seed, a fit on the same rows ends in another state, so a difference shows nothing.
@@ -134,7 +134,7 @@ def _same(first: pd.DataFrame, second: pd.DataFrame) -> bool:
 
 
 @contextmanager
-def _without_side_effects() -> Iterator[None]:
+def without_side_effects() -> Iterator[None]:
     """A user's step may print, or save its state over the file that the real fit wrote."""
     _install_guard()
     _guarded.active = True

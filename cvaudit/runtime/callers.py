@@ -24,7 +24,9 @@ ESTIMATOR_LIBRARIES = (
     "cvaudit",
 )
 _LAUNCHERS = ("cvaudit.runtime.script", "cvaudit.runtime.notebook")
-_HOOKS = tuple(f"cvaudit.runtime.{name}" for name in ("patches", "hooks", "observer", "adapters.", "repeat"))
+_HOOKS = tuple(
+    f"cvaudit.runtime.{name}" for name in ("patches", "hooks", "observer", "columns", "adapters.", "repeat.")
+)
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 

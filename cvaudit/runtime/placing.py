@@ -13,11 +13,12 @@ from cvaudit.runtime.lineage import Lineage, through
 from cvaudit.runtime.records import Rows, Source
 from cvaudit.runtime.sketch import Sketch, sketch
 
-_MOST = 0.9  # of the rows must be beyond doubt
 
+def place(rows: Rows, table: Source, lineage: Lineage, least: float = 0.9) -> Array | None:
+    """Return each row's position in the table, or -1. None if they are not its rows, or it cannot be told.
 
-def place(rows: Rows, table: Source, lineage: Lineage) -> Array | None:
-    """Return each row's position in the table, or -1. None if they are not its rows, or it cannot be told."""
+    `least` is the share of them that must be beyond doubt.
+    """
     if rows.side and rows.side.split.X is table.X:
         return rows.side.positions
     if rows.sketch is None or table.sketch is None:
@@ -26,10 +27,12 @@ def place(rows: Rows, table: Source, lineage: Lineage) -> Array | None:
     for positions in guesses:
         if _has_equal_columns(rows, table, positions):
             return positions
-    if (found := _by_values(rows.sketch, table.sketch, lineage)) is not None:
+    if (found := _by_values(rows.sketch, table.sketch, lineage, least)) is not None:
         return found
     for step, sources in lineage.ancestors(rows.sketch, rows.order):
-        if (found := _by_values(step.source, table.sketch, lineage)) is not None and (sources >= 0).any():
+        if (found := _by_values(step.source, table.sketch, lineage, least)) is not None and (
+            sources >= 0
+        ).any():
             return through(sources, found)
     return next((positions for positions in guesses if _has_equal_labels(rows, table, positions)), None)
 
@@ -69,9 +72,9 @@ def _has_equal_columns(rows: Rows, table: Source, positions: Array) -> bool:
     return bool(a.shares_columns(b).all())
 
 
-def _by_values(mine: Sketch, theirs: Sketch, lineage: Lineage) -> Array | None:
+def _by_values(mine: Sketch, theirs: Sketch, lineage: Lineage, least: float) -> Array | None:
     found = lineage.link(mine, theirs)
-    if not found or (found.certain >= 0).mean() < _MOST:
+    if not found or (found.certain >= 0).mean() < least:
         return None
     # A lag holds the values of the column that it was made from, in other rows.
     if not found.whole and mine.names and theirs.names:

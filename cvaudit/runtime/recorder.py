@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+import os
 import weakref
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -21,7 +22,18 @@ from cvaudit.runtime.copies import PROBES, blank, shape_of, size_of, snapshot, s
 from cvaudit.runtime.fit_calls import FitCall
 from cvaudit.runtime.frames import Frames
 from cvaudit.runtime.matrices import Matrices, native_folds
-from cvaudit.runtime.records import Application, Fit, Prediction, Repeats, Rows, Side, Source, Split, Training
+from cvaudit.runtime.records import (
+    Application,
+    Fit,
+    Prediction,
+    Repeats,
+    Rows,
+    Side,
+    Site,
+    Source,
+    Split,
+    Training,
+)
 from cvaudit.runtime.sketch import Sketch, sketch, tabular
 from cvaudit.runtime.trainings import Trainings, repeat_rounds
 
@@ -222,11 +234,16 @@ class Recorder:
         rows = Rows(
             next(self._order), caller.location, table.shape[0], probes, snapshot(y), indexes, near, side
         )
+        rows.site = self._site("fit", caller.location) if fits else None
         if not side:
             rows.sketch = sketch(table)
             is_apart = not (near or (of and of.rows.X is None)) and size_of(table) < STEP_BYTES
             rows.X = snapshot(table) if is_apart else None
         return rows
+
+    def _site(self, call: str, at: Location) -> Site:
+        self._spent[call, at] += 1
+        return Site(call, os.path.basename(at.path), at.cell, at.line, self._spent[call, at])
 
     def _side(self, near: list[Split], table: Any, probes: Any) -> Side | None:
         """Recognise a side of a recent fold, unchanged, by a few of its rows."""
@@ -364,6 +381,7 @@ class Recorder:
         split = Split(
             next(self._order), kind, call, caller.location, kept, found, snapshot(y), snapshot(groups)
         )
+        split.site = None if split.by_hand else self._site(call, caller.location)
         self.splits.append(split)
         return split
 

@@ -54,6 +54,24 @@ class Application:
         return self.fit is not None and self.fit.listed == "resampling"
 
 
+class Site(NamedTuple):
+    """A call to fit or to cross-validate, as any run of the script knows it."""
+
+    call: str
+    file: str
+    cell: int | None
+    line: int
+    turn: int
+
+
+class Lead(NamedTuple):
+    """An evaluation that a repeat can find again."""
+
+    location: Location
+    predictions: int  # how many its model makes; none for a cross-validation
+    is_inner: bool  # a test part is held out around it
+
+
 @dataclass(eq=False)
 class Source:
     """A table that the rows of a model may have been taken from."""
@@ -92,6 +110,7 @@ class Rows:
     near: list["Split"]  # the latest hold-outs and loops
     side: Side | None = None  # if they are that, unchanged, which saves fingerprinting them
     X: Any = None  # a copy, where no table in reach may hold them
+    site: Site | None = None  # of a fit
 
     @cached_property
     def sketch(self) -> Sketch | None:
@@ -202,6 +221,7 @@ class Split:
     reuses: tuple[Reuse, ...] = ()
     drawn: "Split | None" = None  # the splitter's call whose folds the models did not keep to
     stacked: bool = False  # the sides came from separate tables
+    site: Site | None = None  # of a cross-validation
     stand_in: str = ""  # why these are only like the folds that the script got
     metrics: dict[str, None] = field(default_factory=dict)  # those that the script computed on a fold
 

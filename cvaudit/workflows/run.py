@@ -3,8 +3,10 @@
 import atexit
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 from cvaudit.errors import InputError
@@ -16,6 +18,9 @@ from cvaudit.options import TABLE_SUFFIXES
 from cvaudit.report import Report
 from cvaudit.report.output import pipe_may_close
 from cvaudit.runtime.program import Launcher, Program
+from cvaudit.runtime.repeat.client import loaded_libraries, repeater
+from cvaudit.runtime.repeat.orders import Setting
+from cvaudit.runtime.repeat.shadow import list_files, written_since
 from cvaudit.runtime.script import with_threads
 from cvaudit.static.source.reader import Source, is_notebook, read_source
 from cvaudit.workflows.lint import lint_source
@@ -28,17 +33,26 @@ def audit_script(
     structure: dict[str, Any],
     measuring: Measuring | None,
     shares_output: bool,
+    proving: float | None = None,
 ) -> Report:
-    """Unless it `shares_output` with the report, what the script prints goes to standard error."""
+    """Unless it `shares_output` with the report, what the script prints goes to standard error.
+
+    `proving` is the budget, in seconds, of the experiment and any measuring together.
+    """
     path = program.name
     source = None if program.is_module else _read(path)
-    launcher = Launcher(program, source)
+    launcher, folder = Launcher(program, source), os.getcwd()
+    if proving:
+        with repeater():  # better refused now than after an hour's run
+            files = list_files(folder)
+        measuring = measuring and replace(measuring, budget=proving / 2)
     watcher = Watcher(rules, structure, measuring, launcher.locate)
     if not program.is_module:
         watcher.sources[path], watcher.paths[os.path.abspath(path)] = source, path
     with launcher.ready() as (main, run):
         with nullcontext() if shares_output else output_to_stderr(), _surroundings_kept(), watcher:
             failure = with_threads(run)
+        ended = time.monotonic()
         if program.is_module and (file := vars(main).get("__file__")):
             source = watcher.source(path := watcher.shown(file))
         with output_to_stderr():
@@ -53,6 +67,17 @@ def audit_script(
     report = watcher.conclude(report, [lint_source(code, rules) for code in sources])
     if source is None and not failure:
         report.skipped.append(NotChecked("Its source code could not be linted.", path=path))
+    if proving and not failure and watcher.leads:
+        from cvaudit.workflows.prove import Prover, with_proof
+
+        left = proving - (min(time.monotonic() - ended, proving / 2) if measuring else 0)
+        with repeater() as repeats:
+            repeats.prepare(Setting(program, folder, written_since(folder, files), loaded_libraries()))
+            proof = Prover(repeats, left, structure).prove(watcher.leads, report)
+        report = with_proof(report, proof, path, rules, watcher)
+    elif proving and report.audits:
+        why = "the script failed" if failure else "no model was seen to be scored"
+        report.skipped.append(NotChecked(f"Nothing was proved, since {why}.", path=path))
     report.needs_an_audit = True
     return report
 

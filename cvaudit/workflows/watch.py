@@ -22,6 +22,7 @@ from cvaudit.static.source.reader import Source, script_source
 
 if TYPE_CHECKING:
     from cvaudit.runtime.recorder import Recorder
+    from cvaudit.runtime.records import Lead, Site
     from cvaudit.workflows.watched_splits import SplitAuditor
 
 NO_SPLIT = "No split was observed: no splitter was called, and no model was scored on held-out rows."
@@ -49,6 +50,7 @@ class Watcher:
             from cvaudit.data.spans import parse_span
 
             parse_span(str(self._structure["gap"]), "The gap")
+        self.leads: dict[Site, Lead] = {}  # the evaluations of the latest audit
         self._folder = os.getcwd()
         self._files: dict[str, str] = {}
         self._observer = Observer(self._place, self._make_recorder)
@@ -70,7 +72,7 @@ class Watcher:
     def shown(self, file: str) -> str:
         """Return the path by which the report names a file."""
         path = self.paths.setdefault(file, file.removeprefix(self._folder.rstrip(os.sep) + os.sep))
-        self._files[path] = file
+        self._files.setdefault(path, file)
         return path
 
     def _make_recorder(self) -> "Recorder":
@@ -112,7 +114,7 @@ class Watcher:
             self._audit(unfinished=True)
             recorder, faults = self._observer.recorder, self._observer.faults
             if recorder and self._auditor:
-                report = self._auditor.report(recorder)
+                report, self.leads = self._auditor.report(recorder), self._auditor.leads
             for location, reason in (faults | (recorder.unreadable if recorder else {})).items():
                 lost_split = bool(recorder and location in recorder.repeats and location in faults)
                 where = f"{location}: " if location else ""

@@ -21,7 +21,7 @@ from cvaudit.report import Report
 from cvaudit.runtime.comparisons import find_rivals, question
 from cvaudit.runtime.lineage import Lineage
 from cvaudit.runtime.recorder import MOST_TURNS, Recorder
-from cvaudit.runtime.records import Split, Training
+from cvaudit.runtime.records import Lead, Site, Split, Training
 from cvaudit.runtime.setup import Declaration, NothingToAudit, Setup, set_up
 from cvaudit.runtime.sketch import sketch
 from cvaudit.runtime.usage import Usage
@@ -43,12 +43,14 @@ class SplitAuditor:
         self._trains_unseen = trains_unseen
         self._rules, self._declared, self._measuring = rules, Declaration(**structure), measuring
         self._report = Report()
+        self.leads: dict[Site, Lead] = {}
         self._done: dict[Hashable, Audit | None] = {}
         self._audited: Counter[Location] = Counter()
         self._also: dict[int, dict[Location, None]] = {}
         self._missing: list[dict[str, str]] = []
         self._draws: dict[Hashable, set[int]] = defaultdict(set)
         self._folded: dict[int, Location] = {}  # where so many rows were cross-validated
+        self._tested: set[int] = set()  # the sizes of the training parts of scored hold-outs
         self._unused: dict[Location, Split] = {}  # no model was seen to use them
         self._seconds_left, self._lines_left = measuring.budget if measuring else 0, 1
 
@@ -61,6 +63,9 @@ class SplitAuditor:
                 self._draws[split.location, split.sketch.digest].add(_folds(split))
                 if split.total > 1:
                     self._folded.setdefault(split.sketch.rows, split.location)
+            self._tested |= {
+                np.size(s.pairs[0][0]) for s in splits if s.total == 1 and s.predicted and s.pairs
+            }
             splits = sorted(splits, key=lambda split: split not in rivals)
             for position, split in enumerate(splits):
                 self._lines_left = len({later.location for later in splits[position:]})
@@ -128,6 +133,7 @@ class SplitAuditor:
             self._unused[split.location] = split
         setup = set_up(split, lineage, recorder.frames.kept, self._declared, watched)
         self._missing.append(setup.missing)
+        self._keep_leads(split)
         measuring = None if split.is_row_numbers else self._share_of_budget(setup)
         at = split.location._replace(label=SEARCHED_HERE if split.kind == "search" else SPLIT_HERE)
         started = time.monotonic()
@@ -145,6 +151,17 @@ class SplitAuditor:
             if audit.measurement and "interrupted" in (audit.measurement.failure or ""):
                 self._seconds_left = 0
         return audit
+
+    def _keep_leads(self, split: Split) -> None:
+        is_inner = split.sketch.rows in self._tested
+        if split.site and not (is_inner and split.kind == "search"):
+            self.leads[split.site] = Lead(split.location, 0, is_inner)
+        asked = [
+            use.training for use in split.uses if use.training.predictions and use.training.rows.y is not None
+        ]
+        for training in reversed({each.rows.location: each for each in reversed(asked)}.values()):
+            if site := training.rows.site:
+                self.leads.setdefault(site, Lead(training.rows.location, len(training.predictions), is_inner))
 
     def _folds_beside(self, split: Split) -> Location | None:
         sizes = split.sketch.rows, np.size(split.pairs[0][0]) if split.pairs else 0

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cvaudit.errors import describe
 from cvaudit.runtime.hooks import Hooks
+from cvaudit.runtime.patches import Hook
 
 if TYPE_CHECKING:
     from cvaudit.runtime.records import Split
@@ -26,6 +27,7 @@ _VALIDATORS = (
 class Splitters:
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
+        self.draw: Hook = lambda original, /, *args, **kwargs: original(*args, **kwargs)  # the script's folds
 
     def visit(self, name: str, members: dict[str, Any]) -> None:
         if name == "sklearn.model_selection":
@@ -79,10 +81,6 @@ class Splitters:
         split = hooks.tell(caller.location, lambda recorder: recorder.loop(caller, splitter, given))
         pairs = self.draw(original, splitter, *args, **kwargs)
         return self._folds(split, pairs, own=True) if split else pairs
-
-    def draw(self, original: Any, splitter: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """Return the folds that the script gets."""
-        return original(splitter, *args, **kwargs)
 
     def _folds(self, split: "Split", pairs: Any, own: bool) -> Any:
         hooks = self._hooks

@@ -49,7 +49,8 @@ def compare(before: Evaluation, after: Evaluation, relabelled: Array) -> Differe
         )
         for name in dict.fromkeys(name for each in masks for name in each)
     }
-    return Difference(moved, _replaced(pairs[0][0].X, pairs[0][1].X), labels_moved)
+    renamed = [column for column, name in before.names.items() if after.names.get(column, name) != name]
+    return Difference(moved, _replaced(pairs[0][0].X, pairs[0][1].X) or renamed, labels_moved)
 
 
 def _labels_differ(old: Array, new: Array) -> Array:

@@ -204,7 +204,8 @@ class _Trial:
         """Keep for each column the gravest way in which it moves, and of those the furthest."""
 
         def gravity(each: Movement) -> tuple[bool, float]:
-            return each.with_labels, np.inf if each.steps is None else each.steps
+            # Once a training row moves, a scaler moves all rows. A cut that spares them tells the true reach.
+            return each.with_labels, -np.inf if each.steps is None else each.steps
 
         shown = self._shown(name)
         made = None if movement.what == "choice" else self._before.made_at.get(shown)
@@ -216,7 +217,7 @@ class _Trial:
         names = [
             name
             for name in found.replaced
-            if with_labels or name in self._table or name in self._before.made_at
+            if with_labels or self._shown(name) in {*self._table, *self._before.made_at}
         ]
         if names and not any(each.what == "choice" and each.with_labels for each in self._found.values()):
             for name in names:

@@ -65,7 +65,7 @@ def _is_in_target_order(data: Dataset) -> bool:
 
 def _describe_rows(folds: Folds, split: Split, data: Dataset) -> None:
     kind = "a hold-out" if split.total == 1 else count(split.total, "fold")
-    folds.name, folds.from_files = f"{kind} made by hand", split.stacked
+    folds.name = f"{kind} made by hand"
     if split.drawn:
         folds.name = f"{kind} of other rows than {split.call} gave"
     if all(train.max() < test.min() for train, test in split.pairs) and not _is_in_target_order(data):

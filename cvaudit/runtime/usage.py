@@ -67,7 +67,11 @@ class Usage:
             is_trial = fits[training.rows.location, training.rows.count, _digest(training.rows.y)] > 1
             self._follow(training, list(_stopping_reuses(training, last_clean, is_trial)))
         cut = [self._cut_split(cuts) for cuts in self._cuts.values()]
-        replaced = {split.drawn for split in cut}
+        # A splitter that was given only the ids or the dates has been applied by hand too.
+        firsts = (cuts[0].training.rows for cuts in self._cuts.values())
+        replaced = {split.drawn for split in cut} | {
+            s for rows in firsts for s in rows.near if s.sketch.width == 1
+        }
         found = []
         for split in dict.fromkeys([*drawn, *self._uses, *self._reuses]):
             kinds: dict[Hashable, list[Use]] = defaultdict(list)

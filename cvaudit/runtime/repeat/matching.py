@@ -18,7 +18,8 @@ from cvaudit.runtime.placing import place
 from cvaudit.runtime.records import Rows, Source
 from cvaudit.runtime.sketch import sketch
 
-_MOST_LEVELS, _FEWEST_CHANGES, _MOST_OUTPUTS = 12, 8, 5
+_MOST_LEVELS, _FEWEST_CHANGES, _MOST_OUTPUTS, _MOST_LOOKED_UP = 12, 8, 5, 200
+_LEAST_SHARE = 0.4  # of a model's rows must be the table's; a sampler may have made the others
 
 
 class Pick(NamedTuple):
@@ -47,20 +48,23 @@ class _Guess(NamedTuple):
     rows: Array
     is_sure: bool = False  # the values of the features bear it out
     rest: Array | None = None
+    pairing: tuple[int, int] | None = None  # the feature that was looked up, and in which column
 
 
 class Matcher:
     def __init__(self, table: pd.DataFrame) -> None:
         self._table, self._source, self._lineage = table, Source(table), Lineage([])
+        self._pairing: tuple[int, int] | None = None  # one that the labels have confirmed
         self._numbers = np.column_stack([_as_numbers(column) for _, column in table.items()])
 
     def match(self, rows: Rows, reach: Reach) -> Match | None:
         outputs = [] if rows.y is None else list(np.asarray(rows.y).reshape(rows.count, -1).T[:_MOST_OUTPUTS])
         for guess in self._guesses(rows, reach, outputs[:1]):
-            if (guess.rows >= 0).mean() < 0.4:
+            if (guess.rows >= 0).mean() < _LEAST_SHARE:
                 continue
             labels = [self._label_column(guess, y, getattr(rows.y, "name", None)) for y in outputs]
             if labels and labels[0]:
+                self._pairing = guess.pairing
                 return Match(guess.rows, tuple(dict.fromkeys(filter(None, labels))), True, guess.rest)
             if guess.is_sure:
                 holders = tuple(name for y in outputs[:1] for name in self._holders(y))
@@ -90,7 +94,7 @@ class Matcher:
         return names
 
     def _place(self, rows: Rows, table: Source) -> Array | None:
-        return place(rows, table, self._lineage, least=0.4)
+        return place(rows, table, self._lineage, _LEAST_SHARE)
 
     def _guesses(self, rows: Rows, reach: Reach, labels: list[Array]) -> Iterator[_Guess]:
         size = len(self._table)
@@ -129,6 +133,21 @@ class Matcher:
                 yield _Guess(base[-rows.count :], rest=base[: -rows.count])
         for y in labels:
             yield from self._by_labels(y)
+        yield from self._by_features(rows)
+
+    def _by_features(self, rows: Rows) -> Iterator[_Guess]:
+        """Look one feature up, which finds the real rows among any that were made up."""
+        if hasattr(rows.X, "tocsr"):
+            return
+        known = self._numbers[:, :_MOST_LOOKED_UP].astype(np.float32)
+        for feature, (_, column) in enumerate(pd.DataFrame(rows.X).iloc[:, :_MOST_OUTPUTS].items()):
+            values = _as_numbers(column).astype(np.float32)
+            held = np.isin(known, values).sum(axis=0)
+            for position in (
+                np.flatnonzero(held >= _LEAST_SHARE * rows.count) if column.dtype.kind == "f" else ()
+            ):
+                pairing = feature, int(position)
+                yield _Guess(_look_up(values, known[:, position]), pairing == self._pairing, None, pairing)
 
     def _by_labels(self, y: Array) -> Iterator[_Guess]:
         """Look the labels themselves up: as one run of a column, or one by one."""
@@ -138,10 +157,7 @@ class Matcher:
             start = codes.astype(np.int64).tobytes().find(wanted.astype(np.int64).tobytes())
             if start >= 0 and not start % 8:
                 yield _Guess(np.arange(len(y)) + start // 8)
-            positions = np.full(len(levels) + 1, -1)
-            positions[codes] = np.arange(len(codes))
-            is_single = np.bincount(codes[codes >= 0], minlength=len(levels) + 1) == 1
-            yield _Guess(np.where(is_single[wanted], positions[wanted], -1))
+            yield _Guess(_look_up(wanted, codes))
 
     def _holders(self, y: Array, least: int = _MOST_LEVELS) -> Iterator[str]:
         """Yield the columns that hold the values of these labels, in whatever rows."""
@@ -201,6 +217,12 @@ def as_inputs(rows: Rows, positions: Array | None) -> Inputs:
             distinct_names(X.columns) if rows.names else [f"column {n}" for n in X.columns], axis=1
         )
     return Inputs(X, None if rows.y is None else np.asarray(rows.y), positions)
+
+
+def _look_up(values: Array, column: Array) -> Array:
+    """Return the one row of a column that holds each value, or -1."""
+    single = np.flatnonzero(~pd.Index(column).duplicated(keep=False))
+    return np.append(single, -1).take(pd.Index(column[single]).get_indexer(values))
 
 
 def _as_numbers(column: pd.Series) -> Array:

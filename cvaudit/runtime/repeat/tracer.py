@@ -1,7 +1,7 @@
 """Inside a repeat: changes the table as it is read, keeps the folds, and takes the models' inputs."""
 
 import random
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -24,7 +24,7 @@ from cvaudit.runtime.repeat import reads
 from cvaudit.runtime.repeat.matching import Match, Matcher, Pick, Reach, as_inputs
 from cvaudit.runtime.repeat.orders import Order, Trace
 from cvaudit.runtime.repeat.shadow import Shadow
-from cvaudit.runtime.sketch import tabular
+from cvaudit.runtime.sketch import sketch, tabular
 
 _MOST_FOLDS, _MOST_TABLES, _MOST_READS = 200, 12, 50
 
@@ -105,7 +105,7 @@ class Tracer(Observer):
 
 
 class _InputRecorder(Recorder):
-    """Takes the features whole at the places that were asked for, and follows no step and no score."""
+    """Takes the features whole at the places that were asked for, and follows no score."""
 
     def __init__(self, order: Order, made_at: dict[str, Location], stop: Callable[[], NoReturn]) -> None:
         super().__init__(False, lambda: None)
@@ -116,13 +116,32 @@ class _InputRecorder(Recorder):
         self._waiting = dict(order.sites)  # with the predictions that are still to come
         self._trained: dict[Site, tuple[Matcher, Match | None, Evaluation]] = {}
         self._open: Site | None = None  # a cross-validation whose folds are not yet known
+        self._transformed: deque[tuple[Any, Any]] = deque(maxlen=10)  # the key of an output, and its input
         self._turns: Counter[Site] = Counter()
 
     def frame(self, *_: Any) -> None:
         pass
 
-    def step(self, *_: Any) -> None:
-        pass
+    def step(
+        self, caller: Caller, method: str, estimator: Any, X: Any, y: Any
+    ) -> Callable[[Any], None] | None:
+        """Keep what went into a transformer, in which rows and columns are easier to tell."""
+        if method not in ("transform", "fit_transform") or (given := snapshot(tabular(X))) is None:
+            return None
+
+        def finish(result: Any) -> None:
+            if (output := sketch(some_rows(tabular(result)))) and shape_of(result)[0] == given.shape[0]:
+                self._transformed.append((output.column_keys, given))
+
+        return finish
+
+    def _untransformed(self, rows: Rows) -> Rows:
+        for keys, given in reversed(self._transformed):
+            mine = sketch(rows.probes)
+            if mine and given.shape[0] == rows.count and np.array_equal(keys, mine.column_keys):
+                indexes = [*rows.indexes, *([given.index] if isinstance(given, pd.DataFrame) else [])]
+                rows = replace(rows, X=given, probes=some_rows(given), indexes=indexes)
+        return rows
 
     def metric(self, *_: Any) -> None:
         pass
@@ -177,14 +196,17 @@ class _InputRecorder(Recorder):
 
     def _train(self, site: Site, caller: Caller, rows: Rows) -> None:
         reach, given = _in_reach(caller, rows), self._asked_for.table
+        plain = self._untransformed(rows)
         options = [
             (table, Matcher(table.frame)) for table in ([given] if given else reads.tables(self.reads))
         ]
-        matches = [(table, matcher, matcher.match(rows, reach)) for table, matcher in options]
+        matches = [(table, matcher, matcher.match(plain, reach)) for table, matcher in options]
         if not (matches := [each for each in matches if each[2] or given]):
             return
         table, matcher, match = max(matches, key=lambda each: bool(each[2] and each[2].labels))
-        names = matcher.names(rows, reach) if rows.names is None and not given else {}
+        names = {} if rows.names else matcher.names(rows, reach)
+        if plain.names and not (names or rows.names) and len(plain.names) == rows.probes.shape[1]:
+            names = {f"column {number}": str(name) for number, name in enumerate(plain.names)}
         evaluation = Evaluation(
             (as_inputs(rows, match.rows if match else None),), made_at=dict(self._made_at), names=names
         )
@@ -198,7 +220,11 @@ class _InputRecorder(Recorder):
         if site not in self._trained:
             return
         matcher, trained, evaluation = self._trained[site]
-        found = match.rows if (match := matcher.match(rows, _in_reach(caller, rows))) else None
+        found = (
+            match.rows
+            if (match := matcher.match(self._untransformed(rows), _in_reach(caller, rows)))
+            else None
+        )
         if self._asked_for.table is None and trained:
             found = matcher.remainder(trained, rows.count) if found is None else found
             if found is None or not len(new := np.setdiff1d(found[found >= 0], trained.rows)):

@@ -29,7 +29,9 @@ def audit(folder, code, options):
         return [], [done.stderr[-600:]]
     report = json.loads(done.stdout)
     # The linter says of every script that it could not follow `exec`.
-    doubts = [each["reason"] for each in report["not_checked"] if not each["rule"] and "exec" not in each["reason"]]
+    doubts = [
+        each["reason"] for each in report["not_checked"] if not each["rule"] and "exec" not in each["reason"]
+    ]
     return [finding for finding in report["findings"] if finding["severity"] != "note"], doubts
 
 
@@ -44,7 +46,15 @@ def main(*wanted):
                 for kind, slot in (("leaky", pair.leaky), ("sound", pair.sound)):
                     findings, doubts = audit(folder, pair.frame.replace("SLOT", slot), pair.options)
                     is_proved = any(finding["evidence"].get("proved") for finding in findings)
-                    result = "proved" if is_proved else "by the run" if findings else "partial" if doubts else "silent"
+                    result = (
+                        "proved"
+                        if is_proved
+                        else "by the run"
+                        if findings
+                        else "partial"
+                        if doubts
+                        else "silent"
+                    )
                     tally[kind, result] += 1
                     mark = "" if bool(findings) == (kind == "leaky") else "WRONG"
                     said = " | ".join([f"{f['severity']}: {f['message']}" for f in findings] + doubts)

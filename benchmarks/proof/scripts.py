@@ -105,9 +105,13 @@ print(cross_val_score(Ridge(), df[["age", "f"]], np.log1p(df.spend), cv=KFold(5,
 # The mechanism was built against these.
 DEVELOPMENT = {
     "centred window": Pair(
-        DAILY, 'df["f"] = df.sales.rolling(7, center=True).mean().shift(1)', 'df["f"] = df.sales.shift(1).rolling(7).mean()'
+        DAILY,
+        'df["f"] = df.sales.rolling(7, center=True).mean().shift(1)',
+        'df["f"] = df.sales.shift(1).rolling(7).mean()',
     ),
-    "unshifted window": Pair(DAILY, 'df["f"] = df.sales.ewm(span=5).mean()', 'df["f"] = df.sales.ewm(span=5).mean().shift()'),
+    "unshifted window": Pair(
+        DAILY, 'df["f"] = df.sales.ewm(span=5).mean()', 'df["f"] = df.sales.ewm(span=5).mean().shift()'
+    ),
     "filter": Pair(
         DAILY,
         'from scipy import signal; df["f"] = signal.filtfilt(*signal.butter(2, 0.2), df.temp)',
@@ -115,7 +119,9 @@ DEVELOPMENT = {
     ),
     "fill": Pair(DAILY, 'df["f"] = df.humidity.bfill()', 'df["f"] = df.humidity.ffill()'),
     "z-score": Pair(
-        DAILY.replace("StandardScaler()", "StandardScaler(with_mean=False, with_std=False)"),  # else it is undone
+        DAILY.replace(
+            "StandardScaler()", "StandardScaler(with_mean=False, with_std=False)"
+        ),  # else it is undone
         'df["f"] = (df.price - df.price.mean()) / df.price.std()',
         'df["f"] = (df.price - df.price.expanding().mean()) / df.price.expanding().std()',
     ),
@@ -129,7 +135,12 @@ DEVELOPMENT = {
         'df["f"] = df.groupby(df.day.dt.to_period("M")).sales.transform("mean")',
         'month = df.day.dt.to_period("M"); df["f"] = month.map(df.groupby(month).sales.mean().shift())',
     ),
-    "gap": Pair(DAILY.replace("shift(1)", "shift(7)"), 'df["f"] = df.sales.shift(3)', 'df["f"] = df.sales.shift(14)', ("--time", "day", "--gap", "7D")),
+    "gap": Pair(
+        DAILY.replace("shift(1)", "shift(7)"),
+        'df["f"] = df.sales.shift(3)',
+        'df["f"] = df.sales.shift(14)',
+        ("--time", "day", "--gap", "7D"),
+    ),
     "panel mean": Pair(
         PANEL,
         'df["f"] = by_store.units.transform("mean")',
@@ -145,7 +156,9 @@ DEVELOPMENT = {
         'pl.col("units").rolling_mean(5, center=True).shift(1).over("store")',
         'pl.col("units").shift(1).rolling_mean(5).over("store")',
     ),
-    "smoothed windows": Pair(WINDOWS, 'source = np.convolve(series, np.ones(5) / 5, "same")', "source = np.log(series)"),
+    "smoothed windows": Pair(
+        WINDOWS, 'source = np.convolve(series, np.ones(5) / 5, "same")', "source = np.log(series)"
+    ),
     "target encoding": Pair(
         STRATIFIED,
         'df["f"] = df.groupby("city").y.transform("mean")\n' + SPLIT,
@@ -168,19 +181,28 @@ DEVELOPMENT = {
     ),
     "projection": Pair(
         GENES,
-        "Z = X @ np.linalg.svd(X, full_matrices=False)[2][:5].T\n" + FOLDS + "GaussianNB().fit(Z[a], y[a]).score(Z[b], y[b])",
-        FOLDS + "Z = X @ np.linalg.svd(X[a], full_matrices=False)[2][:5].T; GaussianNB().fit(Z[a], y[a]).score(Z[b], y[b])",
+        "Z = X @ np.linalg.svd(X, full_matrices=False)[2][:5].T\n"
+        + FOLDS
+        + "GaussianNB().fit(Z[a], y[a]).score(Z[b], y[b])",
+        FOLDS
+        + "Z = X @ np.linalg.svd(X[a], full_matrices=False)[2][:5].T; GaussianNB().fit(Z[a], y[a]).score(Z[b], y[b])",
     ),
-    "oversampling": Pair(COPIES, "X, y = more(X, y)\n" + CUT, CUT + "X_train, y_train = more(X_train, y_train)"),
-    "interpolated rows": Pair(BETWEEN, "X, y = more(X, y)\n" + CUT, CUT + "X_train, y_train = more(X_train, y_train)"),
+    "oversampling": Pair(
+        COPIES, "X, y = more(X, y)\n" + CUT, CUT + "X_train, y_train = more(X_train, y_train)"
+    ),
+    "interpolated rows": Pair(
+        BETWEEN, "X, y = more(X, y)\n" + CUT, CUT + "X_train, y_train = more(X_train, y_train)"
+    ),
     "min-max": Pair(
         COPIES,
         "X = (X - X.min(0)) / np.ptp(X, axis=0)\n" + CUT,
-        CUT + "low, span = X_train.min(0), np.ptp(X_train, axis=0); X_train, X_test = (X_train - low) / span, (X_test - low) / span",
+        CUT
+        + "low, span = X_train.min(0), np.ptp(X_train, axis=0); X_train, X_test = (X_train - low) / span, (X_test - low) / span",
     ),
     "two files": Pair(
         TWO_FILES,
-        'means = pd.concat([train, test]).groupby("city").spend.mean()\n' + BOTH.format("part.city.map(means)"),
+        'means = pd.concat([train, test]).groupby("city").spend.mean()\n'
+        + BOTH.format("part.city.map(means)"),
         'means = train.groupby("city").spend.mean()\n' + BOTH.format("part.city.map(means).fillna(250)"),
     ),
     "leave-one-out encoding": Pair(

@@ -11,14 +11,18 @@ def write(folder):
     temperature = 12 + 9 * np.sin(np.arange(700) / 58) + rng.normal(size=700) * 2
     daily = pd.DataFrame({"day": days, "temp": temperature.round(1), "promo": rng.binomial(1, 0.15, 700)})
     daily["price"] = (20 + rng.normal(size=700).cumsum() / 5).round(2)
-    daily["sales"] = (300 + 6 * temperature + 30 * weekly + rng.normal(size=700).cumsum() * 3).round().astype(int)
+    daily["sales"] = (
+        (300 + 6 * temperature + 30 * weekly + rng.normal(size=700).cumsum() * 3).round().astype(int)
+    )
     daily["humidity"] = pd.Series(rng.uniform(30, 90, 700).round(1)).mask(rng.random(700) < 0.03)
     daily.to_csv(folder / "daily.csv", index=False)
 
     stores = np.repeat(np.arange(8), 200)
     panel = pd.DataFrame({"store": [f"S{n}" for n in stores], "date": np.tile(days[:200], 8)})
     panel["visits"] = rng.poisson(80 + 10 * stores)
-    panel["units"] = rng.poisson(20 + 6 * stores + 5 * np.tile(weekly[:200], 8) + np.tile(np.arange(200), 8) / 20)
+    panel["units"] = rng.poisson(
+        20 + 6 * stores + 5 * np.tile(weekly[:200], 8) + np.tile(np.arange(200), 8) / 20
+    )
     panel.to_csv(folder / "panel.csv", index=False)
     panel.to_parquet(folder / "panel.parquet")
 
@@ -45,7 +49,9 @@ def write(folder):
     np.save(folder / "y.npy", rng.integers(2, size=120))
 
     who = np.repeat(np.arange(80), 8)
-    visits = pd.DataFrame({"patient": who + 500, "visit": np.tile(np.arange(8), 80), "ward": rng.integers(25, size=640)})
+    visits = pd.DataFrame(
+        {"patient": who + 500, "visit": np.tile(np.arange(8), 80), "ward": rng.integers(25, size=640)}
+    )
     visits["pulse"] = (70 + 8 * rng.normal(size=80)[who] + 3 * rng.normal(size=640)).round(1)
     visits["score"] = (visits.pulse / 10 + rng.normal(size=80)[who] + rng.normal(size=640)).round(2)
     visits.to_csv(folder / "visits.csv", index=False)

@@ -23,7 +23,7 @@ def compare(before: Evaluation, after: Evaluation, relabelled: Array) -> Differe
     """`relabelled` marks the table's rows whose labels were changed."""
     if len(before.parts) != len(after.parts):
         raise Inconclusive(OTHER_ROWS)
-    pairs = list(zip(before.parts, after.parts, strict=True))
+    pairs = [(old, _in_order_of(old, new)) for old, new in zip(before.parts, after.parts, strict=True)]
     labels_moved = None
     for old, new in pairs:
         assert old.rows is not None
@@ -51,6 +51,20 @@ def compare(before: Evaluation, after: Evaluation, relabelled: Array) -> Differe
     }
     renamed = [column for column, name in before.names.items() if after.names.get(column, name) != name]
     return Difference(moved, _replaced(pairs[0][0].X, pairs[0][1].X) or renamed, labels_moved)
+
+
+def _in_order_of(old: Inputs, new: Inputs) -> Inputs:
+    """Undo a sort by some value that was changed."""
+    if (
+        old.rows is None
+        or new.rows is None
+        or not pd.Index(new.rows).is_unique
+        or len(old.rows) != len(new.rows)
+    ):
+        return new
+    if (order := pd.Index(new.rows).get_indexer(old.rows)).min() < 0:
+        return new
+    return Inputs(getattr(new.X, "iloc", new.X)[order], None if new.y is None else new.y[order], old.rows)
 
 
 def _labels_differ(old: Array, new: Array) -> Array:

@@ -28,7 +28,9 @@ def place(rows: Rows, table: Source, lineage: Lineage, least: float = 0.9) -> Ar
         if _has_equal_columns(rows, table, positions):
             return positions
     if (found := _by_values(rows.sketch, table.sketch, lineage, least)) is not None:
-        return found
+        # The rows in doubt are those in which the script filled or changed a value.
+        agreeing = (each for each in guesses if (each == found)[found >= 0].all())
+        return next(agreeing, _bridged(found))
     for step, sources in lineage.ancestors(rows.sketch, rows.order):
         if (found := _by_values(step.source, table.sketch, lineage, least)) is not None and (
             sources >= 0
@@ -82,6 +84,15 @@ def _by_values(mine: Sketch, theirs: Sketch, lineage: Lineage, least: float) -> 
         if not any(a == b or not isinstance(a, str) for a, b in names):
             return None
     return found.certain
+
+
+def _bridged(positions: Array) -> Array:
+    """Place the rows that lie between two placed ones, where exactly as many lie between those in the table."""
+    steps = np.arange(len(positions))
+    offsets = pd.Series(positions - steps).where(positions >= 0)
+    return np.where(
+        offsets.ffill() == offsets.bfill(), offsets.ffill().fillna(0).astype(int) + steps, positions
+    )
 
 
 def _has_equal_labels(rows: Rows, table: Source, positions: Array) -> bool:

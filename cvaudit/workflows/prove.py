@@ -162,8 +162,12 @@ def with_proof(report: Report, proof: Proof, path: str, rules: Rules, watcher: W
         findings=[*(code.findings if code else ()), *new.values()],
         dismissed=[*(code.dismissed if code else ()), *outcome.dismissed],
         not_checked=[*(code.not_checked if code else ()), *outcome.not_checked],
-        statements=[*(code.statements if code else ()), Statement("folds", said)],
         evaluations=max(code.evaluations if code else 0, proof.evaluations),
     )
     files = [joined, *(each for each in report.files if each is not code)]
-    return replace(report, files=files, skipped=[*report.skipped, *proof.doubts])
+    audits = [
+        replace(each, statements=[*each.statements, Statement("folds", said)]) for each in report.audits[:1]
+    ]
+    return replace(
+        report, audits=audits + report.audits[1:], files=files, skipped=[*report.skipped, *proof.doubts]
+    )

@@ -58,7 +58,6 @@ class Shadow:
         self._root, self._written = root, written
         self._own: set[str] = set()
         self._is_busy = False
-        self.saved: set[str] = set()  # the files that this run opened to write
 
     def enter(self, folder: str, copied: list[str]) -> None:
         """Move into the folder's mirror, as it was before the first run where that can be told."""
@@ -76,11 +75,10 @@ class Shadow:
         return path.removeprefix(self._root) or os.sep
 
     def was_saved(self, path: Any) -> bool:
-        """Whether a file is one that the script wrote."""
+        """Whether a file is one that the script wrote, and so no link."""
         if not isinstance(path, str | os.PathLike):
             return False
-        real = self.real(os.path.abspath(path))
-        return real in self.saved or real in self._written.created or real in self._written.modified
+        return os.path.realpath(self.to_read(path)).startswith(self._root) and os.path.exists(path)
 
     def to_read(self, path: Any) -> Any:
         return self._mapped(path, lambda real: None)
@@ -124,11 +122,7 @@ class Shadow:
         return self._root + real
 
     def _to_write(self, path: Any, keep: bool) -> Any:
-        def prepare(real: str) -> None:
-            self.saved.add(real)
-            self._own_file(real, keep)
-
-        return self._mapped(path, prepare)
+        return self._mapped(path, partial(self._own_file, keep=keep))
 
     def _redirect(self) -> None:
         def divert(owner: Any, name: str, arguments: Callable[..., tuple[Any, ...]]) -> None:

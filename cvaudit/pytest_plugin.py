@@ -49,7 +49,7 @@ class _Auditing:
         if not (report.audits or report.skipped):
             return
         report = self._watcher.conclude(report)
-        remarks = [entry.reason for entry in report.skipped]
+        remarks = [f"{e.location}: {e.reason}" if e.location else e.reason for e in report.skipped]
         if report.exit_status(self._fail_on) and result.passed and not hasattr(result, "wasxfail"):
             result.outcome, result.longrepr = "failed", report.render("text")
         else:

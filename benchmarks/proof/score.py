@@ -61,10 +61,9 @@ def main(*wanted):
                     print(f"{mark:5} {name}, {kind}: {result}. {said}", flush=True)
         if pairs:
             found, false = (tally[kind, "proved"] + tally[kind, "by the run"] for kind in ("leaky", "sound"))
-            print(
-                f"{title}: {found} of {len(pairs)} leaks found ({tally['leaky', 'by the run']} by the plain run);"
-                f" {false} false alarms and {tally['sound', 'partial']} partly checked in {len(pairs)} sound scripts."
-            )
+            plain, partial = tally["leaky", "by the run"], tally["sound", "partial"]
+            print(f"{title}: {found} of {len(pairs)} leaks found, {plain} of them by the plain run.")
+            print(f"{title}: {false} false alarms and {partial} partly checked in {len(pairs)} sound ones.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 IMPORTS = """\
 import numpy as np, pandas as pd
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
@@ -184,8 +183,8 @@ DEVELOPMENT = {
         "Z = X @ np.linalg.svd(X, full_matrices=False)[2][:5].T\n"
         + FOLDS
         + "GaussianNB().fit(Z[a], y[a]).score(Z[b], y[b])",
-        FOLDS
-        + "Z = X @ np.linalg.svd(X[a], full_matrices=False)[2][:5].T; GaussianNB().fit(Z[a], y[a]).score(Z[b], y[b])",
+        FOLDS + "Z = X @ np.linalg.svd(X[a], full_matrices=False)[2][:5].T; "
+        "GaussianNB().fit(Z[a], y[a]).score(Z[b], y[b])",
     ),
     "oversampling": Pair(
         COPIES, "X, y = more(X, y)\n" + CUT, CUT + "X_train, y_train = more(X_train, y_train)"
@@ -196,8 +195,8 @@ DEVELOPMENT = {
     "min-max": Pair(
         COPIES,
         "X = (X - X.min(0)) / np.ptp(X, axis=0)\n" + CUT,
-        CUT
-        + "low, span = X_train.min(0), np.ptp(X_train, axis=0); X_train, X_test = (X_train - low) / span, (X_test - low) / span",
+        CUT + "low, span = X_train.min(0), np.ptp(X_train, axis=0)\n"
+        "X_train, X_test = (X_train - low) / span, (X_test - low) / span",
     ),
     "two files": Pair(
         TWO_FILES,
@@ -209,5 +208,169 @@ DEVELOPMENT = {
         CROSS_VALIDATED,
         'g = df.groupby("city").spend; df["f"] = (g.transform("sum") - df.spend) / (g.transform("size") - 1)',
         'df["f"] = np.sqrt(df.usage) * (df.plan == "pro")',
+    ),
+}
+
+HOURLY = """
+df = pd.read_csv("hourly.csv")
+SLOT
+df = df.dropna()
+print(cross_val_score(Ridge(), df[["hour", "f"]].values, df.load.values, cv=TimeSeriesSplit(4)))
+"""
+DIRECTION = """
+df = pd.read_csv("daily.csv", index_col="day", parse_dates=True)
+df["up"] = (df.price.shift(-1) > df.price).astype(int)
+SLOT
+df = df.dropna(subset="f")[:-1]
+past, later = df[:"2022-05"], df["2022-06":]
+model = GaussianNB().fit(past[["f", "temp"]], past.up)
+print(accuracy_score(later.up, model.predict(later[["f", "temp"]])))
+"""
+BOOSTED = """
+import lightgbm
+df = pd.read_csv("panel.csv", parse_dates=["date"])
+SLOT
+df["store"] = df.store.astype("category")
+df["weekday"] = df.date.dt.dayofweek
+is_late, names = df.date > "2021-06-10", ["store", "weekday", "f"]
+train, valid = (lightgbm.Dataset(part[names], np.log1p(part.units)) for part in (df[~is_late], df[is_late]))
+lightgbm.train({"verbose": -1}, train, 5, valid_sets=[valid])
+"""
+PATIENTS = """
+df = pd.read_csv("visits.csv")
+SLOT
+df = df.dropna()
+print(cross_val_score(Ridge(), df[["pulse", "f"]], df.score, groups=df.patient, cv=GroupKFold(4)))
+"""
+ARRAY_FILES = """
+X, y = np.load("X.npy"), np.load("y.npy")
+order = np.random.permutation(len(y))
+a, b = order[:90], order[90:]
+SLOT
+print(LogisticRegression().fit(Z[a], y[a]).score(Z[b], y[b]))
+"""
+POLARS_PEOPLE = """
+import polars as pl
+df = pl.read_csv("people.csv").with_columns(y=(pl.col("churn") == "yes").cast(pl.Int8))
+is_test = pl.col("id") % 4 == 0
+SLOT
+train, test = df.filter(~is_test), df.filter(is_test)
+model = GaussianNB().fit(train.select("usage", "f"), train["y"])
+print(accuracy_score(test["y"], model.predict(test.select("usage", "f"))))
+"""
+BUNDLED = """
+from sklearn.datasets import load_diabetes
+X, y = load_diabetes(return_X_y=True, as_frame=True)
+for a, b in KFold(5, shuffle=True, random_state=1).split(X):
+    SLOT
+    print(mean_absolute_error(y[b], Ridge().fit(Z.iloc[a], y[a]).predict(Z.iloc[b])))
+"""
+SAMPLED = """
+df = pd.read_csv("people.csv")
+def balance(df):
+    rare = df[df.churn == "yes"]
+    return pd.concat([df, rare.sample(len(df) - 2 * len(rare), replace=True)], ignore_index=True)
+SLOT
+print(GaussianNB().fit(train[["age", "usage"]], train.churn).score(test[["age", "usage"]], test.churn))
+"""
+WEIGHT_OF_EVIDENCE = "odds = {0}.groupby(pd.cut({0}.age, range(10, 91, 10)).astype(str)).y.mean()\n"
+BY_AGE = "pd.cut({}.age, range(10, 91, 10)).astype(str).map(odds)"
+
+# These were written once the mechanism was finished.
+FRESH = {
+    "decomposition": Pair(
+        DAILY,
+        'from statsmodels.tsa.seasonal import STL; df["f"] = STL(df.sales, period=7).fit().trend.shift(1)',
+        'df["f"] = df.sales.shift(7) - df.sales.shift(1).rolling(14).median()',
+    ),
+    "interpolation": Pair(
+        DAILY,
+        'df["f"] = df.humidity.interpolate()',
+        'df["f"] = df.humidity.fillna(df.humidity.expanding().mean())',
+    ),
+    "days to an event": Pair(
+        DAILY,
+        'df["f"] = (df.day.where(df.promo == 1).bfill() - df.day).dt.days',
+        'df["f"] = (df.day - df.day.where(df.promo == 1).ffill()).dt.days',
+    ),
+    "fitted trend": Pair(
+        DAILY,
+        't = np.arange(len(df)); df["f"] = np.polyval(np.polyfit(t, df.sales, 3), t)',
+        't = np.arange(len(df)); df["f"] = np.polyval(np.polyfit(t[:500], df.sales[:500], 3), t)',
+    ),
+    "mean of the day": Pair(
+        HOURLY,
+        'df["f"] = df.groupby("date").load.transform("mean")',
+        'df["f"] = df.load.shift(1) - df.load.shift(24)',
+    ),
+    "a target that lies ahead": Pair(
+        DIRECTION, 'df["f"] = np.gradient(df.price)', 'df["f"] = df.price.pct_change(3)'
+    ),
+    "rank": Pair(
+        DIRECTION, 'df["f"] = df.price.rank(pct=True)', 'df["f"] = df.price.rolling(30).rank(pct=True)'
+    ),
+    "running total": Pair(
+        BOOSTED,
+        'df["f"] = df.groupby("store").units.cumsum()',
+        'df["f"] = df.groupby("store").units.cumsum() - df.units',
+    ),
+    "shift across stores": Pair(
+        BOOSTED,
+        'df["f"] = df.visits.shift(1).rolling(3).mean()',
+        'df["f"] = df.groupby("store").visits.transform(lambda s: s.shift(1).rolling(3).mean())',
+    ),
+    "ward encoding": Pair(
+        PATIENTS,
+        'df["f"] = df.ward.map(df.groupby("ward").score.median())',
+        'df["f"] = df.pulse - df.groupby("patient").pulse.transform("mean")',
+    ),
+    "a patient's own labels": Pair(
+        PATIENTS,
+        'df["f"] = df.groupby("patient").score.transform("max")',
+        'df["f"] = df.groupby("patient").score.shift()',
+    ),
+    "class centres": Pair(
+        ARRAY_FILES,
+        "Z = (X @ (X[y == 1].mean(0) - X[y == 0].mean(0)))[:, None]",
+        "Z = (X @ (X[a][y[a] == 1].mean(0) - X[a][y[a] == 0].mean(0)))[:, None]",
+    ),
+    "variance filter": Pair(
+        ARRAY_FILES, "Z = X[:, np.argsort(X.var(0))[-20:]]", "Z = X[:, np.argsort(X[a].var(0))[-20:]]"
+    ),
+    "polars encoding": Pair(
+        POLARS_PEOPLE,
+        'df = df.with_columns(f=(pl.col("y").sum().over("city") + 3) / (pl.len().over("city") + 10))',
+        'df = df.with_columns(f=(pl.col("y").filter(~is_test).sum().over("city") + 3) / 20)',
+    ),
+    "clipping": Pair(
+        BUNDLED,
+        "Z = X.clip(X.quantile(0.05), X.quantile(0.95), axis=1)",
+        "Z = X.clip(X.iloc[a].quantile(0.05), X.iloc[a].quantile(0.95), axis=1)",
+    ),
+    "correlation filter": Pair(
+        BUNDLED,
+        "Z = X.loc[:, X.corrwith(y).abs() > 0.3]",
+        "Z = X.loc[:, X.iloc[a].corrwith(y[a]).abs() > 0.3]",
+    ),
+    "balanced frame": Pair(
+        SAMPLED,
+        "df = balance(df); train, test = train_test_split(df, stratify=df.churn)",
+        "train, test = train_test_split(df, stratify=df.churn); train = balance(train)",
+    ),
+    "binned odds": Pair(
+        STRATIFIED,
+        WEIGHT_OF_EVIDENCE.format("df") + f'df["f"] = np.log({BY_AGE.format("df")} + 0.1)\n' + SPLIT,
+        SPLIT + WEIGHT_OF_EVIDENCE.format("train") + BOTH.format(f"np.log({BY_AGE.format('part')} + 0.1)"),
+    ),
+    "fill by class": Pair(
+        STRATIFIED,
+        'df["f"] = df.income.fillna(df.groupby("y").income.transform("mean")) / 1e4\n' + SPLIT,
+        'df["f"] = df.income.fillna(0) / 1e4\n'
+        'train = df.groupby("y").sample(frac=0.7); test = df.drop(train.index)',
+    ),
+    "quantile bins": Pair(
+        CROSS_VALIDATED,
+        'df["f"] = pd.qcut(df.usage, 5, labels=False)',
+        'df["f"] = pd.cut(df.usage, [0, 2, 5, 10, 99], labels=False) + df.city.factorize()[0]',
     ),
 }

@@ -45,7 +45,7 @@ measure_options = _together(
         metavar="SECONDS",
         type=click.FloatRange(min=0, min_open=True),
         default=60,
-        help="The time that --measure may take. Default: 60.",
+        help="The time that --measure and --prove may take. Default: 60.",
     ),
     click.option("--jobs", metavar="N", type=int, help="Fits to run at once, through joblib; -1: all cores."),
 )

@@ -55,7 +55,7 @@ def _labels(column: pd.Series, rows: Array, style: Style, generator: np.random.G
         swapped = np.empty(len(rows), dtype=int)
         swapped[order] = np.roll(codes[rows][order], len(rows) // 2)
         if (swapped != codes[rows]).any():
-            return np.take(np.asarray(levels), swapped)
+            return np.asarray(levels.take(swapped))
     elif column.dtype.kind in "iuf" and len(levels) > _MOST_CLASSES:
         return _beyond(column, rows, style, generator)
     following: Array = np.asarray(levels)[(codes[rows] + (-1 if style == "down" else 1)) % len(levels)]

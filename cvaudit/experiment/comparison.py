@@ -19,52 +19,50 @@ class Difference(NamedTuple):
     labels_moved: bool | None  # None when the labels of the changed rows are not known
 
 
-def compare(before: Evaluation, after: Evaluation, relabelled: Array) -> Difference:
-    """`relabelled` marks the table's rows whose labels were changed."""
+def compare(before: Evaluation, after: Evaluation, relabelled: Array, touched: Array) -> Difference:
+    """`touched` marks the table's rows that were changed, and `relabelled` those whose labels were."""
     if len(before.parts) != len(after.parts):
         raise Inconclusive(OTHER_ROWS)
-    pairs = [(old, _in_order_of(old, new)) for old, new in zip(before.parts, after.parts, strict=True)]
-    labels_moved = None
-    for old, new in pairs:
+    moved: dict[str, Array] = {}
+    labels_moved, start = None, 0
+    total = sum(part.X.shape[0] for part in before.parts)
+    for whole, other in zip(before.parts, after.parts, strict=True):
+        is_training = not start and len(before.parts) > 1
+        kept, order = _common_rows(whole, other, touched & (not is_training))
+        old, new = _take(whole, kept), _take(other, order)
         assert old.rows is not None
-        if old.X.shape[0] != new.X.shape[0]:
-            raise Inconclusive(OTHER_ROWS)
-        is_changed = relabelled[old.rows] & (old.rows >= 0)
-        differs = None if old.y is None or new.y is None else _labels_differ(old.y, new.y)
-        if new.rows is not None:
-            both = (old.rows >= 0) & (new.rows >= 0)
-            if (old.rows != new.rows)[both].any():
+        is_placed = old.rows >= 0
+        if old.y is not None and new.y is not None:
+            is_changed, differs = relabelled[old.rows] & is_placed, _labels_differ(old.y, new.y)
+            if new.rows is None and before.labels_are_own and differs[is_placed & ~is_changed].any():
                 raise Inconclusive(OTHER_ROWS)
-        elif differs is not None and before.labels_are_own and differs[~is_changed & (old.rows >= 0)].any():
-            raise Inconclusive(OTHER_ROWS)
-        if differs is not None and is_changed.any():
-            labels_moved = labels_moved or bool(differs.any())
-    masks = [_moved(old, new) for old, new in pairs]
-    moved = {
-        name: np.concatenate(
-            [
-                each.get(name, np.zeros(old.X.shape[0], bool))
-                for each, (old, _) in zip(masks, pairs, strict=True)
-            ]
-        )
-        for name in dict.fromkeys(name for each in masks for name in each)
-    }
+            labels_moved = labels_moved or (bool(differs.any()) if is_changed.any() else labels_moved)
+        for name, mask in _moved(old, new).items():
+            moved.setdefault(name, np.zeros(total, dtype=bool))[start + kept] = mask
+        start += whole.X.shape[0]
     renamed = [column for column, name in before.names.items() if after.names.get(column, name) != name]
-    return Difference(moved, _replaced(pairs[0][0].X, pairs[0][1].X) or renamed, labels_moved)
+    return Difference(moved, _replaced(before.parts[0].X, after.parts[0].X) or renamed, labels_moved)
 
 
-def _in_order_of(old: Inputs, new: Inputs) -> Inputs:
-    """Undo a sort by some value that was changed."""
-    if (
-        old.rows is None
-        or new.rows is None
-        or not pd.Index(new.rows).is_unique
-        or len(old.rows) != len(new.rows)
-    ):
-        return new
-    if (order := pd.Index(new.rows).get_indexer(old.rows)).min() < 0:
-        return new
-    return Inputs(getattr(new.X, "iloc", new.X)[order], None if new.y is None else new.y[order], old.rows)
+def _common_rows(old: Inputs, new: Inputs, may_differ: Array) -> tuple[Array, Array]:
+    """Pair the rows of two runs. A script may sort by a value that was changed, or drop changed rows."""
+    everything = np.arange(old.X.shape[0])
+    is_as_long = old.X.shape[0] == new.X.shape[0]
+    if old.rows is None or new.rows is None:
+        if is_as_long:
+            return everything, everything
+    elif is_as_long and (old.rows == new.rows)[(old.rows >= 0) & (new.rows >= 0)].all():
+        return everything, everything
+    elif pd.Index(new.rows).is_unique and may_differ[np.setxor1d(old.rows, new.rows)].all():
+        order = pd.Index(new.rows).get_indexer(old.rows)
+        if (order >= 0).any():
+            return everything[order >= 0], order[order >= 0]
+    raise Inconclusive(OTHER_ROWS)
+
+
+def _take(inputs: Inputs, rows: Array) -> Inputs:
+    y, placed = (None if each is None else each[rows] for each in (inputs.y, inputs.rows))
+    return Inputs(getattr(inputs.X, "iloc", inputs.X)[rows], y, placed)
 
 
 def _labels_differ(old: Array, new: Array) -> Array:

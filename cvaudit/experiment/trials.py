@@ -149,7 +149,7 @@ class _Trial:
     def _control(self) -> None:
         """Tell randomness from dependence."""
         try:
-            same = compare(self._before, self._after({}, {}, "up"), self._nothing)
+            same = compare(self._before, self._after({}, {}, "up"), self._nothing, self._nothing)
         except OutOfTime:
             raise
         except Inconclusive:
@@ -158,9 +158,8 @@ class _Trial:
             raise Inconclusive("Two runs on one table give the model other rows or columns. Seed them.")
         if same.moved:
             self._unsteady = set(same.moved)
-            self.doubt(
-                f"Two runs on the same table differ in {listing(map(self._shown, same.moved))}. Seed what is random."
-            )
+            names = listing(map(self._shown, same.moved))
+            self.doubt(f"Two runs on the same table differ in {names}. Seed what is random.")
 
     def _after(self, labels: dict[str, Array], others: dict[str, Array], style: Style) -> Evaluation:
         if (found := self._experiment.run(labels, others, style).get(self._key)) is None:
@@ -184,7 +183,7 @@ class _Trial:
             if not (by_label or by_value):
                 return None
             try:
-                found = compare(self._before, self._after(by_label, by_value, how), labels)
+                found = compare(self._before, self._after(by_label, by_value, how), labels, labels | others)
                 if by_label and found.labels_moved is False:
                     raise Inconclusive("The changed labels did not reach the model, as when a cache is read.")
             except OutOfTime:

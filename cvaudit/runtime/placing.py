@@ -87,7 +87,7 @@ def _by_values(mine: Sketch, theirs: Sketch, lineage: Lineage, least: float) -> 
 
 
 def _bridged(positions: Array) -> Array:
-    """Place the rows that lie between two placed ones, where exactly as many lie between those in the table."""
+    """Place the rows between two placed ones, where just as many lie between those in the table."""
     steps = np.arange(len(positions))
     offsets = pd.Series(positions - steps).where(positions >= 0)
     return np.where(

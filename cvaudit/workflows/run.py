@@ -11,6 +11,7 @@ from typing import Any
 
 from cvaudit.errors import InputError
 from cvaudit.estimators.user_code import output_to_stderr
+from cvaudit.knowledge import pages
 from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
 from cvaudit.model import NotChecked, Problem
@@ -42,6 +43,8 @@ def audit_script(
     path = program.name
     source = None if program.is_module else _read(path)
     launcher, folder = Launcher(program, source), os.getcwd()
+    if not any("experiment" in pages.rule(rule).reads for rule in rules):
+        proving = None
     if proving:
         with repeater():  # better refused now than after an hour's run
             files = list_files(folder)

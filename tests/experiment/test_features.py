@@ -50,6 +50,15 @@ def test_a_feature_that_looks_ahead_is_named_with_its_reach(feature, severity, w
     assert words in report.findings[0].message
 
 
+def test_changed_rows_may_be_dropped():
+    def build(d):
+        return d.assign(wait=(d.day.where(d.promo == 1).bfill() - d.day).dt.days).dropna(subset="wait")
+
+    frame = series().assign(promo=lambda d: (d.index % 9 == 0).astype(int))
+    report = cvaudit.audit_features(build, frame, target="sales", time="day")
+    assert found(report) == [("look-ahead-feature", "warning", ["wait"])]
+
+
 def causal(d):
     d["week"] = d.sales.shift(1).rolling(7).mean()
     d["usual"] = d.groupby(d.day.dt.dayofweek).sales.transform(lambda s: s.shift().expanding().mean())

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cvaudit.errors import InputError
@@ -74,24 +74,30 @@ def repeater() -> Iterator[Repeater]:
     """Raises InputError where the user's files cannot be protected."""
     if not hasattr(os, "fork"):
         raise InputError(_REFUSAL)
-    with tempfile.TemporaryDirectory(prefix="cvaudit-", ignore_cleanup_errors=True) as name:
-        scratch, canary = (Path(os.path.realpath(name), each) for each in ("scratch", "canary"))
+    with ExitStack() as stack:
+        folder = Path(os.path.realpath(tempfile.mkdtemp(prefix="cvaudit-")))
+        # It is full of links to the user's files. `TemporaryDirectory` may follow one to reset its mode.
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        scratch, canary = folder / "scratch", folder / "canary"
         scratch.mkdir()
         canary.touch()
-        settings = {"TMPDIR": str(scratch), "MPLBACKEND": "Agg", "PYTHONDONTWRITEBYTECODE": "1"}
-        command = [
-            sys.executable,
-            "-c",
-            _START.format([os.path.abspath(p) for p in sys.path], str(scratch), str(canary)),
-        ]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(
-            command, bufsize=0, env=os.environ | settings, start_new_session=True, **pipes
-        ) as server:  # type: ignore[call-overload]
-            try:
-                if server.stdout.read(1) != CONFINED:
-                    raise InputError(_REFUSAL)
-                yield Repeater(server, scratch)
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(server.pid, signal.SIGKILL)
+        start = _START.format([os.path.abspath(each) for each in sys.path], str(scratch), str(canary))
+        server = subprocess.Popen(
+            [sys.executable, "-c", start],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"TMPDIR": str(scratch), "MPLBACKEND": "Agg", "PYTHONDONTWRITEBYTECODE": "1"},
+            start_new_session=True,
+        )
+        stack.enter_context(server)
+        stack.callback(_end, server.pid)
+        if not server.stdout or server.stdout.read(1) != CONFINED:
+            raise InputError(_REFUSAL)
+        yield Repeater(server, scratch)
+
+
+def _end(group: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)

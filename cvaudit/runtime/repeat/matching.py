@@ -222,7 +222,7 @@ def as_inputs(rows: Rows, positions: Array | None) -> Inputs:
 def _look_up(values: Array, column: Array) -> Array:
     """Return the one row of a column that holds each value, or -1."""
     single = np.flatnonzero(~pd.Index(column).duplicated(keep=False))
-    return np.append(single, -1).take(pd.Index(column[single]).get_indexer(values))
+    return np.asarray(np.append(single, -1)[pd.Index(column[single]).get_indexer(values)])
 
 
 def _as_numbers(column: pd.Series) -> Array:

@@ -75,10 +75,10 @@ def _repeat(setting: "Setting", folder: str) -> None:
         shadow,
         stop,
     )
-    tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(dir=folder)
     with launcher.ready() as (_, run):
         # With a copy of the script, the paths that it makes from `__file__` lead into the mirror.
         shadow.enter(setting.folder, [] if program.is_module else [os.path.abspath(program.name)])
+        tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(dir=os.path.join(folder, "root"))
         _seed()
         tracer.start()
         failure = with_threads(run)

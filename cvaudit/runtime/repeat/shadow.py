@@ -85,7 +85,7 @@ class Shadow:
 
     def _own_folder(self, folder: str) -> None:
         if folder in self._own:
-            return None
+            return
         mirror = self._root + folder.rstrip(os.sep)
         if folder != os.sep:
             self._own_folder(os.path.dirname(folder))

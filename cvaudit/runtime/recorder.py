@@ -52,7 +52,7 @@ class Recorder:
         self.frames, self.matrices, self.trainings = Frames(), Matrices(), Trainings()
         self.repeats: dict[Location, Repeats] = defaultdict(Repeats)
         self.unreadable: dict[Location, str] = {}  # splits whose rows could not be read
-        # Lines that fit too often to be followed to the end, and whether they are in a splitter's loop.
+        # Lines that fit too often to be followed to the end, and whether they keep to a splitter's folds.
         self.unfollowed: dict[Location, bool] = {}
         self.lost_steps = False
         self._for_replay, self._make_room = for_replay, make_room
@@ -97,7 +97,8 @@ class Recorder:
         if self._spent[key] >= _MOST_CELLS:
             if fits:
                 in_loop = any(split.kind == "loop" and not split.finished for split in self.splits[-3:])
-                self.unfollowed[caller.location] = in_loop and self.unfollowed.get(caller.location, True)
+                is_alike = is_free or in_loop
+                self.unfollowed[caller.location] = is_alike and self.unfollowed.get(caller.location, True)
             return False
         cells = 0 if is_free else X.nnz if hasattr(X, "tocsr") else math.prod(shape)
         self._spent[key] += max(cells, _MOST_CELLS // MOST_TURNS + 1)

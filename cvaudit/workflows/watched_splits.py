@@ -210,11 +210,11 @@ class SplitAuditor:
         for location, split in self._unused.items():
             if not split.used:
                 self._leave(location, "No model was seen to use this split, so it was audited as drawn.")
-        for location, in_loop in recorder.unfollowed.items():
+        for location, keeps_to_folds in recorder.unfollowed.items():
             reason = (
                 f"fits too often to be followed beyond its first {MOST_TURNS} turns, or 20 million cells."
             )
-            if not in_loop:
+            if not keeps_to_folds:
                 self._leave(location, f"This line {reason}")
             elif report.audits:  # the splitter's folds were all audited
                 said = Statement("sampled", f"The line at {location} {reason}")

@@ -71,6 +71,15 @@ def link(mine: Sketch, theirs: Sketch) -> Link | None:
     return _aligned(mine, theirs) or _by_values(mine, theirs)
 
 
+def link_by_names(mine: Sketch, theirs: Sketch) -> Link | None:
+    """Join two frames on the columns that have the same name."""
+    kept = [{(each.names or [])[at]: n for n, at in enumerate(each.kept)} for each in (mine, theirs)]
+    if not (pairs := {a: kept[1][name] for name, a in kept[0].items() if name in kept[1]}):
+        return None
+    keys = key_rows(mine.cells[:, list(pairs)]), key_rows(theirs.cells[:, list(pairs.values())])
+    return _join(*keys, {int(mine.kept[a]): int(theirs.kept[b]) for a, b in pairs.items()})
+
+
 def _join(mine: Array, theirs: Array, columns: dict[int, int]) -> Link | None:
     small, large = sorted((mine, theirs), key=len)
     if len(small) > 1000 and not pd.Index(large).isin(small[spread_rows(len(small), 50)]).any():

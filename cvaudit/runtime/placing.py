@@ -10,6 +10,7 @@ from cvaudit.data.table import spread_rows
 from cvaudit.runtime.copies import PROBES, take
 from cvaudit.runtime.frames import restates
 from cvaudit.runtime.lineage import Lineage, through
+from cvaudit.runtime.links import link_by_names
 from cvaudit.runtime.records import Rows, Source
 from cvaudit.runtime.sketch import Sketch, sketch
 
@@ -76,6 +77,8 @@ def _has_equal_columns(rows: Rows, table: Source, positions: Array) -> bool:
 
 def _by_values(mine: Sketch, theirs: Sketch, lineage: Lineage, least: float) -> Array | None:
     found = lineage.link(mine, theirs)
+    if not found and mine.rows > theirs.rows and mine.names and theirs.names:
+        found = link_by_names(mine, theirs)  # copies have made a part longer than its table
     if not found or (found.certain >= 0).mean() < least:
         return None
     # A lag holds the values of the column that it was made from, in other rows.

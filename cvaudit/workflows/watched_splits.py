@@ -208,7 +208,7 @@ class SplitAuditor:
                 )
                 report.skipped.append(NotChecked(reason, "", location.path))
         for location, split in self._unused.items():
-            if not split.used:
+            if not (split.used or self._trains_unseen()):
                 self._leave(location, "No model was seen to use this split, so it was audited as drawn.")
         for location, keeps_to_folds in recorder.unfollowed.items():
             reason = (

@@ -32,6 +32,9 @@ model.fit(a[names], a.y).score(b[names], b.y)""",
     "scaled": """
 s = StandardScaler().fit(X[~out])
 model.fit(s.transform(X[~out]), y[~out].values).score(s.transform(X[out]), y[out].values)""",
+    "oversampled": """
+a = pd.concat([df[~out], df[~out & (df.y == 1)]], ignore_index=True); rest = df[out]
+model.fit(a[names], a.y).score(rest[names], rest.y); del a""",
     "a fold column": """
 for k in range(5):
     a, b = df[fold != k], df[fold == k]

@@ -7,7 +7,7 @@ from cvaudit.runtime.hooks import Hooks
 
 _UNMATCHED = "model is trained here, and its rows cannot be followed."
 
-# For each module: the class, the method, and what to say.
+# For each module: how the name of the class ends, the method, and what to say.
 STARTS = {
     "torch.optim.optimizer": ("Optimizer", "__init__", f"A PyTorch {_UNMATCHED}"),
     "keras.src.trainers.trainer": ("Trainer", "compile", f"A Keras {_UNMATCHED}"),
@@ -21,9 +21,10 @@ STARTS = {
 
 
 def visit(hooks: Hooks, name: str, members: dict[str, Any]) -> None:
-    owner, method, reason = STARTS[name]
-    if owner in members:
-        hooks.method(members[owner], method, partial(_start, hooks, reason))
+    ending, method, reason = STARTS[name]
+    for key, owner in members.items():
+        if key.endswith(ending) and isinstance(owner, type) and owner.__module__ == name:
+            hooks.method(owner, method, partial(_start, hooks, reason))
 
 
 def _start(hooks: Hooks, reason: str, original: Any, /, *args: Any, **kwargs: Any) -> Any:

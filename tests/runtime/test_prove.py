@@ -176,6 +176,20 @@ def test_a_sound_notebook_passes_and_a_repeat_stops_at_the_models_inputs(tmp_pat
 
 
 @needs_confinement
+def test_a_wide_table_that_is_melted_and_a_gap(cli):
+    code = """
+        df = pd.read_csv("sales.csv").melt("day", var_name="store", value_name="y").astype({"day": "M8[s]"})
+        for days in (6, 7):
+            df[f"lag {days}"] = getattr(df.groupby("store").y, "sh" + "ift")(days)
+        df = df.dropna()
+        past, later = df[df.day < "2024-08"], df[df.day >= "2024-08"]
+        Ridge().fit(past.filter(like="lag"), past.y).score(later.filter(like="lag"), later.y)
+    """
+    done = prove(cli, code, "--time", "day", "--gap", "7D", last="")
+    assert finding(done.json, "look-ahead-feature")["columns"] == ["lag 6"]
+
+
+@needs_confinement
 def test_the_budget_ends_the_repeats(cli):
     done = prove(cli, "import time; time.sleep(10_000 * is_repeat)", "--budget", 0.5)
     assert done.json["verdict"] == "partial" and "The budget ran out" in left_out(done)

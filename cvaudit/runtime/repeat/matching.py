@@ -66,6 +66,8 @@ class Matcher:
             if labels and labels[0]:
                 self._pairing = guess.pairing
                 return Match(guess.rows, tuple(dict.fromkeys(filter(None, labels))), True, guess.rest)
+            if outputs and (melted := self._melted(guess, outputs[0])):
+                return Match(guess.rows, melted, True, guess.rest)
             if guess.is_sure:
                 holders = tuple(name for y in outputs[:1] for name in self._holders(y))
                 return Match(guess.rows, holders[:1], False, guess.rest)
@@ -111,6 +113,8 @@ class Matcher:
                 is_known = base is not None and self._is_unchanged(as_rows, self._source, base)
                 if found is not None and base is not None:
                     yield _Guess(through(found, base), is_known and self._is_unchanged(rows, table, found))
+                if found is not None and base is None and (keyed := self._by_key(table.X)) is not None:
+                    yield _Guess(through(found, keyed))
             if found is not None and found.min() >= 0:
                 picks.append(Pick(found, None, table.rows))
         for index in rows.indexes if self._table.index.is_unique else ():
@@ -134,6 +138,24 @@ class Matcher:
         for y in labels:
             yield from self._by_labels(y)
         yield from self._by_features(rows)
+
+    def _by_key(self, frame: pd.DataFrame) -> Array | None:
+        """Place the rows of a reshaped frame by a date or an id that tells the table's rows apart."""
+        for name in frame.columns.intersection(self._table.columns) if frame.columns.is_unique else ():
+            keys = self._table[name]
+            if frame[name].dtype.kind == "M" and keys.dtype.kind == "O":
+                keys = pd.to_datetime(keys, errors="coerce")
+            if keys.is_unique and (found := pd.Index(keys).get_indexer(frame[name])).min() >= 0:
+                return np.asarray(found)
+        return None
+
+    def _melted(self, guess: _Guess, y: Array) -> tuple[str, ...]:
+        """Return the columns of a wide table, one for each series, that together hold the labels."""
+        if y.dtype.kind not in "iuf" or guess.rows.min() < 0 or len(pd.unique(y)) <= _MOST_LEVELS:
+            return ()
+        holds = self._numbers[guess.rows] == y[:, None]
+        is_series = holds.sum(axis=0) > 0.5 * len(np.unique(guess.rows))
+        return tuple(self._table.columns[is_series]) if holds[:, is_series].any(axis=1).all() else ()
 
     def _by_features(self, rows: Rows) -> Iterator[_Guess]:
         """Look one feature up, which finds the real rows among any that were made up."""

@@ -80,7 +80,7 @@ def tables(reads: dict[int, pd.DataFrame]) -> Iterator[Table]:
             places = tuple(
                 (n, int(at), len(other)) for (n, other), at in zip(alike.items(), starts, strict=False)
             )
-            if not any(other.equals(frame) for n, other in alike.items() if n != number):
+            if not any(_is_same(other, frame) for n, other in alike.items() if n != number):
                 yield Table(pd.concat(alike.values(), ignore_index=True), places)
         beside = {
             n: other.set_axis(frame.index)
@@ -95,5 +95,12 @@ def tables(reads: dict[int, pd.DataFrame]) -> Iterator[Table]:
         # A file that is read again, for its labels say, must change again.
         yield Table(
             frame,
-            tuple((n, 0, len(frame)) for n, other in reads.items() if n == number or other.equals(frame)),
+            tuple((n, 0, len(frame)) for n, other in reads.items() if n == number or _is_same(other, frame)),
         )
+
+
+def _is_same(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    """Whether two reads are of one file, if with other options."""
+    shared = first.select_dtypes("number").columns.intersection(second.select_dtypes("number").columns)
+    a, b = (each[shared].to_numpy(dtype=float, na_value=np.nan) for each in (first, second))
+    return bool(len(shared)) and np.array_equal(a, b, equal_nan=True)

@@ -37,7 +37,7 @@ def list_files(folder: str) -> tuple[Listing, set[str]]:
             for entry in entries:
                 state = entry.stat(follow_symlinks=False)
                 is_folder = entry.is_dir(follow_symlinks=False)
-                found[entry.path] = (0, 0) if is_folder else (state.st_mtime_ns, state.st_size)
+                found[entry.path] = state.st_mtime_ns, state.st_size
                 is_own = entry.name not in (".git", "site-packages", "node_modules", "__pycache__")
                 waiting += [entry.path] if is_folder and is_own else []
             listed.add(current)

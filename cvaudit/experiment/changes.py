@@ -70,7 +70,7 @@ def _values(column: pd.Series, rows: Array, style: Style, generator: np.random.G
         values, high, low = (each.to_numpy()[rows] for each in (filled, filled.cummax(), filled.cummin()))
         first, second = (low, high) if style == "down" else (high, low)
         is_new = ~column.duplicated().to_numpy()[rows]
-        return np.where(is_new, values, np.where(values == first, second, first))
+        return np.asarray(np.where(is_new, values, np.where(values == first, second, first)))
     if style != "within":
         return _beyond(column, rows, style, generator)
     ordered = np.sort(known.to_numpy())

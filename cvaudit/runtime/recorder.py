@@ -312,7 +312,9 @@ class Recorder:
         return [split for split in recent if rows in (np.size(split.pairs[-1][1]), split.sketch.rows)]
 
     def _recent_by_hand(self) -> list[Split]:
-        return [split for split in self.splits if split.by_hand][-3:]
+        """Return the latest few, and the loops around them that are still under way."""
+        by_hand = [split for split in self.splits if split.by_hand]
+        return [split for split in by_hand[:-3] if not split.finished][-2:] + by_hand[-3:]
 
     def hold_out(self, caller: Caller, arrays: tuple[Any, ...], options: dict[str, Any]) -> Split | None:
         stratify = options.get("stratify")

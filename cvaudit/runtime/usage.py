@@ -13,6 +13,7 @@ import pandas as pd
 
 from cvaudit.data import Array, Fold
 from cvaudit.data.folds import How, Reuse
+from cvaudit.estimators.learning import parts
 from cvaudit.model import Location
 from cvaudit.runtime.copies import stacked, take
 from cvaudit.runtime.folds import recorded_folds
@@ -54,6 +55,7 @@ class Usage:
         self._uses: dict[Split, list[Use]] = defaultdict(list)
         self._reuses: dict[Split, list[Reuse]] = defaultdict(list)
         self._cuts: dict[Hashable, list[_Cut]] = defaultdict(list)
+        self._inner: set[Split] = set()  # folds that were listed, and given to a model as its `cv`
         self._folds: dict[Split, list[Fold]] = {}
         self._placed: dict[Hashable, Array | None] = {}
 
@@ -82,7 +84,7 @@ class Usage:
                 found += [replace(split, uses=uses, reuses=reuses) for uses in kinds.values()]
             elif reuses or not (split in replaced or split.used):
                 found.append(replace(split, reuses=reuses) if reuses else split)
-            split.used |= bool(kinds) or split in replaced
+            split.used |= bool(kinds) or split in replaced or split in self._inner
         return sorted(
             [*found, *cut],
             key=lambda split: (split.uses[0].training.rows if split.kind == "rows" else split).order,
@@ -90,6 +92,8 @@ class Usage:
 
     def _follow(self, training: Training, stopped: list[Reuse]) -> None:
         uses = {split: use for split in training.rows.near if (use := self._use(training, split))}
+        listed = (split for split in training.rows.near if split.sketch.rows == training.rows.count)
+        self._inner.update(split for split in listed if _has_listed_folds(training))
         views, is_judged = [], False
         for prediction in training.predictions:
             if split := next((s for s, use in uses.items() if self._keeps_to(use, s, prediction)), None):
@@ -319,6 +323,10 @@ def _mask(positions: Array, rows: int) -> Array:
     mask = np.zeros(rows, dtype=bool)
     mask[positions[positions >= 0]] = True
     return mask
+
+
+def _has_listed_folds(training: Training) -> bool:
+    return any(isinstance(getattr(part, "cv", None), list | tuple) for part in parts(training.estimator))
 
 
 def _digest(values: Any) -> bytes | None:

@@ -183,7 +183,7 @@ def test_a_wide_table_that_is_melted_and_a_gap(cli):
             df[f"lag {days}"] = getattr(df.groupby("store").y, "sh" + "ift")(days)
         df = df.dropna()
         past, later = df[df.day < "2024-08"], df[df.day >= "2024-08"]
-        Ridge().fit(past.filter(like="lag"), past.y).score(later.filter(like="lag"), later.y)
+        Ridge().fit(past.filter(like="lag"), past.y).predict(later.filter(like="lag"))
     """
     done = prove(cli, code, "--time", "day", "--gap", "7D", last="")
     assert finding(done.json, "look-ahead-feature")["columns"] == ["lag 6"]

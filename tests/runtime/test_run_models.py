@@ -247,6 +247,18 @@ def test_what_cannot_be_followed_makes_the_verdict_partial(cli, code, words):
     assert report["verdict"] == "partial" and words in left_out(report)
 
 
+def test_a_loop_keeps_its_models_when_each_turn_lists_inner_folds(cli):
+    code = """
+        from sklearn.calibration import CalibratedClassifierCV
+        for a, b in GroupKFold(5).split(X, y, df.patient):
+            inner = list(GroupKFold(2).split(X.iloc[a], y[a], df.patient[a]))
+            CalibratedClassifierCV(model, cv=inner).fit(X.iloc[a], y[a]).score(X.iloc[b], y[b])
+    """
+    report = watched(cli, code, *ROWS)
+    assert all("GroupKFold" in audit["splitter"] for audit in report["audits"])
+    assert "No model was seen" not in left_out(report)
+
+
 def test_a_sound_loop_passes(cli):
     code = """
         X, y = datasets.load_breast_cancer(return_X_y=True)

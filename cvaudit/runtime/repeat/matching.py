@@ -19,6 +19,7 @@ from cvaudit.runtime.records import Rows, Source
 from cvaudit.runtime.sketch import sketch
 
 _MOST_LEVELS, _FEWEST_CHANGES, _MOST_OUTPUTS, _MOST_LOOKED_UP = 12, 8, 5, 200
+_BY_KEY = (-1, -1)  # in place of a feature and a column
 _LEAST_SHARE = 0.4  # of a model's rows must be the table's; a sampler may have made the others
 
 
@@ -67,6 +68,7 @@ class Matcher:
                 self._pairing = guess.pairing
                 return Match(guess.rows, tuple(dict.fromkeys(filter(None, labels))), True, guess.rest)
             if outputs and (melted := self._melted(guess, outputs[0])):
+                self._pairing = guess.pairing
                 return Match(guess.rows, melted, True, guess.rest)
             if guess.is_sure:
                 holders = tuple(name for y in outputs[:1] for name in self._holders(y))
@@ -114,7 +116,7 @@ class Matcher:
                 if found is not None and base is not None:
                     yield _Guess(through(found, base), is_known and self._is_unchanged(rows, table, found))
                 if found is not None and base is None and (keyed := self._by_key(table.X)) is not None:
-                    yield _Guess(through(found, keyed))
+                    yield _Guess(through(found, keyed), self._pairing == _BY_KEY, None, _BY_KEY)
             if found is not None and found.min() >= 0:
                 picks.append(Pick(found, None, table.rows))
         for index in rows.indexes if self._table.index.is_unique else ():

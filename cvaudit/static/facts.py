@@ -35,6 +35,12 @@ class CalledSite(Site):
     caller: Site
 
 
+def spell_object(node: ast.expr | None, default: str) -> str:
+    """Like `spell`, and also for an object that is made on the spot, such as `SelectKBest(k=3)`."""
+    is_made = isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+    return spelled if node and is_made and len(spelled := ast.unparse(node)) <= 80 else spell(node, default)
+
+
 def spell(node: ast.expr | None, default: str) -> str:
     """Return the user's own name for something, if it is short enough to quote."""
     if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) or node.lineno != node.end_lineno:

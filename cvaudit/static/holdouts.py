@@ -80,7 +80,11 @@ def _is_judged(facts: CodeFacts, evaluation: Evaluation) -> bool:
         return True
     side = _divide(training.sample.rows, rows)
     same_table = {part.table for part in rows} == {part.table for part in training.sample.rows}
-    is_cut_by_hand = same_table and side is not None and (side.axis == ORDER or side.is_partition)
+    is_cut_by_hand = (
+        same_table
+        and side is not None
+        and (side.is_partition or (side.axis == ORDER and not evaluation.is_network))
+    )
     return bool(side and side.split) or (is_cut_by_hand and not evaluation.saved)
 
 

@@ -40,13 +40,15 @@ def as_part(flow: Flow, name: str, value: Value, line: int) -> Value:
     ):
         return value
     earlier, sides = flow.facts.role_of(value.rows), [side for part in value.rows for side in part.sides]
-    is_followed = any(side.sets_apart or side.is_by_value for side in sides)
-    if (
-        is_followed
-        or earlier in ("validation", "test")
-        or any(isinstance(each, Evaluation) for each in value.origins)
-    ):
+    if earlier in ("validation", "test") or any(isinstance(each, Evaluation) for each in value.origins):
         return value
-    part = value.like(rows=narrowed(value.rows, [role_side(role, flow.site(line))]))
-    name_rows(flow, role, part, line)
+    if not any(side.sets_apart or side.is_by_value for side in sides):
+        rows = narrowed(value.rows, [role_side(role, flow.site(line))])
+    elif role == "test" and value.rows in flow.facts.named and not any(side.split for side in sides):
+        rows = (
+            flow.new_rows()
+        )  # the very cut that gave the training rows, so some argument has told them apart
+    else:
+        return value
+    name_rows(flow, role, part := value.like(rows=rows), line)
     return part

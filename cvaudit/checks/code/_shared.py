@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from cvaudit.static.facts import CodeFacts, FitTaint, ModelInput, Site, Split, Tuned, spell
+from cvaudit.static.facts import CodeFacts, FitTaint, ModelInput, Site, Split, Tuned, spell, spell_object
 from cvaudit.static.holdouts import Holdout
 from cvaudit.static.roles import names_score
 from cvaudit.static.rows import Rows, held_out_side, share, sides_of
@@ -136,4 +136,4 @@ def splitter_name(splitter: Splitter) -> str:
 
 
 def model_name(split: Split) -> str:
-    return spell(split.model, "model")
+    return spell_object(split.model, "model")

@@ -3,7 +3,7 @@ from functools import partial
 
 from cvaudit.checks.code._shared import LEARNING, by_cause, is_folded, model_name, only_tunes, part_names
 from cvaudit.model import Finding, NotChecked, Subject
-from cvaudit.static.facts import CodeFacts, FitTaint, spell
+from cvaudit.static.facts import CodeFacts, FitTaint, spell, spell_object
 from cvaudit.static.holdouts import Holdout
 from cvaudit.words import listing
 
@@ -72,7 +72,7 @@ def _pipeline(step: str, holdout: Holdout) -> str:
 
 
 def _step_fix(taint: FitTaint, holdout: Holdout) -> str:
-    step = spell(taint.step, f"{taint.name}()")
+    step = spell_object(taint.step, f"{taint.name}()")
     if is_folded(holdout):
         return f"{_pipeline(step, holdout)} Each fold then fits its own {taint.name}."
     if holdout.split and holdout.split.kind == "validation":
@@ -83,7 +83,7 @@ def _step_fix(taint: FitTaint, holdout: Holdout) -> str:
         "Inside the fold loop," if holdout.split and holdout.split.kind == "folds" else "Split first. Then"
     )
     if name == "step":
-        start += f" keep step = {taint.name}(...),"
+        start += f" keep step = {step},"
     labels = ", y_train" if taint.reads_labels else ""
     return f"{start} call {name}.fit_transform({training}{labels}), and only {name}.transform({held})."
 

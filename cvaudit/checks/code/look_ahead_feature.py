@@ -3,18 +3,19 @@ from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import learned_from
 from cvaudit.model import Finding, Subject
-from cvaudit.static.facts import CodeFacts, ModelInput, Reach
+from cvaudit.static.facts import CodeFacts, ModelInput, Origin, Reach
+from cvaudit.static.holdouts import Holdout
 from cvaudit.static.rows import ORDER, are_the_same, sides_of
 from cvaudit.static.values import taints
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     reported = set()
-    is_forecast = _cuts_in_time_order(facts)
+    forecast_from = _in_forecasts(facts)
     for site, sample in learned_from(facts):
         reaches = [origin for origin in sample.sure if isinstance(origin, Reach) and origin.ahead >= 0]
         for reach in sorted(reaches, key=lambda each: (each.serial, each.site)):
-            if reach.site in reported or not _is_unknown_yet(reach, sample, is_forecast):
+            if reach.site in reported or not _is_unknown_yet(reach, sample, reach in forecast_from):
                 continue
             reported.add(reach.site)
             of_target = reach.column is not None and reach.column in _sources_of_labels(sample)
@@ -32,15 +33,19 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
             )
 
 
-def _cuts_in_time_order(facts: CodeFacts) -> bool:
-    for holdout in facts.holdouts:
-        splitter = holdout.split and holdout.split.splitter
-        if splitter and (splitter.forward or (splitter.name == "train_test_split" and not splitter.shuffles)):
-            return True
-        is_sliced = any(side.axis == ORDER and side.high is None for side in sides_of(holdout.held.rows))
-        if is_sliced and not holdout.split and not taints(holdout.held.origins, "shuffle"):
-            return True
-    return False
+def _in_forecasts(facts: CodeFacts) -> set[Origin]:
+    """Return what the features come from wherever rows are held out in time order."""
+    return {origin for each in facts.holdouts if _is_in_time_order(each) for origin in each.held.origins}
+
+
+def _is_in_time_order(holdout: Holdout) -> bool:
+    if holdout.split:
+        splitter = holdout.split.splitter
+        return bool(
+            splitter and (splitter.forward or (splitter.name == "train_test_split" and not splitter.shuffles))
+        )
+    is_sliced = any(side.axis == ORDER and side.high is None for side in sides_of(holdout.held.rows))
+    return is_sliced and not taints(holdout.held.origins, "shuffle")
 
 
 def _reaches_of_labels(sample: ModelInput) -> list[Reach]:

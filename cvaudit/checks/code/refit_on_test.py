@@ -6,6 +6,8 @@ from cvaudit.static.facts import CodeFacts, spell
 from cvaudit.static.roles import names_entity
 from cvaudit.static.values import taints
 
+_PROJECTIONS = ("Isomap", "MDS", "PCA", "SVD", "TSNE", "UMAP")
+
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     pairs = [
@@ -14,6 +16,9 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         for taint in holdout.tainted_by_held_rows_alone(*LEARNING)
         # Filling a few gaps of a submission from its own rows touches no score, and hardly a prediction.
         if holdout.is_judged or (taint.kind in ("step", "selector") and taint.site.path == holdout.site.path)
+        # A projection of the held-out rows that no model meets is drawn as a picture.
+        if not taint.name.endswith(_PROJECTIONS)
+        or any(taint in each.sample.origins for each in facts.evaluations)
         # What sums up one patient's rows is that patient's own feature.
         if not any(map(names_entity, taint.keys)) or holdout.target in taint.columns
     ]

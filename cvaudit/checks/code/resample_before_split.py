@@ -3,7 +3,7 @@ from functools import partial
 
 from cvaudit.checks.code._shared import by_cause, is_folded, model_name, only_tunes, part_names, random_cuts
 from cvaudit.model import Finding, Subject
-from cvaudit.static.facts import CodeFacts, FitTaint, Site, spell
+from cvaudit.static.facts import CodeFacts, FitTaint, Site, spell_object
 from cvaudit.static.holdouts import Holdout
 from cvaudit.static.roles import names_labels
 from cvaudit.static.values import taints
@@ -80,7 +80,7 @@ def _rebalances(taint: FitTaint, holdout: Holdout) -> bool:
 
 
 def _fix(taint: FitTaint, holdout: Holdout) -> str:
-    sampler = spell(taint.step, f"{taint.name}()") if taint.reads_labels else "RandomOverSampler()"
+    sampler = spell_object(taint.step, f"{taint.name}()") if taint.reads_labels else "RandomOverSampler()"
     if holdout.split and is_folded(holdout):
         model = model_name(holdout.split) if holdout.split.kind != "search" else "model"
         pipeline = f"imblearn.pipeline.make_pipeline({sampler}, {model})"

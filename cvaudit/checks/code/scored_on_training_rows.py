@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, Evaluation, Training, spell
 from cvaudit.static.rows import ORDER, ROLE, Side, held_out_side, share, sides_of
-from cvaudit.static.values import constant
+from cvaudit.static.values import Data, constant
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
@@ -82,7 +82,10 @@ def _is_carried_over(training: Training, evaluation: Evaluation, side: Side) -> 
 
 
 def _has_seen(training: Training, evaluation: Evaluation) -> bool:
-    if any(isinstance(origin, Evaluation) for origin in training.sample.origins):
+    if any(
+        isinstance(origin, Evaluation)
+        for origin in training.sample.origins | (training.sample.labels or Data()).origins
+    ):
         return False  # a fit to another model's predictions may be a mere description of them
     if not training.supervised or evaluation.branch[: len(training.branch)] != training.branch:
         return False

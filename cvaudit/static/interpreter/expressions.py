@@ -15,7 +15,7 @@ from cvaudit.static.interpreter.functions import define_function
 from cvaudit.static.interpreter.modules import member, resolved, starred
 from cvaudit.static.libraries.arithmetic import compare, negate, operate, truth
 from cvaudit.static.libraries.attributes import History, attribute, own_member
-from cvaudit.static.libraries.choosing import top_of
+from cvaudit.static.libraries.choosing import guarding, top_of
 from cvaudit.static.libraries.indexing import read, subscript_parts
 from cvaudit.static.libraries.slices import Slice
 from cvaudit.static.parts import name_rows
@@ -237,6 +237,8 @@ def _conditional(flow: Flow, node: ast.IfExp) -> Value:
     if (holds := truth(test)) is not None:
         value = flow.evaluate(node.body if holds else node.orelse)
         return Const(value.value, True) if isinstance(value, Const) and test.is_default else value
+    for choice in guarding(test):
+        choice.is_kept |= isinstance(node.body, ast.Name)
     value = any_of([flow.evaluate(node.body), flow.evaluate(node.orelse)])
     return value.plus(test.origins) if isinstance(value, Data) and not value.rows else value
 

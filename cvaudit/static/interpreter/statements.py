@@ -63,8 +63,8 @@ def _if(flow: Flow, node: ast.If, is_first_turn: bool = True) -> bool:
     test = _condition(flow, node.test)
     holds = truth(test)
     if holds is None:
-        for choice in guarding(test) if _only_notes(node) else ():
-            choice.is_kept = False  # until the best is put to some use
+        for choice in guarding(test):
+            choice.is_kept = not _only_notes(node) and (choice.is_kept or _keeps_something(node))
         leaves = flow.branches([node.body, node.orelse], test.origins)
     elif test.is_default:
         blocks = [node.orelse, node.body] if holds else [node.body, node.orelse]
@@ -78,7 +78,13 @@ def _if(flow: Flow, node: ast.If, is_first_turn: bool = True) -> bool:
     return leaves
 
 
+def _keeps_something(node: ast.If) -> bool:
+    assigned = (each.value for each in node.body + node.orelse if isinstance(each, ast.Assign | ast.Return))
+    return any(isinstance(value, ast.Name | ast.Tuple) for value in assigned)
+
+
 def _only_notes(node: ast.If) -> bool:
+    """Whether it just notes the best so far, which is no choice until that is put to some use."""
     first, *rest = node.body + node.orelse
     return (
         not rest

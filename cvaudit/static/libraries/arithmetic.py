@@ -188,6 +188,8 @@ def compare(flow: Flow, node: ast.Compare) -> Value:
         found += compare_scores(flow, operands, [node.left, *node.comparators], site)
     result, data = blend(operands, site), as_data(left)
     result.marks = marked(result.marks, found)
+    if found and not is_equality:  # which is better, and no longer by how much
+        return carrying(found)
     if not result.rows:  # that a column is constant is nothing worth learning
         return (
             carrying(result.origins.difference(taints(result.origins, "spread"))) if is_equality else result

@@ -90,7 +90,10 @@ def compare_scores(flow: Flow, values: list[Value], nodes: list[ast.expr], site:
         return []
     meets_the_best = any("best" in name.lower() for node in nodes for name in names_in(node))
     scores = values if any(is_score) else [_by_its_name(flow, node, site, meets_the_best) for node in nodes]
-    return choose(flow, scores, site, by_comparison=True)
+    choices = choose(flow, scores, site, by_comparison=True)
+    for choice in choices:
+        choice.is_kept = is_running  # else it may only count wins, until it is seen to keep something
+    return choices
 
 
 def _by_its_name(flow: Flow, node: ast.expr, site: Site, meets_the_best: bool) -> Value:

@@ -7,7 +7,7 @@ from cvaudit.static.facts import FitTaint, Loop, Pieces, Site
 from cvaudit.static.flow import Flow
 from cvaudit.static.roles import names_batch
 from cvaudit.static.rows import ORDER, Rows, Side, narrowed, token
-from cvaudit.static.values import NONE, Const, Data, Value, as_data, constant
+from cvaudit.static.values import NONE, TABLE, Const, Data, Value, as_data, constant
 
 
 class Slice(Value):
@@ -73,7 +73,7 @@ def _cut(flow: Flow, site: Site, name: str, source: Data, loop: Loop | None) -> 
         flow.tables + 1,
         source.turn not in flow.loops and not source.single,
     )
-    flow.facts.pieces.append(pieces)
+    flow.facts.pieces += [pieces] * (source.certainty == TABLE)
     return pieces
 
 

@@ -15,7 +15,7 @@ from cvaudit.static.libraries.slices import Slice
 from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
 from cvaudit.static.pieces import flattened, stacked_copies
 from cvaudit.static.roles import names_augmentation, names_in, names_labels
-from cvaudit.static.rows import Part, Rows, share, sides_of, stacked
+from cvaudit.static.rows import Part, Rows, narrowed, share, sides_of, stacked
 from cvaudit.static.values import (
     NONE,
     Const,
@@ -68,6 +68,7 @@ def unknown_function(call: Call) -> Value:
 
 def _of_rows(call: Call, tables: list[Data]) -> Data:
     result, is_plain = combined(tables), call.package in library.PACKAGES or call.package == "builtins"
+    result.rows = picked_by(result, tables)
     is_score = call.name.lower().endswith(_SCORE_ENDINGS)
     if (is_score or not is_plain) and (scores := compare_with_labels(call.flow, tables, call.site, is_score)):
         return result.plus(scores) if is_plain else carrying([*scores, *origins_of(tables)])
@@ -77,6 +78,14 @@ def _of_rows(call: Call, tables: list[Data]) -> Data:
         result = result.plus([learn(call, result, "unknown", call.name)])
     result.outputs = [table.plus(result.origins - origins_of(tables)) for table in tables]
     return result
+
+
+def picked_by(table: Data, others: list[Data]) -> Rows:
+    """Unknown code that is given a table and the positions of one part is taken to return that part."""
+    sides = {side for each in others if not each.marks for side in sides_of(each.rows) if side.split} - {
+        *sides_of(table.rows)
+    }
+    return narrowed(table.rows, sides) if len(sides) == 1 else table.rows
 
 
 def _gets_features_and_labels(call: Call, tables: list[Data]) -> bool:

@@ -23,6 +23,7 @@ from cvaudit.static.libraries.table_functions import (
     cut_in_pieces,
     dataset,
     merge,
+    picked_by,
     stack,
     table_summary,
 )
@@ -68,6 +69,7 @@ def table_method(table: Data, call: Call) -> Value:
         result = _METHODS[role](table, call)
     elif table.rows:
         result = table.like()
+        result.rows = picked_by(table, [each for each in call.args if isinstance(each, Data)])
         result.picks = table.picks if name in _KEEPS_MASK else ()
         result.is_index, result.is_list = table.is_index, name in ("tolist", "to_list")
         if names_augmentation(name):

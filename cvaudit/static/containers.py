@@ -32,7 +32,7 @@ def element_of(value: Value) -> Value:
         return _any_item(value.items if value.keys is None else value.keys)
     data = as_data(value)
     element = data.like()
-    element.single, element.counter = True, data.counter
+    element.single, element.counter, element.transposed = True, data.counter, False
     if data.by is not None:
         element.single = False
         return Items([Data(), element])

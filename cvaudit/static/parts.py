@@ -1,6 +1,6 @@
 """Rows that the code calls a training, validation or test part."""
 
-from cvaudit.static.facts import Evaluation, ModelInput, NamedRows
+from cvaudit.static.facts import Evaluation, FitTaint, ModelInput, NamedRows
 from cvaudit.static.flow import Flow
 from cvaudit.static.roles import names_dataset, names_labels, role_in
 from cvaudit.static.rows import ROLE, narrowed, role_side, sides_of
@@ -19,12 +19,17 @@ def name_rows(flow: Flow, name: str, value: Value, line: int) -> None:
         role, depth = earlier.role, min(depth, earlier.depth)
     has_labels = names_labels(name) or names_dataset(name) or bool(earlier and earlier.has_labels)
     has_labels |= any(side.axis == ROLE for side in sides_of(data.rows))
-    origins = data.origins | (earlier.sample.origins if earlier else NO_ORIGINS)
+    own = frozenset(
+        each
+        for each in data.origins
+        if not (isinstance(each, FitTaint) and each.of_one and each.kind != "shuffle")
+    )
+    origins = own | (earlier.sample.origins if earlier else NO_ORIGINS)
     flow.facts.named[data.rows] = NamedRows(role, depth, ModelInput(data.rows, origins, None), has_labels)
 
 
-def as_part(flow: Flow, name: str, value: Value, line: int) -> Value:
-    """Take rows that were picked in a way too intricate to follow for the part that their name says."""
+def as_part(flow: Flow, name: str, value: Value, line: int, whole: Value | None = None) -> Value:
+    """Take rows at their name if they were picked, from `whole` or otherwise, in a way that was lost."""
     if not (role := role_in(name)):
         return value
     if isinstance(value, Items):
@@ -42,7 +47,8 @@ def as_part(flow: Flow, name: str, value: Value, line: int) -> Value:
     earlier, sides = flow.facts.role_of(value.rows), [side for part in value.rows for side in part.sides]
     if earlier in ("validation", "test") or any(isinstance(each, Evaluation) for each in value.origins):
         return value
-    if not any(side.sets_apart or side.is_by_value for side in sides):
+    is_uncut = as_data(whole).rows == value.rows and earlier != role
+    if not any(side.sets_apart or (side.is_by_value and not is_uncut) for side in sides):
         rows = narrowed(value.rows, [role_side(role, flow.site(line))])
     elif role == "test" and value.rows in flow.facts.named and not any(side.split for side in sides):
         rows = (

@@ -18,7 +18,6 @@ _ROLES: dict[Role, re.Pattern[str]] = {
 _PART = re.compile(
     r"[xy]|data(set|loader)?|set|loader|dl|ds|df|mask|idx|ind(ex|ices)|ids?|(label|image|feature|sample)s?"
 )
-_TIME = re.compile(r"date|day|week|month|quarter|year|time|timestamp|datetime|period|hour|ds")
 
 
 def words_in(name: str) -> list[str]:
@@ -39,8 +38,11 @@ def role_of_part(name: str) -> Role | None:
     return role if all(role_in(word) or _PART.fullmatch(word) for word in words_in(name)) else None
 
 
-def names_time(name: str) -> bool:
-    return any(_TIME.fullmatch(word) for word in words_in(name))
+def names_time(name: str, exactly: bool = False) -> bool:
+    """A month or an hour is a period to group by, but not exactly a row's time."""
+    return _has_word(
+        "date|datetime|timestamp" + "|day|week|month|quarter|year|time|period|hour" * (not exactly), name
+    )
 
 
 def _has_word(pattern: str, name: str) -> bool:

@@ -101,6 +101,7 @@ class Data(Value):
     turn: Loop | None = None  # the innermost loop from turn to turn of which it changes
     is_carried = False  # a number that an earlier turn of the loop may have set
     is_vague = False  # its columns were picked by a key that the code does not show
+    is_video = False
     is_result = False  # of a decomposition, which has a `fit` but is no model
     outputs: list[Data] | None = None  # of an unknown function: one for each table that it was given
 

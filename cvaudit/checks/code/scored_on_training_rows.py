@@ -35,7 +35,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         if is_carried_over:
             fix = "Each fit keeps what the earlier folds taught. Make a new model in each fold."
         if is_fold_model:
-            fix = "Let each fold's model predict only that fold's held-out rows, and score those."
+            fix = "Let each model predict only the rows that were held out of it, and score those."
         yield Finding(
             "scored-on-training-rows",
             "error",
@@ -54,7 +54,7 @@ def _side_set_apart(facts: CodeFacts, training: Training, evaluation: Evaluation
     rows, trained = evaluation.sample.rows, sides_of(training.sample.rows)
     if side := held_out_side(rows) or facts.tail_side(rows):
         return side
-    if trained and (split := trained[-1].split) and split.kind == "folds" and split.sample.rows == rows:
+    if trained and (split := trained[-1].split) and split.sample.rows == rows:
         return trained[-1]
     own = [side for side in sides_of(rows) if side not in trained]
     is_named = rows in facts.named and facts.named[rows].role != "train"

@@ -20,7 +20,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
     )
     choosing = {choice.evaluation.sample.rows for choice in facts.choices}
     reported: set[object] = set()
-    for choice in [*facts.choices, *_choices_by_eye(facts.judged)]:
+    for choice in [*facts.choices, *_choices_by_eye(facts.judged), *_saved_checkpoints(facts)]:
         chooser = choice.evaluation
         rows = chooser.sample.rows
         key = choice.site if choice.score is None and chooser.watched else (choice.what, rows)
@@ -123,6 +123,12 @@ def _choices_by_eye(judged: list[Evaluation]) -> Iterator[Choice]:
             choice = Choice(evaluation.scored, "the best of several models", evaluation)
             choice.loop = loop
             yield choice
+
+
+def _saved_checkpoints(facts: CodeFacts) -> Iterator[Choice]:
+    """A checkpoint that is never loaded is still the result, unless the last weights are scored."""
+    used = {each.training for each in facts.evaluations if not each.watched}
+    yield from (each.checkpoint for each in facts.trainings if each.checkpoint and each not in used)
 
 
 def _is_between_folds(choice: Choice) -> bool:

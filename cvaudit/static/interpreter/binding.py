@@ -43,7 +43,7 @@ def assign(flow: Flow, target: ast.expr, value: Value, source: ast.expr | None =
         name = target.id if isinstance(target, ast.Name) else target.attr
         value = as_named(flow, name, value, target.lineno)
         if _may_pick_rows(flow, source):
-            value = as_part(flow, name, value, target.lineno)
+            value = as_part(flow, name, value, target.lineno, _indexed(flow, source))
         name_rows(flow, name, value, target.lineno)
     if isinstance(target, ast.Name):
         flow.scope.set(target.id, value)
@@ -56,6 +56,12 @@ def assign(flow: Flow, target: ast.expr, value: Value, source: ast.expr | None =
             store_item(flow, owner, key, value)
     elif isinstance(target, ast.Attribute):
         set_attribute(flow, flow.evaluate(target.value), target.attr, value, target.lineno)
+
+
+def _indexed(flow: Flow, source: ast.expr) -> Value | None:
+    """Return the table in `table[key]` or `table.loc[key]`."""
+    owner = source.value if isinstance(source, ast.Subscript) else None
+    return flow.scope.get(getattr(owner.value if isinstance(owner, ast.Attribute) else owner, "id", ""))
 
 
 def _may_pick_rows(flow: Flow, source: ast.expr) -> bool:

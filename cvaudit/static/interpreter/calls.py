@@ -44,6 +44,7 @@ from cvaudit.static.libraries.networks import (
 from cvaudit.static.libraries.scoring import SCORING_FUNCTIONS, metric, scores_in
 from cvaudit.static.libraries.series import SERIES_FUNCTIONS, indexed_by_time
 from cvaudit.static.libraries.settings import SETTINGS_FUNCTIONS, Parser, parser_method
+from cvaudit.static.libraries.slices import frame_of
 from cvaudit.static.libraries.splits import SPLIT_FUNCTIONS, make_folds, make_splitter, splitter_method
 from cvaudit.static.libraries.table_functions import TABLE_FUNCTIONS, statistic, unknown_function
 from cvaudit.static.libraries.table_methods import table_method
@@ -177,6 +178,8 @@ def invoke(callee: Value, call: Call) -> Value:
         if isinstance(callee, Instance)
         else ""
     )
+    if isinstance(callee, Estimator) and "EarlyStop" in kind:  # its code is out of sight
+        return carrying(choose(call.flow, call.args[:1], call.site, by_comparison=True))
     if names_score(kind) or names_score(call.name):
         return metric(call)
     if isinstance(callee, Estimator | Instance | Data) and is_network(callee, call.name):
@@ -205,7 +208,7 @@ def _library_function(ref: Ref, call: Call) -> Value:
         return _read(call)
     if library.NETWORKS.search(ref.dotted) and not name.endswith(("Loss", *library.NETWORK_WRAPPERS)):
         return new_network(call)
-    if name in _LOGGING:
+    if name in _LOGGING and (package == "tqdm" or package not in library.PACKAGES):
         show(call.flow, call.values, call.site)
     if name[:1].isupper():
         return construct(call)
@@ -345,6 +348,8 @@ def _data_method(data: Data, call: Call) -> Value:
         return run_search(call, call.arg(0, "func"), Study())
     if name in _LOGGING:
         show(flow, call.values, call.site)
+    if name == "read" and data.is_video and flow.loops:
+        return Items([Data(), frame_of(flow, data, call.site)])
     if name.startswith(("read_", "load", "fetch_")):
         return read_table(call)
     return table_method(data, call)

@@ -76,7 +76,7 @@ def _never_assigned(flow: Flow, name: str) -> Value:
         or library.is_known("", name)
     ):
         return Ref(f".{name}")
-    return flow.new_table()
+    return Data(flow.new_rows())
 
 
 def _attribute(flow: Flow, node: ast.Attribute) -> Value:

@@ -145,8 +145,13 @@ def guarding(condition: Value) -> list[Choice]:
 
 def top_of(flow: Flow, ranked: Value, key: Value, item: Value, site: Site) -> Value:
     """Return an item of a list, which is a choice if it is the first or the last of sorted scores."""
-    is_top = ranked.is_ranked and isinstance(key, Const) and key.value in (0, -1)
-    return chosen(item, choose(flow, [ranked], site)) if is_top else item
+    key = key.items[0] if isinstance(key, Items) and key.items else key
+    if not ranked.is_ranked or not isinstance(key, Const) or key.value not in (0, -1):
+        return item
+    choices = choose(flow, [ranked], site)
+    for choice in choices:
+        choice.is_kept = True
+    return chosen(item, choices)
 
 
 def show(flow: Flow, values: Iterable[Value], site: Site) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cvaudit.knowledge import calls as library
 from cvaudit.knowledge.classes import ClassName, class_in_source
-from cvaudit.static.facts import FitTaint, Site
+from cvaudit.static.facts import Choice, FitTaint, Site
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries import models
 from cvaudit.static.libraries.attributes import Method, importances
@@ -57,6 +57,11 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
     name, features = call.name, call.arg(0, *_FEATURES)
     if estimator.name.endswith("Trainer") and (result := trainer_method(estimator, call)):
         return result
+    if name == "search" and "validation_data" in call.options:  # Keras Tuner
+        models.train(estimator, call)
+        watched = estimator.training.watches if estimator.training else []
+        call.flow.facts.choices += [Choice(call.site, "the settings of the model", each) for each in watched]
+        return estimator
     is_model = estimator.learns is None or estimator.of.is_among("models")
     if name == "fit_transform" and _is_unknown(estimator) and as_data(call.arg(1, "y")).rows:
         estimator.learned = frozenset([_unknown_step(estimator, call.site, call.flow.table(features).rows)])

@@ -103,7 +103,7 @@ def read_table(call: Call) -> Value:
     else:
         picking = [value for name, value in call.options.items() if not path or name in library.PICKS_ROWS]
         table = same_call_same_rows(call, [*([path] if path else []), *call.args[1:], *picking])
-    table.certainty, table.single = TABLE, call.name == "imread"
+    table.certainty, table.single, table.is_video = TABLE, call.name == "imread", call.name == "VideoCapture"
     return part_asked_for(call, table)
 
 

@@ -103,8 +103,8 @@ def _decomposition(call: Call) -> Value:
 
 def indexed_by_time(table: Data, call: Call, key: Value | None) -> Data:
     names = column_names(key) or []
-    is_series = len(names) == 1 and names_time(names[0])
-    return table.plus([learn(call, table, "series", f"indexed by {names[0]}")]) if is_series else table.like()
+    is_series = len(names) == 1 and names_time(names[0], exactly=True) and not table.is_summary
+    return table.plus([learn(call, table, "series", f"ordered by {names[0]}")]) if is_series else table.like()
 
 
 def _prices(call: Call) -> Value:

@@ -60,7 +60,7 @@ def _moves(flow: Flow, key: Value, source: Data) -> bool:
     loop = as_data(key.low).turn
     if loop not in flow.loops or as_data(key.high).turn not in flow.loops or loop is None or loop.folds:
         return False
-    if source.turn in flow.loops[flow.loops.index(loop) :] or loop.is_over_batches:
+    if source.turn is loop or loop.is_over_batches:
         return False
     low, high = (ast.unparse(bound) if bound else "" for bound in (key.node.lower, key.node.upper))
     is_one_wide = high == f"{low} + 1"
@@ -77,11 +77,25 @@ def _cut(flow: Flow, site: Site, name: str, source: Data, loop: Loop | None) -> 
     return pieces
 
 
+def _is_layer(flow: Flow, source: Data, axes: list[Value]) -> bool:
+    """Whether the key is `[:, :, k]`, within a loop over the volumes of several files."""
+    is_whole = [isinstance(key, Slice) and key.low is key.high for key in axes]
+    last = as_data(axes[-1])
+    is_counted = bool(last.counter) and last.turn is flow.loops[-1] and source.turn in flow.loops[:-1]
+    return is_whole == [True, True, False] and is_counted and source.certainty == TABLE
+
+
+def frame_of(flow: Flow, source: Data, site: Site) -> Data:
+    frame = source.plus([Pieces(site, "frames", source.rows, flow.loops[-1], 0)])
+    frame.single, frame.turn = True, flow.loops[-1]
+    return frame
+
+
 def piece_of(flow: Flow, source: Data, axes: list[Value], line: int) -> Data | None:
     """Return the window, segment or patch that these keys cut out; None if they do not move."""
     moving = [key for key in axes if isinstance(key, Slice) and _moves(flow, key, source)]
     if not moving or not source.rows:
-        return None
+        return frame_of(flow, source, flow.site(line)) if _is_layer(flow, source, axes) else None
     site, key, piece = flow.site(line), moving[0], source.like()
     loop = piece.turn = as_data(moving[-1].low).turn
     piece.single = True

@@ -253,7 +253,7 @@ def draw_rows(table: Data, call: Call, replaces: bool) -> Data:
     sides = sides_of(table.rows)
     if table.by is not None or (sides and sides[-1].picks_category and not sides[-1].is_among):
         if call.literal(None, "frac") == 1 and not replaces:
-            return table.like()
+            return shuffled(table, call)
         taint = learn(call, table, "resampling", "Oversampling" if replaces else "Undersampling")
         return table.plus([taint])
     if replaces or call.literal(None, "frac") == 1:

@@ -230,7 +230,9 @@ def _reshape(table: Data, call: Call) -> Value:
 def _sort(table: Data, call: Call) -> Value:
     result = table.in_order()
     result.is_ranked = True
-    return result
+    if call.name in ("nlargest", "nsmallest") and call.literal(0, "n") == 1:
+        return top_of(call.flow, result, Const(0), result, call.site)
+    return indexed_by_time(result, call, call.arg(0, "by")) if call.name == "sort_values" else result
 
 
 def _select(table: Data, call: Call) -> Value:

@@ -71,7 +71,14 @@ class Causes:
         if _is_a_search_seen_alone(static, seen) and seen.locations[0].label != SEARCHED_HERE:
             return False
         if static.subject.kind == "step" and not _is_trace(seen):
-            return self._statement(static.locations[0]) == self._statement(seen.locations[0])
+            # The linter looks inside a step of the user's own, while the run sees it called.
+            places = [static.locations[0], *(p for p in static.locations if p.label == "called here")]
+            is_own = static.locations[0].path != seen.locations[0].path
+            return self._statement(seen.locations[0]) in map(
+                self._statement, places if is_own else places[:1]
+            )
+        if static.subject.kind == "feature" and static.subject == seen.subject:
+            return True
         if _is_trace(seen) and RANK[seen.severity] > RANK[static.severity]:
             return False
         return not set(map(self._statement, static.locations)).isdisjoint(

@@ -18,8 +18,8 @@ from cvaudit.experiment.timing import timeline
 from cvaudit.experiment.trials import Experiment, Subject
 from cvaudit.experiment.values import Evaluation, Inconclusive, Inputs
 from cvaudit.infer.discover import discover
-from cvaudit.knowledge.pages import select_rules
-from cvaudit.model import Location, Statement
+from cvaudit.knowledge.pages import rule_names, select_rules
+from cvaudit.model import Location, NotApplicable, Statement
 from cvaudit.report import Report
 from cvaudit.runtime.callers import locate_in_file
 from cvaudit.runtime.columns import Assignments
@@ -115,8 +115,13 @@ def audit_features(
     proof = Experiment(table, repeat, time, gap, times, keys).prove({0: subject})
     outcome = run_checks("experiment", proof, at.path, rules)
     said = Statement("folds", f"The features were built {count(proof.runs + 1, 'time')}.")
+    others = (rule for rule in rule_names() if outcome.state(rule) is None)
     outcome = replace(
-        outcome, evaluations=1, not_checked=[*outcome.not_checked, *proof.doubts], statements=[said]
+        outcome,
+        evaluations=1,
+        not_checked=[*outcome.not_checked, *proof.doubts],
+        not_applicable=[NotApplicable("Only the features were tested.", rule, at.path) for rule in others],
+        statements=[said],
     )
     return Report(files=[outcome], command="cvaudit.audit_features(...)")
 

@@ -15,7 +15,7 @@ from cvaudit.errors import InputError, describe
 from cvaudit.experiment.trials import Experiment, Subject
 from cvaudit.experiment.values import Evaluation, Inconclusive, OutOfTime, Proof
 from cvaudit.knowledge.pages import Rules
-from cvaudit.model import Finding, NotChecked, Statement
+from cvaudit.model import Finding, NotApplicable, NotChecked, Statement
 from cvaudit.report import Report
 from cvaudit.runtime.records import Lead, Site
 from cvaudit.runtime.repeat.client import Repeater
@@ -151,9 +151,12 @@ def with_proof(report: Report, proof: Proof, path: str, rules: Rules, watcher: W
     outcome = run_checks("experiment", proof, path, rules, is_dismissed)
     known = [*report.findings, *report.dismissed]
     new: dict[Hashable, Finding] = {}  # several models may use one feature
+    covered = {}
     for finding in outcome.findings:
         cause = finding.locations[0] if len(finding.locations) > 1 else tuple(finding.columns)
-        if not is_known(finding, known):
+        if is_known(finding, known):
+            covered[finding.rule] = NotApplicable("Covered by another finding.", finding.rule, path)
+        else:
             new.setdefault((finding.rule, finding.severity, cause), finding)
     said = f"--prove tested {count(proof.evaluations, 'model')} in {count(proof.runs, 'repeat')}."
     code = next((each for each in report.files if each.path == path), None)
@@ -162,6 +165,7 @@ def with_proof(report: Report, proof: Proof, path: str, rules: Rules, watcher: W
         findings=[*(code.findings if code else ()), *new.values()],
         dismissed=[*(code.dismissed if code else ()), *outcome.dismissed],
         not_checked=[*(code.not_checked if code else ()), *outcome.not_checked],
+        not_applicable=[*(code.not_applicable if code else ()), *covered.values()],
         evaluations=max(code.evaluations if code else 0, proof.evaluations),
     )
     files = [joined, *(each for each in report.files if each is not code)]

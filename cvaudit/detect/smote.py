@@ -77,8 +77,10 @@ def interpolated_rows(data: Dataset) -> Search:
         least = max(_LEAST_SURPRISE, by_chance + _MARGIN)
         if label in off_grid:  # any line clearly finer than the rounding, and than the other class's
             least = max(_MARGIN - np.log(len(patches[label].rows)), by_chance + 0.5)
-        if _directions(triples[surprises >= least], columns) >= _FEWEST_LINES:
-            found.append(Interpolated(label, len(surprises), triples[surprises >= least]))
+        triples = triples[surprises >= least]
+        triples = triples[[not _in_a_plane(triple, patches[label]) for triple in triples]]
+        if len(triples) and _directions(triples, columns) >= _FEWEST_LINES:
+            found.append(Interpolated(label, len(surprises), triples))
     return Search(found, is_partial)
 
 
@@ -95,6 +97,21 @@ def _off_grid(sample: FeatureSample, features: Array, labels: list[int]) -> set[
     shows = np.array([[len(v) >= 50 and len(np.unique(v)) > 2 for v in part] for part in parts])
     counted = ((fractions == 0) & shows).any(axis=0)
     return {label for label, row in zip(labels, fractions, strict=True) if (row[counted] >= 10).sum() >= 2}
+
+
+def _in_a_plane(triple: Array, patch: _Patch) -> bool:
+    """Whether these rows are among many that vary in two features only, and in what follows from those.
+
+    In a plane, rounded points line up by chance, and each derived feature would count as more evidence.
+    """
+    three = patch.points[np.isin(patch.rows, triple)]
+    still = np.ptp(three, axis=0) == 0
+    alike = patch.points[(patch.points[:, still] == three[0, still]).all(axis=1)]
+    if not still.any() or len(alike) < _FEWEST_ROWS:
+        return False
+    # A derived feature may follow one formula for small values and another for large ones.
+    nearest = np.argsort((((alike - three[0]) / patch.units) ** 2).sum(axis=1))[: _FEWEST_ROWS // 2]
+    return len(_independent(alike[nearest] / patch.units)) <= 2
 
 
 def _directions(triples: Array, columns: list[Array]) -> int:

@@ -6,18 +6,26 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
+from scipy.stats import kendalltau, rankdata
 
 from cvaudit.data import Array, Dataset, Structure
 from cvaudit.detect.features import Features, FeatureSample
 
-Kind = Literal["copy", "recoding", "monotone", "bins", "cut", "separation", "row id", "missingness", "sum"]
+Kind = Literal[
+    "copy", "recoding", "monotone", "bins", "cut", "separation", "row id", "missingness",
+    "sum", "product", "any", "comparison",
+]  # fmt: skip
 
 MOST_EXCEPTIONS = 0.02  # as a share of the errors that a constant guess makes
+# A flag that is the class under another name is often stale or mistyped on a few rows.
+_MOST_STALE_ROWS, _MOST_STALE_EXCEPTIONS = 0.025, 0.2
+_LEAST_RANK_CORRELATION = 0.999
 LEAST_SURPRISE = 20.0  # minus the logarithm of the chance, before allowing for the number of features
 _SURPRISE_OF_HUNDREDS_OF_ROWS = 200.0
 _MOST_NOISE_IN_A_COPY = 0.003  # as a share of the target's variance
 _MOST_NOISE_IN_CLASSES = 0.11  # the deviation within a class, over the least distance between two
 _MOST_BINS = 20
+_FEWEST_RANKS = 50
 _MOST_CANDIDATES = 40
 
 
@@ -65,6 +73,10 @@ def single_features(sample: FeatureSample, label: Label, structure: Structure) -
     trends = time is not None and bool(_steps(time.values[sample.rows], label.values, True, least))
     entities = {name for entity in structure.entities for name in entity.columns}
 
+    # The orders in which one row may follow from another: the file's, and by entity and time.
+    axes = [*([time.values] if time else []), *(entity.codes for entity in structure.entities[:1])]
+    places = np.array([sample.rows, np.argsort(np.lexsort([sample.rows, *(a[sample.rows] for a in axes)]))])
+
     def judge(name: str, values: Array, is_number: bool) -> Iterator[TargetLeak]:
         known = np.flatnonzero(~np.isnan(values))
         if name in clock or len(known) < len(values) / 2:
@@ -74,6 +86,8 @@ def single_features(sample: FeatureSample, label: Label, structure: Structure) -
         found = found or (None if name in entities else _recoding(x, y, least))
         # Whatever only grows with time is in the order of a target that does too.
         found = found or (None if trends else _in_order(x, y, is_number, least))
+        if not found and is_number and not trends and name not in entities:
+            found = _nearly_monotone(x, y, places[:, known], time is None)
         if found and name in entities and found[0] in ("cut", "separation"):
             found = "row id", found[1]
         if found:
@@ -146,6 +160,23 @@ def _copy(x: Array, label: Label, rows: Array) -> tuple[Kind, float] | None:
     # The same quantity at another time, or from another source, is mostly off to one side.
     is_unbiased = abs(np.sign(offsets).mean()) <= 0.05 + 3 / np.sqrt(len(y))
     return ("copy", 1.0) if close and is_unbiased and beats_last and (typical or is_even) else None
+
+
+def _nearly_monotone(x: Array, label: Label, places: Array, is_timeless: bool) -> tuple[Kind, float] | None:
+    """The target on another scale, with a little noise. The share is that of pairs in the same order."""
+    if label.is_classes or min(len(np.unique(x)), len(np.unique(label.values))) < _FEWEST_RANKS:
+        return None
+    ranks, truth = rankdata(x), rankdata(label.values)
+    if abs(correlation := np.corrcoef(ranks, truth)[0, 1]) < _LEAST_RANK_CORRELATION:
+        return None
+    # Two series that drift together, as a day's high and its close do, still part from step to step.
+    for order in np.argsort(places):
+        steps = np.diff(truth[order])
+        errors = np.diff(np.sign(correlation) * ranks[order]) - steps
+        is_sorted = is_timeless and ((steps >= 0).all() or (steps <= 0).all())
+        if not is_sorted and np.quantile(np.abs(errors), 0.75) > 0.2 * np.quantile(np.abs(steps), 0.75):
+            return None
+    return "monotone", float(1 + abs(kendalltau(ranks, truth).statistic)) / 2
 
 
 def _recoding(x: Array, label: Label, least: float) -> tuple[Kind, float] | None:
@@ -235,7 +266,9 @@ def _lookup(keys: Array, answers: Array, least: float) -> _Fit | None:
     pairs, counts = np.unique(key_codes * len(sizes) + codes, return_counts=True)
     commonest = np.zeros(key_codes.max() + 1, dtype=int)
     np.maximum.at(commonest, pairs // len(sizes), counts)
-    return _fit(sizes, len(keys) - int(commonest.sum()), len(commonest) * np.log(len(sizes)), least)
+    stale = min(_MOST_STALE_ROWS * len(keys), _MOST_STALE_EXCEPTIONS * (len(keys) - sizes.max()))
+    wrong = len(keys) - int(commonest.sum())
+    return _fit(sizes, wrong, len(commonest) * np.log(len(sizes)), least, wrong if wrong <= stale else 0)
 
 
 def _fit(sizes: Array, wrong: int, freedom: float, least: float, excused: int = 0) -> _Fit | None:

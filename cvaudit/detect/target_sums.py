@@ -1,4 +1,4 @@
-"""Finds a few features that add up to the target."""
+"""Finds a few features that add up to the target, or multiply to it."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,7 @@ from cvaudit.detect.features import FeatureSample, rounding_unit
 from cvaudit.detect.target_leak import LEAST_SURPRISE, MOST_EXCEPTIONS, Label, TargetLeak, arrangements
 
 _MOST_TERMS = 12
+_MOST_FACTORS = 4
 _MOST_STEPS = 20
 _MOST_ROWS = 500
 _FEWEST_ROWS = 20
@@ -30,6 +31,36 @@ def sums(sample: FeatureSample, label: Label, taken: set[str]) -> Iterator[Targe
             offset *= abs(offset) > 0.01 * y.std()
             yield TargetLeak("sum", names, label.name, share, tuple(weights[terms].tolist()), float(offset))
             return
+
+
+def products(sample: FeatureSample, label: Label, taken: set[str]) -> Iterator[TargetLeak]:
+    """Yield at most one product or ratio, such as price * quantity: a sum of logarithms."""
+    positive = (sample.numbers > 0) & (label.values > 0)
+    usable = np.array([name not in taken for name in sample.names], dtype=bool) & (sample.distinct > 2)
+    features = np.flatnonzero(usable & (positive.sum(axis=1) >= 0.9 * np.count_nonzero(label.values > 0)))
+    rows = np.flatnonzero(positive[features].all(axis=0))[:_MOST_ROWS]
+    if label.is_classes or len(features) < 2 or len(np.unique(label.values[rows])) < _FEWEST_ROWS:
+        return
+    values, y = sample.numbers[features][:, rows], label.values[rows]
+    logs, truth = np.log(values), np.log(y)
+    if not len(chosen := _select(logs, truth)):
+        return
+    powers = np.round(_weights(logs[chosen], truth))
+    chosen, powers = chosen[powers != 0], powers[powers != 0]
+    if not 1 < len(chosen) <= _MOST_FACTORS or np.abs(powers).max() > 3:
+        return
+    errors = truth - powers @ logs[chosen]
+    # Rounding moves a logarithm by the unit over the value. Counts are exact.
+    units = np.array([rounding_unit(factor) for factor in values[chosen]])
+    slack = (rounding_unit(y) / y + (np.abs(powers) * units * (units != 1)) @ (1 / values[chosen])) / 2
+    holds = np.abs(errors - np.median(errors)) <= np.minimum(slack + np.median(slack), 0.1 * truth.std())
+    if holds.mean() >= 1 - MOST_EXCEPTIONS:
+        order = np.lexsort((chosen, powers < 0))
+        names = [sample.names[feature] for feature in features[chosen[order]]]
+        factor = float(np.exp(np.median(errors)))
+        yield TargetLeak(
+            "product", names, label.name, float(holds.mean()), tuple(powers[order].tolist()), factor
+        )
 
 
 def _could_be_luck(terms: Array, weights: Array, y: Array, features: int) -> bool:

@@ -31,6 +31,7 @@ JITTER = draw(3).normal(size=400)
         (AMOUNT, AMOUNT + 0.2 * JITTER, "copy"),
         (AMOUNT, np.log(AMOUNT).round(3), "monotone"),
         (AMOUNT, 1 / AMOUNT, "monotone"),
+        (AMOUNT, np.log(AMOUNT) + 0.01 * JITTER, "monotone"),
         (AMOUNT, AMOUNT > 25, "bins"),
         (AMOUNT, pd.qcut(AMOUNT, 3, labels=["low", "mid", "high"]).astype(str), "bins"),
         (AMOUNT, np.where(AMOUNT > 25, JITTER, np.nan), "missingness"),
@@ -40,6 +41,8 @@ JITTER = draw(3).normal(size=400)
         (pd.qcut(AMOUNT, 3, labels=["low", "mid", "high"]), AMOUNT, "cut"),
         (CLASS, CLASS.map({0: "open", 1: "closed"}), "recoding"),
         (CLASS, CLASS ^ (CLASS.index < 2), "recoding"),
+        (CLASS, CLASS ^ (CLASS.index < 8), "recoding"),
+        (CLASS, np.where(CLASS ^ (CLASS.index < 8), JITTER, np.nan), "missingness"),
         (CLASS, CLASS + 0.05 * JITTER, "separation"),
         (CLASS, np.where(CLASS, "fraud team", None), "missingness"),
         (CLASS, CLASS.rank(method="first"), "row id"),
@@ -54,7 +57,7 @@ def test_one_feature_restates_the_target(y, feature, kind):
     ("y", "feature"),
     [
         (AMOUNT, AMOUNT + 0.2 * AMOUNT.std() * JITTER),
-        (AMOUNT, AMOUNT * (0.99 + 0.01 * JITTER)),
+        (AMOUNT, AMOUNT * (0.99 + 0.05 * JITTER)),
         (CLASS, CLASS + 0.3 * JITTER),
         (CLASS, CLASS ^ (CLASS.index < 20)),
         (CLASS, np.where(CLASS & (JITTER > 0), np.nan, JITTER)),
@@ -85,6 +88,37 @@ def test_sums_survive_rounding_gaps_and_typing_errors():
     assert leaks(X, y + 20 * (X.index % 150 == 0)) == [("sum", ["x1", "x6", "x4"])]
     assert leaks(X, X[["x0", "x2", "x3"]].mean(axis=1)) == [("sum", ["x0", "x2", "x3"])]
     assert leaks(X, y + JITTER) == []
+
+
+def test_products_and_ratios_are_spelled_out():
+    X = noise(400).assign(kg=draw().normal(75, 12, 400).round(1), cm=draw(2).normal(170, 9, 400).round(1))
+    bmi = (X.kg / (X.cm / 100) ** 2).round(1)
+    report = cvaudit.audit(None, X, bmi.rename("bmi"), cv=SHUFFLED, select=["target-leak"])
+    assert "bmi can be computed as 1e+04 * kg / cm ** 2 " in finding(report, "target-leak").message
+    X = X.assign(price=AMOUNT, units=draw(4).integers(1, 9, 400))
+    assert leaks(X, (X.price * X.units).round(2)) == [("product", ["price", "units"])]
+    assert leaks(X, X.price * X.units * np.exp(JITTER / 20)) == []
+
+
+def test_a_class_that_is_any_of_its_causes():
+    X = (noise(1000, 5) > 1.7).astype(int)
+    failed = X[["x0", "x2", "x3"]].any(axis=1)
+    assert leaks(X, failed) == [("any", ["x0", "x2", "x3"])]
+    assert leaks(X, failed | (draw().random(1000) < 0.05)) == []
+
+
+def test_a_class_that_compares_two_features():
+    X = noise(400).assign(home=draw().poisson(20, 400), away=draw(2).poisson(20, 400))
+    assert leaks(X, X.home > X.away) == [("comparison", ["home", "away"])]
+    assert leaks(X, X.home + 2 * JITTER > X.away) == []
+
+
+def test_a_count_that_runs_against_the_target_but_not_a_price_that_drifts_with_it():
+    cycle = np.tile(np.arange(500), 4)
+    life = np.repeat([500, 503, 508, 505], 500)
+    assert leaks(noise(2000).assign(cycle=cycle), life - cycle) == [("monotone", ["cycle"])]
+    close = draw().normal(1, 1, 2000).cumsum()
+    assert leaks(noise(2000).assign(high=close + draw(2).exponential(size=2000)), close) == []
 
 
 def test_a_noiseless_regression_problem_is_no_leak():

@@ -127,6 +127,16 @@ def test_blends_of_the_training_file_are_no_leak(cli):
     assert holdout_traces(cli, mixed[200:], mixed[:200]) == BLENDS
 
 
+def test_rows_that_vary_in_two_features_only_pass():
+    random = np.random.default_rng(0)
+    small = np.arange(900) < 500
+    a, b, c = np.where(small, random.random((3, 900)), random.lognormal(1, 1, (3, 900))).round(2)
+    X = pd.DataFrame({"a": a, "b": b, "c": c * (~small | (np.arange(900) % 9 == 0))})
+    X = X.join((X * np.where(X > 1, 0.6, 0.2)).add_prefix("risk_") + 1)
+    X["index"] = (X.risk_a + 2 * X.risk_b + X.risk_c) * np.where(X.max(axis=1) > 1, 0.4, 0.2)
+    assert traces(X, small) == []
+
+
 def test_rows_that_line_up_by_nature_pass():
     X, y = rare_class()
     assert traces(X.assign(x1=X.x0 * (2 + y), x2=X.x0 * (1 - 3 * y))[["x0", "x1", "x2"]], y) == []

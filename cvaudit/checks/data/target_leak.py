@@ -1,10 +1,13 @@
+from itertools import islice
+
 from cvaudit.checks.data import NO_TARGET, Results
 from cvaudit.checks.data._traces import sampled
 from cvaudit.data import Dataset, Facts, Structure
+from cvaudit.detect.class_rules import class_rules
 from cvaudit.detect.features import sample_features
 from cvaudit.detect.target_leak import TargetLeak, label_of, single_features
 from cvaudit.detect.target_means import MOST_OUTPUTS
-from cvaudit.detect.target_sums import sums
+from cvaudit.detect.target_sums import products, sums
 from cvaudit.model import Finding, NotApplicable, NotChecked, Subject
 from cvaudit.words import listing, percent
 
@@ -18,6 +21,9 @@ _CLAIMS = {
     "row id": "{feature} identifies the rows in the order of {target}, so it gives the answer away",
     "missingness": "Whether {feature} is missing follows from {target}",
     "sum": "{target} can be computed as {feature}",
+    "product": "{target} can be computed as {feature}",
+    "any": "{target} says whether any of {feature} is set",
+    "comparison": "{target} says whether {feature}",
 }
 
 
@@ -53,7 +59,10 @@ def _leaks(data: Dataset, structure: Structure) -> list[TargetLeak]:
         singles: dict[str, TargetLeak] = {}
         for single in single_features(sample, label, structure):
             singles.setdefault(single.columns[0], single)
-        found += [*singles.values(), *sums(sample, label, set(singles))]
+        combined = (
+            leak for find in (sums, products, class_rules) for leak in find(sample, label, set(singles))
+        )
+        found += [*singles.values(), *islice(combined, 1)]
     return found
 
 
@@ -88,7 +97,15 @@ def _finding(data: Dataset, group: list[TargetLeak]) -> Finding:
 
 def _formula(found: TargetLeak) -> str:
     if not found.weights:
-        return found.columns[0]
+        return (
+            " is greater than ".join(found.columns) if found.kind == "comparison" else listing(found.columns)
+        )
+    if found.kind == "product":
+        factors = (
+            f"{'/' if power < 0 else '*'} {name}{'' if abs(power) == 1 else f' ** {abs(power):.0f}'}"
+            for name, power in zip(found.columns, found.weights, strict=True)
+        )
+        return f"{found.offset:.3g} {' '.join(factors)}".removeprefix("1 * ")
     terms = (
         f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):.3g} * '}{name}"
         for name, weight in zip(found.columns, found.weights, strict=True)

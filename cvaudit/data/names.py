@@ -7,6 +7,7 @@ _IDENTIFIER = {"id", "ids", "uid", "uuid", "guid", "identifier", "mrn"}
 _INDIVIDUALS = {
     *("subject", "subj", "patient", "participant", "person", "individual", "respondent", "animal"),
     *("user", "customer", "client", "speaker", "author", "writer", "player", "student", "employee", "donor"),
+    *("volunteer", "infant", "contestant", "athlete", "rat", "mouse", "dog", "cow", "pig", "chick", "bird"),
 }
 _SITES = {"site", "centre", "center", "clinic", "hospital", "lab", "school", "ward"}
 _THINGS = _INDIVIDUALS | {
@@ -15,6 +16,59 @@ _THINGS = _INDIVIDUALS | {
     *("session", "recording", "dialogue", "conversation", "document", "video", "slide"),
     *("litter", "herd", "farm", "village", "plate", "wafer", "specimen"),
 }
+_PLACES = _SITES | {
+    *("country", "countries", "nation", "state", "states", "province", "region", "county", "district"),
+    *("city", "town", "municipality", "commune", "location", "branch", "plot", "block", "well", "field"),
+    *("team", "club", "family", "institution", "university", "ticker", "symbol", "entity", "unit", "case"),
+    *("batch", "lot", "run", "trial", "replicate", "group", "cluster", "product", "item", "tree", "series"),
+    *("business", "organisation", "organization", "provider", "vendor", "seller", "outlet", "building"),
+}
+_MEASURES = {
+    *("age", "amt", "amount", "area", "price", "cost", "fee", "income", "salary", "wage", "value", "balance"),
+    *("total", "sum", "count", "cnt", "ct", "qty", "quantity", "score", "rate", "ratio", "pct", "percent"),
+    *(
+        "size",
+        "length",
+        "width",
+        "height",
+        "weight",
+        "wt",
+        "depth",
+        "distance",
+        "speed",
+        "temp",
+        "temperature",
+    ),
+    *(
+        "pressure",
+        "duration",
+        "tenure",
+        "years",
+        "months",
+        "weeks",
+        "days",
+        "hours",
+        "minutes",
+        "dose",
+        "gdp",
+    ),
+    *(
+        "population",
+        "pop",
+        "rank",
+        "rating",
+        "mean",
+        "avg",
+        "median",
+        "min",
+        "max",
+        "std",
+        "capacity",
+        "educ",
+    ),
+    *("education", "experience", "exper", "limit", "volume", "sales", "views", "votes", "points", "sqft"),
+}
+_PLACEHOLDER = re.compile(r"(?:[A-Za-z]{1,3}|feature|column|attribute|Unnamed:)?[ _]?\d+", re.IGNORECASE)
 _NUMBERING = {"no", "nr", "num", "number", "code", "key", "name"}
 _CATEGORIES = {
     *("type", "category", "cat", "class", "status", "kind", "label", "level", "method", "reason", "grade"),
@@ -38,6 +92,7 @@ _MONTHS_AND_DAYS = (
     *("november", "december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
 )
 _ENDS_IN_ID = re.compile(r"\w\w[dfghnstw]id$")  # "childid", but not "paid", "acid" or "valid"
+_NUMBERED = re.compile(r"\w{3,}(num|nr|code)")  # "provnum", "hhcode"
 _ANY_HINT = re.compile("|".join(sorted(_IDENTIFIER | _THINGS | _CLOCKS)))
 
 
@@ -64,6 +119,23 @@ def names_site(name: str) -> bool:
     return bool(_SITES.intersection(_words(name))) and not names_category(name)
 
 
+def names_place(name: str) -> bool:
+    """Whether a name reads like "country" or "batch": an entity in one table, and a category in the next."""
+    words = [word for word in _words(name) if word not in _NUMBERING]
+    if not words or names_measure(name):
+        return False
+    return words[-1] in _PLACES or words[0] in _PLACES - {"state"} or bool(_NUMBERED.fullmatch(words[-1]))
+
+
+def names_measure(name: str) -> bool:
+    return bool(_MEASURES.intersection(_words(name))) and not names_entity(name)
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether a name says nothing, as "x3" and "V12" do."""
+    return bool(_PLACEHOLDER.fullmatch(name))
+
+
 def names_category(name: str) -> bool:
     """Whether a name reads like "product_type". "class" alone may be a school class."""
     return bool(_CATEGORIES.intersection(_words(name)) - {"class"})
@@ -73,7 +145,11 @@ def names_time(name: str) -> bool:
     words = _words(name)
     if words == ["t"]:
         return not name[-1].isdigit()  # t1 and t2 are just two columns
-    return bool(words) and words[-1] in _CLOCKS | {"t", "ts", "step"} and not names_life_event(name)
+    return (
+        bool(words)
+        and words[-1] in _CLOCKS | {"t", "ts", "dt", "step", "yr", "trend", "julian", "julday"}
+        and not names_life_event(name)
+    )
 
 
 def names_months_or_days(values: Collection[object]) -> bool:

@@ -49,6 +49,7 @@ class Entity(Dependence):
     related: list[str] = field(default_factory=list)  # other names for it, and the levels around it
     finer: "Entity | None" = None  # a level within it, for a model that will meet these same ones
     sites: "Entity | None" = None  # a handful of places around it, which are not held out unasked
+    crossed: "Entity | None" = None  # another kind that its rows share, as users do items
     pattern: str = ""  # cuts the id out of its column's text
     compared: list[str] = field(default_factory=list)  # the features whose distances gave the groups
     respelled: bool = False  # ids that differ only in spelling were merged
@@ -138,6 +139,7 @@ class Structure:
     dependences: tuple[Dependence, ...] = ()
     waived: frozenset[str] = frozenset()  # "groups" or "time", where the user said that it does not matter
     copies: Entity | None = None  # among the dependences too, when there are enough to change the folds
+    possible: tuple[Dependence, ...] = ()  # too unsure to change the folds, so the user is asked
     test_relations: tuple[TestSetRelation, ...] = ()
     doubts: Mapping[str, NotChecked] = field(default_factory=dict)  # on "time", or on "all" of it
     statements: tuple[Statement, ...] = ()

@@ -8,10 +8,11 @@ import pandas as pd
 
 from cvaudit.data import Array, Column
 from cvaudit.data.dates import AmbiguousDates, numbers_as_dates, read_times
-from cvaudit.data.names import names_time
+from cvaudit.data.names import calendar_part, names_entity, names_time
 from cvaudit.infer.sample import RankedSample
 
 _YEARS = (1600, 2100)
+_SPREADSHEET_DAYS = (18_264, 54_789)  # 1950 to 2050
 _SERIAL = re.compile(r"([A-Za-z]+[ _-]?)\d+")
 
 
@@ -104,7 +105,11 @@ def _from_numbers(sample: RankedSample, column: int) -> Stamp | None:
     low, high = labels[0], labels[-1]
     if _YEARS[0] <= low and high <= _YEARS[1] and high >= 1800 and (high - low >= 1):
         return Stamp(column, "year", by_label(sample, column, labels))
-    if low < 10_000 or not sample.is_whole_numbers(column):
+    if 0 < low < high < 100 and calendar_part(sample.names[column]) == ("", "year") and low > 40:
+        return Stamp(column, "year", by_label(sample, column, labels + 1900))
+    if _SPREADSHEET_DAYS[0] <= low and high <= _SPREADSHEET_DAYS[1] and names_time(sample.names[column]):
+        return Stamp(column, "date", by_label(sample, column, labels))
+    if low < 10_000 or not sample.is_whole_numbers(column) or names_entity(sample.names[column]):
         return None
     if low >= 180_001 and high <= 210_012 and ((labels - 1) % 100 < 12).all() and len(labels) > 12:
         return Stamp(column, "year", by_label(sample, column, labels // 100 + labels % 100 / 12))

@@ -18,7 +18,7 @@ from cvaudit.data.keys import (
 )
 from cvaudit.data.names import names_entity
 from cvaudit.data.table import is_prose, join_codes, spread_rows
-from cvaudit.infer.hidden import Closeness
+from cvaudit.infer.near_copies import near_copies
 from cvaudit.infer.sample import MOST_ROWS, RankedSample, compared_features, overview, rows_of_some_values
 from cvaudit.infer.texts import TELLING, is_sequence, similar_texts
 from cvaudit.words import listing
@@ -144,13 +144,13 @@ def _near_copies(source: Any, code: str, how: str, largest: float = 0.1) -> Enti
     return unnamed_entity("set of near copies", codes, f"cvaudit.similar_rows({code})", evidence)
 
 
-def find_copies(data: Dataset, closeness: Closeness) -> Entity | None:
+def find_copies(data: Dataset, times: frozenset[str] = frozenset()) -> Entity | None:
     """Return the copies among the rows' files, or else the kind of copy that joins the most rows."""
     if (files := data.files) and (sizes := np.bincount(files.copies)).max() > 1:
         copied = sizes[sizes > 1].sum()
         evidence = f"{copied:,} of the {data.rows:,} files have the content or the picture of another"
         return unnamed_entity("set of copies", files.copies, files.code, evidence)
-    found = filter(None, (exact_copies(data), *copied_texts(data), closeness.copies()))
+    found = filter(None, (exact_copies(data), *copied_texts(data), near_copies(data, times)))
     return min(found, key=lambda entity: entity.count, default=None)
 
 
@@ -175,6 +175,6 @@ def copied_into_test(data: Dataset) -> int:
             if name not in data.table.number_names or name not in data.test.number_names:
                 frame[name] = joint_column(data, name).values
     both = Dataset(data.path, "table", Table(frame), names, X, None)
-    if (copies := find_copies(both, Closeness(both, set()))) is None:
+    if (copies := find_copies(both)) is None:
         return 0
     return int(np.isin(copies.codes[data.rows :], copies.codes[: data.rows]).sum())

@@ -41,8 +41,7 @@ def _levels_around(inner: Key, keys: list[Key], dated: set[int]) -> list[Key]:
         key for key in keys if key.levels.sample is sample and (key.pattern or len(key.columns) > 1)
     ]
     for column in np.flatnonzero(levels.constant[: len(sample.names)]).tolist():
-        is_label = not sample.is_number(column) or sample.is_whole_numbers(column)
-        if is_label and column not in dated and sample.levels[column] > 1:
+        if sample.is_label(column) and column not in dated and sample.levels[column] > 1:
             candidates.append(Key(Levels(sample, sample.codes[column], [column], sample.is_number(column))))
     candidates = [key for key in candidates if lies_within(inner, key)]
     if not candidates:
@@ -54,9 +53,10 @@ def _levels_around(inner: Key, keys: list[Key], dated: set[int]) -> list[Key]:
     return [key for key in candidates if _resembles(key, one_each, firsts, levels.own)]
 
 
-def lies_within(inner: Key, outer: Key) -> bool:
+def lies_within(inner: Key, outer: Key, most: float = 0.9) -> bool:
+    """`most` is the largest share of the inner key's levels that the outer one may have."""
     small, large = inner.levels, outer.levels
-    if not small.repeated or small.sample is not large.sample or large.count > 0.9 * small.count:
+    if not small.repeated or small.sample is not large.sample or large.count > most * small.count:
         return False
     rows, same_group, _ = small.pairs
     return bool((large.codes[rows] == large.codes[same_group]).mean() > 0.97)
@@ -72,4 +72,4 @@ def _resembles(outer: Key, one_each: RankedSample, firsts: Array, inner_columns:
     is_named = any(names_entity(name) or names_site(name) for name in outer.columns)
     # Another label of the level, such as a school's name, says nothing about its pupils.
     alike = levels.likeness[~levels.constant].max(initial=0) >= _ALIKE
-    return bool(levels.target_icc or alike) and (is_named or Key(levels, outer.pattern).is_entity)
+    return bool(levels.target_icc or alike) and (is_named or Key(levels, outer.pattern).is_likely)

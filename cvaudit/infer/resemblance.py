@@ -21,7 +21,14 @@ def subdivide(codes: Array, by: Array) -> Array:
     return joined
 
 
-def _pairs(sizes: Array) -> float:
+def sure_mean(gains: Array, z: float = LEAST_Z) -> Array:
+    """Return the mean along the last axis, or 0 where it could be chance."""
+    mean = gains.mean(axis=-1)
+    return np.where(mean > z * gains.std(axis=-1) / np.sqrt(gains.shape[-1]), mean, 0)
+
+
+def _pairs(codes: Array) -> float:
+    sizes = np.unique(codes, return_counts=True)[1]
     return float(sizes @ (sizes - 1)) / 2
 
 
@@ -34,31 +41,11 @@ class Levels:
 
     def __init__(self, sample: RankedSample, codes: Array, own: list[int], ordered: bool) -> None:
         self.sample, self.codes, self.own, self.ordered = sample, codes, own, ordered
-        self.sizes = np.bincount(codes)[1:]
-        self.count, self.rows = len(self.sizes), int(self.sizes.sum())
+        self.sizes = sizes = np.bincount(codes)[1:]
+        self.count, self.rows = len(sizes), int(sizes.sum())
+        self.repeated = float(sizes[sizes > 1].sum() / max(self.rows, 1))  # share of rows that are not alone
         self.others = sample.varies.copy()
         self.others[own] = False
-
-    @property
-    def size(self) -> float:
-        return self.rows / self.count
-
-    @property
-    def largest(self) -> float:
-        """The share of rows in the largest group."""
-        return float(self.sizes.max() / self.rows)
-
-    @cached_property
-    def repeated(self) -> float:
-        """The share of rows whose value another row has too."""
-        return float(self.sizes[self.sizes > 1].sum() / max(self.rows, 1))
-
-    @cached_property
-    def even(self) -> float:
-        """The share of rows in groups of the commonest size."""
-        rows_by_size = np.bincount(self.sizes, self.sizes)
-        rows_by_size[:2] = 0
-        return float(rows_by_size.max() / self.rows)
 
     @cached_property
     def adjacent(self) -> float:
@@ -94,56 +81,41 @@ class Levels:
     @cached_property
     def likeness(self) -> Array:
         """For each column, how much closer rows are within groups than between: up to 1, and 0 if unsure."""
-        same_group, other_group = self.distances
-        gain = other_group - same_group
-        mean = gain.mean(axis=1)
-        sure = mean > LEAST_Z * gain.std(axis=1) / np.sqrt(gain.shape[1])
-        return np.where(sure & self.others, mean / np.maximum(other_group.mean(axis=1), 1), 0)
+        within, between = self.distances
+        return np.asarray(self.others * sure_mean(between - within) / np.maximum(between.mean(axis=1), 1))
 
     @cached_property
     def constant(self) -> Array:
         """Which columns hardly ever differ within a group."""
-        same_group, other_group = self.distances
-        differs, could = (same_group > 0).sum(axis=1), (other_group > 0).sum(axis=1)
+        differs, could = ((distances > 0).sum(axis=1) for distances in self.distances)
         return np.asarray(self.others & (differs <= 0.03 * could) & (could >= 10))
 
     @cached_property
     def counters(self) -> list[int]:
         """The columns that never repeat within a group, though chance says they would, as a visit number."""
-        same_group, _ = self.distances
-        rarely = (same_group == 0).mean(axis=1) <= 0.3 * self.sample.chance + 1 / same_group.shape[1]
-        likely = self.sample.chance * _pairs(self.sizes) >= _FEWEST_MEETINGS
+        within, chance = self.distances[0], self.sample.chance
+        rarely = (within == 0).mean(axis=1) <= 0.3 * chance + 1 / within.shape[1]
+        likely = chance * (self.sizes @ (self.sizes - 1)) / 2 >= _FEWEST_MEETINGS
         columns = np.flatnonzero(self.others & rarely & likely)[:20].tolist()
         return [column for column in columns if self.never_repeats(self.sample.codes[column])]
 
     def never_repeats(self, other: Array) -> bool:
         """Whether each group has each of another column's codes once at most, against the odds."""
-        codes, known = self.codes, (other > 0) & (self.codes > 0)
-        if np.count_nonzero(known) < self.rows / 2:
-            return False
-        if not known.all():
-            codes, other = codes[known], other[known]
-        by_chance = _pairs(np.bincount(codes)) * _pairs(np.bincount(other)) / _pairs(np.array([len(codes)]))
-        # 32 bits sort twice as fast, and hold any two codes of a sample.
-        cells = np.sort(codes.astype(np.uint32) << 16 | other.astype(np.uint32))
-        ties = cells[1:][cells[1:] == cells[:-1]]
-        meetings = _pairs(np.unique(ties, return_counts=True)[1] + 1)
-        return by_chance >= _FEWEST_MEETINGS and meetings <= 0.1 * by_chance
-
-    @cached_property
-    def _target_means(self) -> tuple[Array, Array]:
-        """Each group's mean, for each target score, and the variance within groups."""
-        scores = self.sample.target_scores
-        means = np.array([np.bincount(self.codes, score)[1:] / self.sizes for score in scores])
-        within = (scores[:, self.codes > 0] ** 2).sum(axis=1) - means**2 @ self.sizes
-        return means, np.maximum(within / max(self.rows - self.count, 1), 1e-6)
+        known = (other > 0) & (self.codes > 0)
+        codes, other = self.codes[known].astype(np.uint32), other[known].astype(np.uint32)
+        by_chance = _pairs(codes) * _pairs(other) / max(len(codes) * (len(codes) - 1) / 2, 1)
+        is_testable = by_chance >= _FEWEST_MEETINGS and len(codes) >= self.rows / 2
+        return is_testable and _pairs(codes << 16 | other) <= 0.1 * by_chance
 
     @cached_property
     def target_icc(self) -> float:
         """The share of the target's variance that belongs to the groups; 0 if it could be chance."""
         if self.sample.target is None or self.rows == self.count:
             return 0.0
-        (means, within), sizes = self._target_means, self.sizes
+        scores, sizes = self.sample.target_scores, self.sizes
+        means = np.array([np.bincount(self.codes, score)[1:] / sizes for score in scores])
+        within = (scores[:, self.codes > 0] ** 2).sum(axis=1) - means**2 @ sizes
+        within = np.maximum(within / (self.rows - self.count), 1e-6)
         if self.ordered:
             weights, freedom = 1 / (1 / sizes[1:] + 1 / sizes[:-1]), 2 / 3 * (self.count - 1)
             between, size = (np.diff(means) ** 2 * weights).mean(axis=1), 2 * weights.mean()
@@ -152,15 +124,28 @@ class Levels:
             between = (means - (means @ sizes / self.rows)[:, None]) ** 2 @ sizes / freedom
             size = (self.rows - sizes @ sizes / self.rows) / freedom
         ratio = float(between.sum() / within.sum())
-        if special.fdtrc(freedom * len(means), (self.rows - self.count) * len(means), ratio) > 0.002:
-            return 0.0
-        return float(min((between - within).mean() / size, 1))
+        chance = special.fdtrc(freedom * len(means), (self.rows - self.count) * len(means), ratio)
+        return float(min((between - within).mean() / size, 1)) if chance <= 0.002 else 0.0
 
     @cached_property
-    def target_runs_on(self) -> bool:
-        """Whether the target's mean moves gradually from one value to the next, as it does over time."""
-        if self.sample.target is None or self.count < 10:
-            return False
-        means = self._target_means[0]
-        roughness = (np.diff(means) ** 2).mean() / max(2 * means.var(axis=1).mean(), 1e-9)
-        return bool(0 < roughness < min(0.5, 1 - 3 / np.sqrt(self.count)))
+    def lift(self) -> float:
+        """How well its group predicts a row's target, beyond what its nearest rows of other groups do.
+
+        It is a partial correlation, and no row predicts itself. A plain category has little, since rows
+        that are alike in the other features have much the same target.
+        """
+        if self.sample.target is None:
+            return 0.0
+        (rows, nearest), scores, codes = self.sample.nearest, self.sample.target_scores, self.codes
+        sizes = np.r_[0, self.sizes][codes[rows]]
+        rows, nearest, sizes = rows[sizes > 1], nearest[sizes > 1], sizes[sizes > 1]
+        if len(rows) < 20:
+            return 0.0
+        outside = codes[nearest] != codes[rows, None]
+        outside &= outside.cumsum(axis=1) <= 10
+        near = (scores[:, nearest] * outside).sum(axis=2) / np.maximum(outside.sum(axis=1), 1)
+        own = scores[:, rows]
+        mates = (np.array([np.bincount(codes, score)[codes[rows]] for score in scores]) - own) / (sizes - 1)
+        (_, ab, ac), (_, _, bc), _ = np.nan_to_num(np.corrcoef([own.ravel(), mates.ravel(), near.ravel()]))
+        partial = (ab - ac * bc) / np.sqrt(max((1 - ac**2) * (1 - bc**2), 1e-6))
+        return float(np.clip(partial - 2 / np.sqrt(len(rows)), 0, 1))

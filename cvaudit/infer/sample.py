@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cvaudit.data import Array, Column, Dataset
+from cvaudit.data import Array, Dataset
 from cvaudit.data.names import hints, names_entity
 from cvaudit.data.table import spread_rows
 
@@ -70,6 +70,14 @@ class RankedSample:
         spread = np.sqrt(max(float(members.var(axis=1).mean()), 1e-9))
         return np.asarray((members - members.mean(axis=1, keepdims=True)) / spread)
 
+    @cached_property
+    def nearest(self) -> tuple[Array, Array]:
+        """Some rows, and for each its nearest others in the columns that are numbers."""
+        pool = spread_rows(self.size, 3000)
+        points = self.scores[: self.target, pool][self.ordered[: self.target]].T
+        asked = spread_rows(len(pool), 500)
+        return pool[asked], pool[nearest_rows(points, asked, min(40, len(pool) - 2))[0]]
+
     def distance(self, first: Array, second: Array) -> Array:
         """Return how far each pair of rows is apart in each column: 0 if equal, 1 on average by chance."""
         apart: Array = (self.scores.take(first, axis=1) - self.scores.take(second, axis=1)) ** 2 / 2
@@ -84,15 +92,27 @@ class RankedSample:
     def is_whole_numbers(self, column: int) -> bool:
         return self.is_number(column) and bool((self.labels[column] == np.round(self.labels[column])).all())
 
+    def is_label(self, column: int) -> bool:
+        """Whether a column holds texts or whole numbers."""
+        return self.is_whole_numbers(column) or self.values[column].dtype.kind in "OTU"
+
     def name(self, column: int) -> str:
         return "the target" if column == self.target else self.names[column]
-
-    def column(self, column: int) -> Column:
-        return Column(self.names[column], self.values[column], self.data.table[self.names[column]].code)
 
     def take(self, rows: Array) -> "RankedSample":
         """Return the same columns of other rows of the table."""
         return RankedSample(self.data, self.names, rows)
+
+
+def nearest_rows(points: Array, asked: Array, most: int) -> tuple[Array, Array]:
+    """Return the nearest other points of those that are asked about, and their distances."""
+    lengths = np.einsum("ij,ij->i", points, points)
+    squares = (-2 * points[asked]) @ points.T + lengths
+    squares[np.arange(len(asked)), asked] = np.inf
+    nearest = np.argpartition(squares, most, axis=1)[:, :most]
+    squares = np.take_along_axis(squares, nearest, axis=1) + lengths[asked, None]
+    order = np.argsort(squares, axis=1, kind="stable")
+    return np.take_along_axis(nearest, order, axis=1), np.sqrt(np.maximum(np.sort(squares, axis=1), 1e-14))
 
 
 def _encode(values: pd.Series) -> tuple[Array, Array]:

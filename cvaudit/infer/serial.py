@@ -1,4 +1,4 @@
-"""Whether rows that follow each other resemble each other, and for how long."""
+"""Whether rows that follow each other resemble each other, and in what way."""
 
 from functools import cached_property
 
@@ -6,154 +6,94 @@ import numpy as np
 
 from cvaudit.data import Array
 from cvaudit.data.table import spread_rows
-from cvaudit.infer.resemblance import LEAST_Z
+from cvaudit.infer.resemblance import sure_mean
 from cvaudit.infer.sample import RankedSample
-from cvaudit.words import listing
+from cvaudit.infer.scorer import Candidate, Signs
 
-FEWEST_ROWS = 30
-_MOST_PAIRS = 3000
-_SEASONS = (4, 7, 12, 24)
+_MOST_PAIRS = 2000
 _FAR = (3, 11)  # lags; a range of them, so that no season is hit every time
+_LONG_RUN = 120
+_SEASONS = (4, 7, 12, 24)
 
 
-class RowSequence:
+class RowSequence(Candidate):
     """A sample read in one order.
 
-    In a series, a row is closer to the next than to one a few further on. In a file that is only
-    sorted, by class or by size, the two are equally close.
+    In a series, a row is closer to the next than to one a few further on. In blocks, both are closer than
+    any other row of its class. In a file that is only sorted, by class or by size, neither is.
     """
+
+    kind = "order"
 
     def __init__(self, sample: RankedSample, order: Array) -> None:
         self.sample, self.order = sample, order
 
-    def at_lag(self, lag: int | Array) -> Array:
-        """Return the distances of rows that are this far apart, in each column."""
-        ends = np.add(self._starts, lag) % len(self.order)
-        return self.sample.distance(self.order[self._starts], self.order[ends])
-
-    @cached_property
-    def _starts(self) -> Array:
-        return spread_rows(max(len(self.order) - _FAR[1], 1), _MOST_PAIRS)
-
-    @cached_property
-    def near(self) -> Array:
-        return self.at_lag(1)
-
-    @cached_property
-    def _further(self) -> list[Array]:
-        return [
-            self.at_lag(lags) for lags in np.random.default_rng(0).integers(*_FAR, (2, len(self._starts)))
-        ]
-
-    @cached_property
-    def moving(self) -> Array:
-        """The columns that go up and down from row to row, unlike one that the file is sorted by."""
-        sample = self.sample
-        moving = sample.ordered & sample.varies & ((self.near > 0).mean(axis=1) >= 0.25)
-        rows, keys = self.order[:_MOST_PAIRS], []
-        for column in np.flatnonzero(moving):
-            steps = np.diff(sample.codes[column, rows])
-            signs = np.sign(steps[steps != 0])
-            if len(signs) < 2 or abs(signs.mean()) > 0.6 or (signs[1:] == signs[:-1]).mean() > 0.93:
-                moving[column] = False
-                keys += [column] if steps.min() < -sample.levels[column] / 2 < 0 < np.median(steps) else []
-        # Where each block is sorted by size, whatever goes with size climbs and falls back with it.
-        for column in keys:
-            moving &= np.abs(sample.scores[:, rows] @ sample.scores[column, rows]) < 0.8 * len(rows)
-        return np.asarray(moving)
-
-    @cached_property
-    def strength(self) -> Array:
-        """For each column, how much more often the next row is the closer one than not; 0 if unsure."""
-        # Signs, so that the few jumps from one sorted block to the next have little say.
-        gain = (np.sign(self._further[0] - self.near) + np.sign(self._further[1] - self.near)) / 2
-        mean = gain.mean(axis=1)
-        sure = (mean > LEAST_Z * gain.std(axis=1) / np.sqrt(gain.shape[1])) & (len(self.order) >= FEWEST_ROWS)
-        return np.where(self.moving & sure & (self.near.mean(axis=1) < 0.75), mean, 0)
-
-    @cached_property
-    def persistent(self) -> Array:
-        return self.strength >= 0.12
-
-    @cached_property
-    def target_autocorrelation(self) -> float:
-        """The correlation of the target from one row to the next; 0 if it could be chance."""
-        if self.sample.target is None or len(self.order) < 10:
-            return 0.0
-        columns = self.sample.target_scores[:, self.order]
-        columns = columns - columns.mean(axis=1, keepdims=True)
-        autocorrelation = float((columns[:, 1:] * columns[:, :-1]).sum() / max((columns**2).sum(), 1e-9))
-        return autocorrelation if autocorrelation > LEAST_Z / np.sqrt(len(self.order)) else 0.0
-
-    @cached_property
-    def runs_on(self) -> bool:
-        """Whether the order alone shows a series."""
-        # Members of one family or make repeat each other's values. A series keeps moving.
-        strength = self.strength * ((self.near > 0).mean(axis=1) >= 0.65)
-        if strength.max() >= 0.45 or len(self.growing) >= 2:
-            return True
-        if (target := self.sample.target) is None:
-            return bool(strength.max() >= 0.3 and self.persistent.mean() >= 0.5)
-        changes = np.count_nonzero(np.diff(self.sample.codes[target, self.order]))
-        if self.target_autocorrelation < 0.3 or changes < min(
-            2 * self.sample.levels[target], len(self.order) / 4
-        ):
-            return False
-        # Weaker signs must agree, and must not come from many short sorted stretches.
-        features = (strength * (np.abs(self._slant) < 0.2))[:target]
-        return bool(features.max(initial=0) >= (0.2 if strength[target] >= 0.2 else 0.32) or self.season)
-
-    @cached_property
-    def _slant(self) -> Array:
-        """For each column, the share of its steps that go up, less the share that go down."""
-        signs = np.sign(np.diff(self.sample.codes[:, self.order[:_MOST_PAIRS]]))
-        return np.asarray(signs.sum(axis=1) / np.maximum(np.count_nonzero(signs, axis=1), 1))
-
-    @cached_property
-    def growing(self) -> list[int]:
-        """The columns that rise or fall all through, but for some setbacks, which sorting would not leave."""
-        sample, rows = self.sample, self.order
-        columns = np.flatnonzero(sample.ordered & (np.abs(np.abs(self._slant) - 0.75) < 0.24))
-        columns = columns[sample.levels[columns] >= max(len(rows) / 4, FEWEST_ROWS)]
-        along = [
-            abs(np.corrcoef(sample.scores[column, rows], np.arange(len(rows)))[0, 1]) for column in columns
-        ]
-        # A column and its logarithm count once.
-        return list(
-            {
-                share: int(column) for column, share in zip(columns, along, strict=True) if share > 0.97
-            }.values()
-        )
-
-    @cached_property
-    def season(self) -> int:
-        """The number of rows after which the target comes back to where it was; 0 if it does not."""
-        if self.sample.target is None or not self.sample.ordered[-1]:
-            return 0
-        values = self.sample.scores[-1, self.order[:_MOST_PAIRS]]
-        for season in (season for season in _SEASONS if len(values) >= max(5 * season, FEWEST_ROWS)):
-            starts = np.arange(len(values) - season - 1)
-            before, at, after = (np.abs(values[starts + season + lag] - values[starts]) for lag in (-1, 0, 1))
-            gain = (np.sign(before - at) + np.sign(after - at)) / 2
-            if gain.mean() > max(0.25, LEAST_Z * gain.std() / np.sqrt(len(gain))):
-                return season
-        return 0
-
-    def breaks_at(self, changes: Array) -> bool:
-        """Whether the series starts afresh after these positions, as it does from patient to patient."""
-        changes = changes[:_MOST_PAIRS]
-        if not self.persistent.any() or not len(changes):
-            return True
-        across = self.sample.distance(self.order[changes], self.order[changes + 1])[self.persistent]
-        near, far = self.near[self.persistent].mean(), self._further[0][self.persistent].mean()
-        return bool(across.mean() > min(near + 0.7 * (far - near), max(3 * near, 0.4)))
-
     @property
-    def evidence(self) -> str:
-        if len(self.growing) >= 2:
-            return f"{listing(map(self.sample.name, self.growing), 3)} move steadily from row to row"
-        if not self.persistent.any():
-            return f"the target repeats its pattern every {self.season} rows"
-        strength = 1 - float(self.near[self.persistent].mean())
-        names = [self.sample.name(column) for column in np.flatnonzero(self.persistent).tolist()]
-        return f"each row resembles the one before in {listing(names, 3)} (autocorrelation {strength:.2f})"
+    def is_series(self) -> bool:
+        """Whether rows that depend on their order are one series, and not blocks from several sources."""
+        return sum(self.contributions("series").values()) > 0
+
+    @cached_property
+    def signs(self) -> Signs:
+        sample, order, random = self.sample, self.order, np.random.default_rng(0)
+        y = sample.codes[-1, order] * (sample.target is not None)
+        by_class = np.lexsort((random.random(len(y)), y))
+        starts = spread_rows(max(len(y) - _FAR[1], 1), _MOST_PAIRS)
+        ends = [starts + 1, *(starts + random.integers(*_FAR, (2, len(starts))))]
+        ends.append(np.roll(by_class, 1)[np.argsort(by_class)][starts])
+        near, far, farther, control = (sample.distance(order[starts], order[end % len(y)]) for end in ends)
+        steps = np.diff(sample.codes[:, order[:_MOST_PAIRS]])
+        moves, changes = np.maximum(np.count_nonzero(steps, axis=1), 1), (steps != 0).mean(axis=1)
+        slant = np.abs(np.sign(steps).sum(axis=1)) / moves * sample.ordered  # 1 in a sorted column
+        free = sample.varies & (slant <= 0.6)
+        falls = (steps * np.sign(np.median(steps, axis=1))[:, None] < -sample.levels[:, None] / 2).sum(axis=1)
+        restarts, runs = (slant > 0.6) & (falls > 0), steps.shape[1] / falls.clip(1)
+        # Where short blocks are each sorted by size, whatever goes with size climbs and falls back with it.
+        for column in np.flatnonzero(restarts & (runs < _LONG_RUN)):
+            free &= np.abs(sample.scores[:, order] @ sample.scores[column, order]) < 0.8 * len(y)
+        turns = (np.sign(steps[:, 1:]) * np.sign(steps[:, :-1]) < 0).sum(axis=1) / moves
+        moving = free & sample.ordered & (changes >= 0.25) & (turns >= 0.05)
+        # Signs, so that the few jumps from one sorted block to the next have little say.
+        persistence = moving * sure_mean((np.sign(far - near) + np.sign(farther - near)) / 2, 3)
+        free[len(sample.names) :] = False
+        alike, alike_far = (
+            free * sure_mean(control - d) / control.mean(axis=1).clip(0.3) for d in (near, far)
+        )
+        trend = np.abs(sample.scores[:, order] @ np.linspace(-1, 1, len(y))) * 3**0.5 / len(y)
+        cuts, whole = np.count_nonzero(np.diff(y)), (free @ near) / max(free.sum(), 1) + 0.01
+        is_sorted = cuts < 2 * sample.levels[-1] and (cuts < len(y) / 4 or slant[-1] > 0.95)
+        target = sample.target_scores[:, order] * (sample.target is not None and not is_sorted)
+        autocorrelation = sure_mean((target[:, 1:] * target[:, :-1]).mean(axis=0)).clip(0, 1)
+        return {
+            "persistence": persistence.max(),
+            "wanders": (persistence * (slant < 0.2) * (changes > 0.65))[:-1].max(initial=0),
+            "cycles": (restarts & (runs < _LONG_RUN)).any(),
+            "slant": (slant * (changes > 0.25) * (slant < 1)).max(),
+            "breadth": persistence.sum() / max(moving.sum(), 1),
+            "autocorrelation": np.sqrt(autocorrelation) * (1 - slant[-1] * (changes[-1] > 0.25)),
+            "season": _season(sample.scores[-1, order[:_MOST_PAIRS]])
+            * (sample.ordered[-1] and sample.levels[-1] > 12),
+            "restarts": (restarts & (runs >= _LONG_RUN) & (slant > 0.9)).any(),
+            "target_persistence": persistence[-1],
+            "trend": trend[-1] * (not is_sorted),
+            "growing": np.log1p(
+                len(set(trend[(trend > 0.95) & (slant > 0.4) & (slant < 0.99) & (changes > 0.5)].round(5)))
+            ),
+            "close": float(sure_mean(np.sign(free @ (control - near)))),
+            "alike": np.log1p(alike @ (sample.chance < 0.1)),
+            "alike_far": alike_far.sum() / max(free.sum(), 1),
+            "sorted": is_sorted,
+            "class_blocks": is_sorted * np.log1p(alike.sum()),
+            "jumps": min(np.log(np.quantile(whole, 0.95) / np.median(whole)), 4),
+            "measured": (sample.ordered & (sample.chance < 0.05)).mean(),
+        }
+
+
+def _season(values: Array) -> float:
+    """How much more often the values come back after a usual period than a row sooner or later."""
+    strengths = [0.0]
+    for period in (period for period in _SEASONS if len(values) >= max(5 * period, 30)):
+        starts = np.arange(len(values) - period - 1)
+        before, at, after = (np.abs(values[starts + period + lag] - values[starts]) for lag in (-1, 0, 1))
+        strengths.append(float(sure_mean((np.sign(before - at) + np.sign(after - at)) / 2)))
+    return max(strengths)

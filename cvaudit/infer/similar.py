@@ -1,5 +1,6 @@
 """Groups the rows that resemble each other, where no column says that they belong together."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,17 +19,25 @@ SOURCES_IN_A_GROUP = 2.5  # on average
 
 
 def similar_rows(
-    X: Any, *, groups: int | None = None, within: float | None = None, waves: Any = None
+    X: Any,
+    *,
+    groups: int | None = None,
+    within: float | None = None,
+    waves: Any = None,
+    adjacent: bool = False,
 ) -> Array:
     """Return a group number for each row, to give to a group splitter. The same rows give the same numbers.
 
     groups: cut the rows into about this many clusters. Small ones are found first, and then joined.
     within: join the rows that are at most this far apart, in standard deviations over all columns.
     waves: one label a row, such as the year of a panel. Numbers are then ranked within each wave.
+    adjacent: the groups are blocks of adjacent rows, cut where one row is least like the next.
     With neither groups nor within, X holds texts or sequences, or is sparse. Near copies are joined.
     """
     if groups is not None and within is not None:
         raise InputError("Give similar_rows either groups or within, not both.")
+    if adjacent and groups is None:
+        raise InputError("With adjacent=True, give similar_rows the number of groups.")
     if groups is None and within is None:
         return similar_texts(X)
     points = standardised(pd.DataFrame(X.toarray() if sparse.issparse(X) else X), waves)
@@ -36,7 +45,7 @@ def similar_rows(
         return _joined(points, within)
     if groups is None or groups < 1:
         raise InputError(f"groups must be at least 1; got {groups}.")
-    return _clusters(points, len(points) / groups)
+    return _blocks(points, groups) if adjacent else _clusters(points, len(points) / groups)
 
 
 def standardised(frame: pd.DataFrame, waves: Any = None) -> Array:
@@ -80,6 +89,20 @@ def _joined(points: Array, within: float) -> Array:
         first.append(found)
         second.append(others[found])
     return linked(len(distinct), np.concatenate(first), np.concatenate(second))[rows.ravel()]
+
+
+def _blocks(points: Array, groups: int) -> Array:
+    """Move each of the even cuts to the largest step nearby, where a new source is likeliest to start."""
+    rows = len(points)
+    if groups >= rows:
+        return np.arange(rows)
+    steps = ((points[1:] - points[:-1]) ** 2).sum(axis=1)
+    # After one stray row, the next is back among the earlier ones. After a change of source, it is not.
+    skips = ((points[2:] - points[:-2]) ** 2).sum(axis=1)
+    steps = np.minimum(steps, np.minimum(np.r_[np.inf, skips], np.r_[skips, np.inf]))
+    edges = (2 * np.arange(groups) + 1) * rows // (2 * groups)
+    cuts = [start + steps[start:end].argmax() + 1 for start, end in pairwise(edges)]
+    return np.searchsorted(cuts, np.arange(rows), side="right")
 
 
 def _clusters(points: Array, size: float) -> Array:

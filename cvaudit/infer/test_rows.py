@@ -20,7 +20,6 @@ from cvaudit.infer.entities import Key
 from cvaudit.infer.key_search import key_entity, text_part
 from cvaudit.infer.resemblance import Levels
 from cvaudit.infer.sample import RankedSample
-from cvaudit.infer.serial import RowSequence
 from cvaudit.infer.similar import standardised
 from cvaudit.model import Statement
 from cvaudit.words import percent
@@ -46,18 +45,17 @@ def learn_from_test(
             structure = _with_entity(data, structure, entity, new, apart=1 - new < rows / data.rows / 2)
     if any(each.apart and isinstance(each.subject, Entity) for each in structure.test_relations):
         return structure
-    in_file = RowSequence(sample, np.arange(sample.size))
     tried = {name for relation in structure.test_relations for name in relation.subject.columns}
     others = [*keys, *_plain_keys(sample, {stamp.column for stamp in stamps})]
     for key in sorted(others, key=lambda key: key.levels.count):
-        if set(key.columns) <= tried or (later and within_time(key, later, in_file)):
+        if set(key.columns) <= tried or (later and within_time(key, later)):
             continue
         new = _new_share(data, key.columns, key.pattern)
         # Values that are rare in the training rows would be new in any test rows.
         expected = key.levels.repeated
         if new is not None and 1 - new <= (1 - _NEARLY_ALL) * expected and expected * len(data.test) >= 8:
             evidence = "its values repeat in the training rows, and the test rows have other ones"
-            return _with_entity(data, structure, replace(key_entity(data, key), evidence=evidence), new, True)
+            return _with_entity(data, structure, key_entity(data, key, evidence), new, True)
     return structure
 
 

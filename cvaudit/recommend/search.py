@@ -101,6 +101,10 @@ def _search(facts: Facts, rules: Rules, uneven: bool) -> Advice:
             finer = replace(facts, structure=facts.structure.swapping(entity, entity.finer))
             condition = f"For a new {entity.finer.name} of a known {entity.name}:"
             others.append(_answer(finer, questions(finer)[0]._replace(condition=condition), rules, uneven))
+        if entity.crossed and entity.is_guess:
+            both = replace(facts, structure=facts.structure.swapping(None, entity.crossed))
+            condition = f"For a new {entity.name} with a new {entity.crossed.name}:"
+            others.append(_answer(both, Question(both.entities, None, condition), rules, uneven))
     follows = f" This follows the test rows, so leave out {listing(followed)}." if followed else ""
     return first.beside(*others).but(reason=first.recommendation.reason + follows)
 

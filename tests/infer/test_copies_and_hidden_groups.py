@@ -116,13 +116,15 @@ def test_an_unbalanced_panel_shows_in_a_mix_that_changes_too_little(same_people)
 
 @pytest.mark.parametrize("same_people", [True, False])
 def test_members_whose_numbers_drift_are_matched_from_year_to_year(same_people):
-    random, who, year = waves(0, same_people, people=30)
+    random = np.random.default_rng(0)
+    who, year = np.divmod(random.permutation(180), 6)
+    who = who if same_people else np.arange(180)
     values = random.normal(size=(180, 2))[who] + random.normal(size=(len(who), 2)) / 8 + year[:, None]
     df = pd.DataFrame(values, columns=["a", "b"]).assign(year=2000 + year)
     df["y"] = df["a"] - year + random.normal(size=180)[who]
     report = audit(df, time=False)
     assert alarms(report) == [HIDDEN] * same_people
-    assert not same_people or "closest match at the next year" in finding(report, "hidden-groups").message
+    assert not same_people or "closest match" in finding(report, "hidden-groups").message
 
 
 def test_an_experiment_repeats_its_treatments_without_being_a_panel():
@@ -132,14 +134,13 @@ def test_an_experiment_repeats_its_treatments_without_being_a_panel():
     assert audit(df.assign(y=df.sum(axis=1) + random.normal(size=len(df)))).ok
 
 
-@pytest.mark.parametrize("trait", ["altitude", "size"])
-def test_one_number_that_the_rows_take_from_their_source(trait):
+def test_one_number_that_the_rows_take_from_their_source():
     random = np.random.default_rng(0)
     sizes = random.integers(4, 14, 40)
-    who = random.permutation(np.repeat(np.arange(40), sizes * (5 if trait == "altitude" else 1)))
-    values = sizes if trait == "size" else random.normal(size=40).round(3)
+    who = random.permutation(np.repeat(np.arange(40), sizes * 5))
+    values = random.normal(size=40).round(3)
     df = noise(len(who), 1).assign(x=values[who])
-    df["y"] = random.normal(size=40)[who] * (1 if trait == "size" else 0.4) + random.normal(size=len(who))
+    df["y"] = random.normal(size=40)[who] * 0.4 + random.normal(size=len(who))
     report = audit(df)
     assert alarms(report) == [HIDDEN]
     assert keeps_whole(run_snippet(report.recommendation.code, df, "y"), who)

@@ -1,4 +1,5 @@
 from cvaudit.checks.data import NO_FOLDS, Results
+from cvaudit.checks.data._possible import possible_time
 from cvaudit.checks.data._time import no_time, time_severity
 from cvaudit.data import Facts
 from cvaudit.model import Finding, NotChecked
@@ -8,7 +9,7 @@ from cvaudit.words import count, percent
 def check(facts: Facts) -> Results:
     data = facts.data
     if (time := facts.time) is None:
-        yield no_time(facts)
+        yield next(possible_time(facts, "future-in-training"), None) or no_time(facts)
         return
     if not facts.time_order:
         yield NotChecked("No fold has times on both sides.") if facts.folds.usable else NO_FOLDS

@@ -1,5 +1,6 @@
 from cvaudit.checks.data import NO_FOLDS, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
+from cvaudit.checks.data._possible import possible_groups
 from cvaudit.data import Dataset, Entity, Facts
 from cvaudit.model import Finding, NotApplicable
 from cvaudit.words import listing, plural
@@ -26,7 +27,8 @@ def check(facts: Facts) -> Results:
     elif not entities and "groups" in facts.structure.waived:
         yield NotApplicable(f"{data.option('groups')} says that groups do not matter.")
     elif not entities and not facts.structure.test_relations:
-        yield NotApplicable("No groups were declared, and no column looks like an id.")
+        asked = next(possible_groups(facts, "group-overlap", "id"), None)
+        yield asked or NotApplicable("No groups were declared, and no column looks like an id.")
 
 
 def _same_sites(data: Dataset, entity: Entity, sites: Entity) -> Finding:
@@ -71,12 +73,14 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
         fix = FORWARD_OVER_KNOWN if facts.goes_forward else f"{fix} {_options(data, entity)}"
     if entity.related:
         message += f" The same goes for {listing(entity.related)}."
+    if entity.crossed:
+        message += f" The rows also share their {entity.crossed.name}, if that will be new too."
     return Finding(
         "group-overlap",
         severity_of(facts, entity, overlap),
         message,
         fix,
-        entity.columns + entity.related,
+        entity.columns + entity.related + (entity.crossed.columns if entity.crossed else []),
         overlap.evidence,
         covers=(
             "groups-unused",

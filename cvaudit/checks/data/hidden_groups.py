@@ -1,5 +1,6 @@
 from cvaudit.checks.data import NO_FOLDS, RESAMPLED, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
+from cvaudit.checks.data._possible import possible_groups
 from cvaudit.data import Facts
 from cvaudit.infer.neighbours import FEWEST_ROWS
 from cvaudit.model import Finding, NotApplicable, NotChecked, covered_by
@@ -13,7 +14,8 @@ def check(facts: Facts) -> Results:
     elif facts.was_resampled:
         yield RESAMPLED
     elif entity is None:
-        yield from filter(None, [facts.structure.doubt() or _not_searched(facts)])
+        asked = list(possible_groups(facts, "hidden-groups", "hidden"))
+        yield from asked or filter(None, [facts.structure.doubt() or _not_searched(facts)])
     elif not facts.keeps_whole(entity):
         overlap = count_overlap(facts, entity)
         fix = (

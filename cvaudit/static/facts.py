@@ -93,7 +93,6 @@ class Pieces(FitTaint):
         super().__init__(site, "pieces", name, seen)
         self.loop, self.depth = loop, depth
         self._at_depth = {depth: self}
-        self.first_table = 0  # tables from this serial number on were made after the cut
         self.is_of_one_source = False
 
     @property
@@ -151,6 +150,7 @@ class Split:
         self.loops: tuple[Loop, ...] = ()
         self.glimpses: list[ModelInput] = []  # its parts, as they were taken or transformed
         self.parts: list[ast.expr] = []  # what a hold-out was unpacked into
+        self.serial = next(_SERIALS)
         self.was_used = False
         self.used_up: Site | None = None  # where its generator of folds is used again
 
@@ -202,6 +202,14 @@ class Tuned(Origin):
 
     def __init__(self, site: Site, sample: ModelInput, model: ast.expr | None) -> None:
         self.site, self.sample, self.model = site, sample, model
+        self.loop: Loop | None = None  # that tries one candidate after another
+
+
+class BestOf(Origin):
+    """The winner among the candidates that a loop cross-validated."""
+
+    def __init__(self, site: Site, search: Tuned) -> None:
+        self.site, self.search = site, search
 
 
 class Choice(Origin):
@@ -261,6 +269,8 @@ class CodeFacts:
         self.holdouts: list[Holdout] = []
         self.submissions: list[Holdout] = []
         self.gaps: list[str] = []  # a sentence for each part that the analysis gave up on
+        self.shuffles: list[FitTaint] = []
+        self.loads_weights = False
         self.pieces: list[Pieces] = []
         self.resamplings: list[FitTaint] = []
         self.named: dict[Rows, NamedRows] = {}

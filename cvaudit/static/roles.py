@@ -95,7 +95,7 @@ def names_settings(name: str) -> bool:
 
 
 def names_dataset(name: str) -> bool:
-    return _has_word(r"\w*(loader|set|gen|generator)|dl|ds|iter|mask", name)
+    return _has_word(r"\w*(loader|set|gen|generator)|dl|ds|iter|mask|folder|directory", name)
 
 
 def names_labels(name: str) -> bool:

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from cvaudit.static.facts import Site, Split
 
 ORDER = "order"  # the axis of slices and of comparisons such as `date < cutoff`
-ROLE = "role"
+ROLE = "role"  # the axis of parts that are only known by their names
+DRAWN = "drawn"  # the bound of a random sample
 _MOST_PARTS = 8
 _MOST_SIDES = 24
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)")

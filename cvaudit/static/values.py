@@ -394,7 +394,8 @@ def either(first: Value, second: Value) -> Value:
     if (
         isinstance(first, Data)
         and isinstance(second, Items | Instance | Estimator)
-        and not (first.rows or first.marks)
+        and not first.marks
+        and (not first.rows or bool(second.origins))
     ):
         return second
     if not isinstance(first, Data) or not isinstance(second, Data):
@@ -404,4 +405,5 @@ def either(first: Value, second: Value) -> Value:
         both.words, both.model = first.words or second.words, first.model or second.model
         return both
     # Mixing the rows of two branches would invent overlaps that neither has.
-    return max(first, second, key=lambda data: len(data.rows[0].sides))
+    # Of a cached file and the code that fills it, the code tells more.
+    return max(first, second, key=lambda data: (len(data.rows[0].sides), bool(data.marks)))

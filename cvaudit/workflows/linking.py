@@ -10,6 +10,8 @@ from cvaudit.model import Finding, Outcome
 from cvaudit.static.paths import is_same_file, search_word
 from cvaudit.static.source.project import Project
 
+# The path of a checkpoint is seldom in sight, so a script that only loads one is read after one that trains.
+SOME_NETWORK = "{network}"
 _LONGEST_CHAIN = 6
 _MOST_NEIGHBOURS = 20
 _READING = re.compile(rb"read_|load")
@@ -74,6 +76,8 @@ def chains(results: Results) -> Iterator[list[str]]:
                 savers[read] = [other for saved, other in saves if is_same_file(saved, read)]
             # A script that reads the file as well only edits it, or happens to use the same name.
             others = [other for other in savers[read] if other != path and read not in results[other].reads]
+            if read == SOME_NETWORK and len(others) > 1:
+                continue  # there is no telling whose it is
             nearest = max(
                 others,
                 key=lambda other: (len(os.path.commonpath([other, path])), other in chain),

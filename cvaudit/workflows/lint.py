@@ -12,7 +12,7 @@ from cvaudit.static.facts import CodeFacts
 from cvaudit.static.source.comments import Dismissals
 from cvaudit.static.source.project import Project, root_of
 from cvaudit.static.source.reader import Source
-from cvaudit.workflows.linking import Linted
+from cvaudit.workflows.linking import SOME_NETWORK, Linted
 
 _LONGEST_PATH = 6
 
@@ -47,11 +47,14 @@ def lint(project: Project, scripts: list[Source], rules: Rules) -> Linted:
         splits=len(facts.splits),
         comments=comments[path].comments,
     )
+    is_trained = any(each.estimator.is_network for each in facts.trainings)
     return Linted(
         outcome,
         frozenset(facts.followed),
-        frozenset(facts.reads),
-        frozenset(each.pattern for each in facts.saved),
+        frozenset([*facts.reads, *[SOME_NETWORK] * (facts.loads_weights and not is_trained)]),
+        frozenset(
+            [*(each.pattern for each in facts.saved), *[SOME_NETWORK] * (is_trained and bool(facts.choices))]
+        ),
         frozenset(each.pattern for each in facts.saved if each.is_submission),
         frozenset(facts.run),
     )

@@ -2,14 +2,14 @@ from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED, random_cuts
 from cvaudit.model import Finding, Subject
-from cvaudit.static.facts import CodeFacts, ModelInput, Pieces, Site
-from cvaudit.static.rows import share, sides_of
+from cvaudit.static.facts import CodeFacts, Pieces, Site, Split
+from cvaudit.static.rows import sides_of
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     reported: set[Site] = set()
-    for site, name, sample in random_cuts(facts):
-        pieces = min(_pieces_in(facts, sample), key=lambda each: each.serial, default=None)
+    for site, name, found in (*_dealt_out(facts), *_around_drawn_places(facts)):
+        pieces = min(found, key=lambda each: each.serial, default=None)
         if pieces is None or {site, pieces.site} & reported:
             continue
         reported |= {site, pieces.site}
@@ -27,20 +27,43 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         )
 
 
-def _pieces_in(facts: CodeFacts, sample: ModelInput) -> list[Pieces]:
-    carried = [each for each in sample.origins if isinstance(each, Pieces)]
-    if carried or not isinstance(table := sample.rows[0].table, int) or facts.comes_from_caller(sample.rows):
-        return [each for each in carried if each.depth == 1] or _cut_around(facts, sample)
-    # The rows were put together after the cut, in a way that was not followed.
-    return [each for each in facts.pieces if each.first_table <= table and not each.were_regrouped]
+def _dealt_out(facts: CodeFacts) -> Iterator[tuple[Site, str, list[Pieces]]]:
+    splits = {split.site: split for split in reversed(facts.splits)}
+    for site, name, sample in random_cuts(facts):
+        if carried := [each for each in sample.origins if isinstance(each, Pieces)]:
+            yield site, name, [each for each in carried if each.depth == 1]
+        elif site in splits and not facts.comes_from_caller(sample.rows):
+            yield site, name, [each for each in facts.pieces if _is_lost_before(facts, each, splits[site])]
 
 
-def _cut_around(facts: CodeFacts, positions: ModelInput) -> list[Pieces]:
-    """Find patches that are cut from one image, around positions in it that were split."""
-    return [
-        each
-        for training in facts.trainings
-        for each in training.sample.origins
-        if isinstance(each, Pieces) and each.name == "patches" and each.depth == 1 and each.is_of_one_source
-        if not sides_of(each.seen) and share(each.seen, positions.rows)
+def _is_lost_before(facts: CodeFacts, pieces: Pieces, split: Split) -> bool:
+    """Whether pieces were cut before a split, and then put together in a way that was not followed."""
+    if (
+        pieces.serial > split.serial
+        or pieces.were_regrouped
+        or any(side.split for side in sides_of(pieces.seen))
+    ):
+        return False
+    samples = [*(each.sample for each in facts.trainings), *(each.sample for each in facts.evaluations)]
+    used = (origin for sample in samples for origin in sample.origins)
+    return not any(isinstance(origin, Pieces) and origin.serial == pieces.serial for origin in used)
+
+
+def _around_drawn_places(facts: CodeFacts) -> Iterator[tuple[Site, str, list[Pieces]]]:
+    """Find patches that are cut from one whole image, around places that were drawn before."""
+    draws = [(each.serial, each.site, each.name) for each in facts.shuffles]
+    draws += [
+        (each.serial, each.site, each.name)
+        for each in facts.splits
+        if each.splitter and each.splitter.shuffles and not each.splitter.uses_groups
     ]
+    for pieces in (
+        origin for each in facts.trainings for origin in each.sample.origins if isinstance(origin, Pieces)
+    ):
+        is_of_all = pieces.is_of_one_source and pieces.depth == 1 and not sides_of(pieces.seen)
+        if (
+            is_of_all
+            and pieces.name == "patches"
+            and (earlier := [each for each in draws if each[0] < pieces.serial])
+        ):
+            yield *min(earlier)[1:], [pieces]

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, Evaluation, Training, spell
-from cvaudit.static.rows import ORDER, ROLE, Side, held_out_side, share, sides_of
+from cvaudit.static.rows import DRAWN, ORDER, ROLE, Rows, Side, held_out_side, share, sides_of
 from cvaudit.static.values import Data, constant
 
 
@@ -54,7 +54,11 @@ def _side_set_apart(facts: CodeFacts, training: Training, evaluation: Evaluation
     rows, trained = evaluation.sample.rows, sides_of(training.sample.rows)
     if side := held_out_side(rows) or facts.tail_side(rows):
         return side
-    if trained and (split := trained[-1].split) and split.sample.rows == rows:
+    if (
+        trained
+        and (split := trained[-1].split)
+        and (rows == split.sample.rows or _is_drawn_from(rows, split.sample.rows))
+    ):
         return trained[-1]
     own = [side for side in sides_of(rows) if side not in trained]
     is_named = rows in facts.named and facts.named[rows].role != "train"
@@ -63,6 +67,11 @@ def _side_set_apart(facts: CodeFacts, training: Training, evaluation: Evaluation
         for side in (*own, *set(trained) - set(sides_of(rows)))
     )
     return own[-1] if is_named and is_exact and not own[-1].column and own[-1].axis != ROLE else None
+
+
+def _is_drawn_from(rows: Rows, whole: Rows) -> bool:
+    is_drawn = any(side.low == DRAWN for side in sides_of(rows)[-1:])
+    return is_drawn and tuple(part._replace(sides=part.sides[:-1]) for part in rows) == whole
 
 
 def _is_from_another_split(training: Training, evaluation: Evaluation) -> bool:
@@ -94,4 +103,5 @@ def _has_seen(training: Training, evaluation: Evaluation) -> bool:
     if not share(training.sample.rows, evaluation.sample.rows):
         return False
     # Beside a real held-out score, the score of a part that was merged back is just a training score.
-    return _is_from_another_split(training, evaluation) or not training.is_judged
+    is_drawn = any(side.low == DRAWN for side in sides_of(evaluation.sample.rows)[-1:])
+    return _is_from_another_split(training, evaluation) or is_drawn or not training.is_judged

@@ -14,6 +14,7 @@ from cvaudit.static.libraries.attributes import Method, own_member
 from cvaudit.static.libraries.choosing import (
     CHOOSING_FUNCTIONS,
     Study,
+    best_of_folds,
     choose,
     chosen,
     compare_scores,
@@ -51,7 +52,7 @@ from cvaudit.static.libraries.table_methods import table_method
 from cvaudit.static.parts import as_part
 from cvaudit.static.paths import filled_in
 from cvaudit.static.pieces import gathered
-from cvaudit.static.roles import names_in, names_network, names_score
+from cvaudit.static.roles import names_best, names_in, names_network, names_score
 from cvaudit.static.source.reader import parse
 from cvaudit.static.source.text import PYTHON_MAGICS
 from cvaudit.static.values import (
@@ -135,7 +136,12 @@ def evaluate_call(flow: Flow, node: ast.Call) -> Value:
         else:
             call.options["**"] = value
     result = _method(callee, call) if is_method else invoke(callee, call)
-    return chosen(result, _picks(callee, call)) if name in _PICKS_BEST else result
+    if name not in _PICKS_BEST:
+        return result
+    best = best_of_folds(
+        flow, [callee, *call.values], call.site, len(call.args) == 2 and names_best(node.args[0])
+    )
+    return chosen(result, [*_picks(callee, call), *best])
 
 
 def _picks(callee: Value, call: Call) -> list[Choice]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from cvaudit.static.containers import grow
+from cvaudit.static.facts import BestOf
 from cvaudit.static.flow import Flow
 from cvaudit.static.interpreter.binding import assign, each_turn
 from cvaudit.static.interpreter.functions import define_class, define_function
@@ -30,7 +31,8 @@ def _assign(flow: Flow, node: ast.Assign | ast.AnnAssign) -> None:
     if node.value is not None:
         value = flow.evaluate(node.value)
         if flow.guards and not isinstance(node.value, ast.Constant):
-            value = chosen(value, guarding(carrying(flow.guards)))
+            best = [origin for origin in flow.guards if isinstance(origin, BestOf)]
+            value = chosen(value, [*guarding(carrying(flow.guards)), *best])
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             assign(flow, target, value, node.value)
 

@@ -9,11 +9,12 @@ from typing import Any
 from cvaudit.static.containers import tidy
 from cvaudit.static.facts import FitTaint, Origin, Site
 from cvaudit.static.flow import Flow
-from cvaudit.static.libraries.choosing import compare_scores
+from cvaudit.static.libraries.choosing import best_of_folds, compare_scores
 from cvaudit.static.libraries.scoring import compare_with_labels
 from cvaudit.static.libraries.series import subtracted
 from cvaudit.static.libraries.statistics import applied
 from cvaudit.static.paths import filled_in, text
+from cvaudit.static.roles import names_best
 from cvaudit.static.rows import ORDER, Side, Threshold, stacked
 from cvaudit.static.values import (
     CHOOSES_COLUMNS,
@@ -186,6 +187,12 @@ def compare(flow: Flow, node: ast.Compare) -> Value:
         found += compare_with_labels(flow, operands, site)
     else:
         found += compare_scores(flow, operands, [node.left, *node.comparators], site)
+        if (
+            flow.loops
+            and flow.facts.splits
+            and (best := best_of_folds(flow, operands, site, by_comparison=True))
+        ):
+            found += best * names_best(node)
     result, data = blend(operands, site), as_data(left)
     result.marks = marked(result.marks, found)
     if found and not is_equality:  # which is better, and no longer by how much

@@ -3,7 +3,18 @@
 import ast
 from collections.abc import Callable, Iterable
 
-from cvaudit.static.facts import BestScore, Choice, Evaluation, Loop, ModelInput, Score, Site, Tuned
+from cvaudit.static.facts import (
+    BestOf,
+    BestScore,
+    Choice,
+    Evaluation,
+    Loop,
+    ModelInput,
+    Origin,
+    Score,
+    Site,
+    Tuned,
+)
 from cvaudit.static.flow import Call, Flow
 from cvaudit.static.libraries.scoring import scored, scores_in
 from cvaudit.static.parts import name_rows
@@ -45,7 +56,7 @@ def _candidates(flow: Flow, score: Score, by_comparison: bool) -> Loop | None:
 
 def _what(score: Score, loop: Loop | None) -> str:
     evaluation = score.evaluation
-    if score.is_curve or (loop and loop not in evaluation.loops and not evaluation.watched):
+    if loop and loop not in evaluation.loops and not evaluation.watched:
         return "the threshold"
     if loop and loop.is_search:
         return "the settings of the model"
@@ -69,9 +80,10 @@ def choose(flow: Flow, values: Iterable[Value], site: Site, by_comparison: bool 
     for score in sorted(scores, key=lambda score: (score.site, score.evaluation.serial)):
         evaluation, loop = score.evaluation, _candidates(flow, score, by_comparison)
         is_among_others = not _is_over_batches(loop, score) if loop else _has_rival(score, scores)
-        if by_comparison if score.is_curve else not is_among_others:
+        is_along_curve = score.is_curve and not by_comparison
+        if not is_along_curve and not (is_among_others and (not score.is_curve or loop in evaluation.loops)):
             continue
-        choice = Choice(site, _what(score, loop), evaluation, score)
+        choice = Choice(site, "the threshold" if is_along_curve else _what(score, loop), evaluation, score)
         choice.loop, choice.by_comparison, choice.in_trial = loop, by_comparison, flow.in_trial
         choice.is_kept = by_comparison or bool(loop and loop.is_search)
         choices.setdefault((choice.what, evaluation.sample.rows), choice)
@@ -127,7 +139,13 @@ def _has_rival(score: Score, scores: set[Score]) -> bool:
     )
 
 
-def chosen(value: Value, choices: Iterable[Choice]) -> Value:
+def best_of_folds(flow: Flow, values: Iterable[Value], site: Site, by_comparison: bool) -> list[BestOf]:
+    """Notice the best of some scores that a loop cross-validated, which is a search written by hand."""
+    tried = (each for each in origins_of(values) if isinstance(each, Tuned) and each.loop)
+    return [BestOf(site, each) for each in tried if (each.loop in flow.loops) == by_comparison][:1]
+
+
+def chosen(value: Value, choices: Iterable[Origin]) -> Value:
     """Return a value that is kept because of these choices."""
     if not (choices := list(choices)):
         return value
@@ -156,9 +174,12 @@ def top_of(flow: Flow, ranked: Value, key: Value, item: Value, site: Site) -> Va
 
 def show(flow: Flow, values: Iterable[Value], site: Site) -> None:
     """Note that a best score is printed or logged, now that all the candidates have been tried."""
-    if not flow.facts.choices:
+    if not flow.facts.choices and not flow.facts.splits:
         return
     origins = origins_of(values)
+    for best in origins:
+        if isinstance(best, BestOf) and best.search in origins and best.search.loop not in flow.loops:
+            flow.facts.best_scores.append(BestScore(site, "The best cross-validated score", best.search))
     shown = {origin.evaluation.sample.rows for origin in origins if isinstance(origin, Score)}
     for choice in origins:
         if isinstance(choice, Choice) and choice.evaluation.sample.rows in shown:

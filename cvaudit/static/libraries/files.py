@@ -69,9 +69,8 @@ def same_call_same_rows(call: Call, values: list[Value]) -> Data:
     """Return a table that equals the one which any other call of this name and these arguments gives."""
     table = Data((Part((call.name, *map(_key, values))),))
     for value in values:
-        name_rows(
-            call.flow, pattern_of(words_of(value)).rstrip("/").rpartition("/")[2], table, call.node.lineno
-        )
+        name = pattern_of(words_of(value)).rstrip("/").rpartition("/")[2]
+        name_rows(call.flow, f"{name} {call.name}", table, call.node.lineno)
     return table
 
 

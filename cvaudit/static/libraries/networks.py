@@ -100,6 +100,7 @@ def last_training(call: Call) -> Training | None:
 
 def load_weights(network: Estimator, call: Call) -> Value:
     read_table(call)
+    call.flow.facts.loads_weights = True
     network.reloaded_in = call.flow.loops
     if (training := network.training or last_training(call)) and training.checkpoint:
         network.training = training

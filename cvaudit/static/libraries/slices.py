@@ -69,10 +69,7 @@ def _moves(flow: Flow, key: Value, source: Data) -> bool:
 
 def _cut(flow: Flow, site: Site, name: str, source: Data, loop: Loop | None) -> Pieces:
     pieces = Pieces(site, name, source.rows, loop, 0)
-    pieces.first_table, pieces.is_of_one_source = (
-        flow.tables + 1,
-        source.turn not in flow.loops and not source.single,
-    )
+    pieces.is_of_one_source = source.turn not in flow.loops and not source.single
     flow.facts.pieces += [pieces] * (source.certainty == TABLE)
     return pieces
 

@@ -8,7 +8,7 @@ from cvaudit.knowledge.classes import cv_arguments
 from cvaudit.static.facts import FitTaint, ModelInput, Split, Tuned
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.statistics import learn
-from cvaudit.static.rows import Side, narrowed, sides_of
+from cvaudit.static.rows import DRAWN, Side, narrowed, sides_of
 from cvaudit.static.values import (
     NO_ORIGINS,
     NONE,
@@ -194,7 +194,9 @@ def _cross_validation(call: Call) -> Value:
         sample.target or labels,
         constant(scoring, scoring),
     )
-    return carrying([Tuned(call.site, sample, None)])
+    tried = Tuned(call.site, sample, None)
+    tried.loop = call.flow.loops[-1] if call.flow.loops and not call.flow.in_trial else None
+    return carrying([tried])
 
 
 def _boosted_folds(call: Call) -> Value:
@@ -217,7 +219,8 @@ def _boosted_folds(call: Call) -> Value:
 
 
 def shuffled(table: Data, call: Call) -> Data:
-    return table.plus([learn(call, table, "shuffle", call.name)])
+    call.flow.facts.shuffles.append(learn(call, table, "shuffle", call.name))
+    return table.plus(call.flow.facts.shuffles[-1:])
 
 
 def _shuffle_in_place(call: Call) -> Value:
@@ -258,7 +261,7 @@ def draw_rows(table: Data, call: Call, replaces: bool) -> Data:
         return table.plus([taint])
     if replaces or call.literal(None, "frac") == 1:
         return shuffled(table, call)
-    return shuffled(table, call).like(rows=narrowed(table.rows, [Side(object(), "drawn", None, call.site)]))
+    return shuffled(table, call).like(rows=narrowed(table.rows, [Side(object(), DRAWN, None, call.site)]))
 
 
 def _resample(call: Call) -> Value:

@@ -20,7 +20,8 @@ _LONGEST_QUOTE, _MOST_QUOTED_LINES = 200, 30
 _WORDS = (
     "fit( fit_ predict cross_val _test_split random_split KFold ShuffleSplit forward( Sequential "
     "sklearn xgb lgb lightgbm catboost pycaret pyspark torch keras tensorflow Trainer( "
-    "to_csv to_parquet to_pickle to_feather to_json np.save imwrite pickle.dump( joblib.dump("
+    "to_csv to_parquet to_pickle to_feather to_json np.save imwrite pickle.dump( joblib.dump( "
+    "savemat librosa wfdb h5py"
 )
 
 

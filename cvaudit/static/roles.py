@@ -54,7 +54,7 @@ def names_score(name: str, loosely: bool = False) -> bool:
     """Some words, such as "scores", often stand for a model's output, and count only loosely."""
     words = "loss(es)?|criterion|accs?|accuracy|auc|auroc|r?mse|mae|mape|dice|dsc|m?iou|psnr|ssim|bleu"
     words += "|kappa|metrics?|correct"
-    return _has_word(words + "|score|err|error|perf|prec|oa" * loosely, name) or bool(
+    return _has_word(words + "|score|err|error|perf|prec|oa|cv" * loosely, name) or bool(
         re.search(r"(?i)(^|_)(f1|r2)($|_)", name)
     )
 

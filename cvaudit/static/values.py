@@ -354,7 +354,7 @@ def as_data(value: Value | None) -> Data:
     data = combined(tables)
     if not value.exact:
         data.rows = stacked(table.rows for table in tables if table.certainty == data.certainty)
-        data.single, data.column = False, None
+        data.single, data.column, data.transposed = False, None, False
     return data
 
 

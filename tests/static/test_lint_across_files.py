@@ -220,3 +220,15 @@ def test_marimo_cells_run_in_the_order_of_their_names(check):
     ]
     script = "import marimo\napp = marimo.App()\n" + "".join(f"@app.cell\n{cell}\n" for cell in cells)
     assert found(check({"notebook.py": script})) == [("notebook.py", 9, "fit-outside-folds")]
+
+
+def test_rows_are_followed_through_a_pickle(check):
+    saving = HELPER + 'import pickle\npickle.dump({"rows": prepare(load_rows())}, open("all.pkl", "wb"))\n'
+    using = 'import pickle\ntrain_test_split(pickle.load(open("all.pkl", "rb"))["rows"])\n'
+    assert found(check({"save.py": saving, "train.py": using})) == [("save.py", 3, "fit-outside-folds")]
+
+
+def test_a_script_that_loads_some_checkpoint_is_read_after_the_one_that_trains(check):
+    scoring = 'import torch\nnet, rows = torch.nn.Linear(4, 2), torch.load("b.pt")\n'
+    scoring += "net.load_state_dict(torch.load(newest()))\nprint(accuracy_score(rows, net(rows)))\n"
+    assert found(check({"train.py": CHOOSER.format(share=0.1), "score.py": scoring})) == []

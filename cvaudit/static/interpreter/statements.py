@@ -23,7 +23,8 @@ from cvaudit.static.values import NONE, Const, Data, Items, Value, as_data, carr
 def _expression(flow: Flow, node: ast.Expr) -> None:
     value = flow.evaluate(node.value)
     acts = isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute) and node.value.args
-    if not flow.stack and not acts:  # a notebook displays it
+    is_old_print = any(getattr(each, "id", "") == "print" for each in getattr(node.value, "elts", ()))
+    if is_old_print or (not flow.stack and not acts):  # a notebook displays it
         show(flow, [value], flow.site(node.lineno))
 
 

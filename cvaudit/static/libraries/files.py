@@ -115,7 +115,10 @@ def listing(call: Call, folder: Value | None) -> Value:
 
 
 def _open(call: Call) -> Value:
-    handle = call.flow.new_table(TABLE) if call.flow.open_ended else as_data(read_table(call)).like()
+    is_written = bool(set(str(call.literal(1, "mode", "r"))) & set("wax"))
+    handle = (
+        call.flow.new_table(TABLE) if is_written or call.flow.open_ended else as_data(read_table(call)).like()
+    )
     handle.words = words_of(call.arg(0, *_PATHS) or NONE)
     return handle
 

@@ -14,6 +14,7 @@ _CALLS = table("calls")
 _FUNCTIONS = _by_member(_CALLS["functions"])
 
 PACKAGES = frozenset([*_CALLS["packages"], *table("classes")])
+DESCRIBED_PACKAGES = frozenset(table("classes"))
 USUAL_ALIASES: dict[str, str] = _CALLS["usual_aliases"]
 METHODS = _by_member(_CALLS["methods"])
 STATISTICS = _by_member(_CALLS["statistics"])

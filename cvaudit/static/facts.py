@@ -57,7 +57,8 @@ class FitTaint(Origin):
 
     `kind` is "step", "selector", "resampling", or a key of [statistics] in calls.toml. The other kinds
     only record what was done to the rows: "series", "two-sided", "pieces", "augmented", "copies", "shuffle",
-    "random", "distinct", "derived" (one column from another) and "unknown" (a call that was not followed).
+    "random", "distinct", "derived" and "source" (one column from another),
+    and "unknown" (a call that was not followed).
     """
 
     def __init__(self, site: Site, kind: str, name: str, seen: Rows) -> None:

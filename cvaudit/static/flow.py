@@ -136,6 +136,8 @@ class Flow:
         self.branch: Branch = ()
         self.guards: Origins = NO_ORIGINS  # what the enclosing conditions were computed from
         self.steps = 0
+        self.session = Items([], keys=[])  # what a Streamlit script keeps from one run to the next
+        self.session.is_default = True
         self.graph = Estimator(Site("", 0, 0), SOME_CLASS, [], {})  # the network of a TensorFlow 1 script
         self.graph.is_network = True
 

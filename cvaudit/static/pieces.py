@@ -28,6 +28,8 @@ def gathered(flow: Flow, value: Value, made_in: tuple[Loop, ...], beside: Iterab
             swaps[origin] = origin.at_depth(origin.depth + 1)
         elif origin.kind == "augmented" and _has_twins(origin, crossed, beside):
             swaps[origin] = copies(origin)
+    if not swaps and isinstance(value, Data) and _repeats_an_image(data, crossed, beside):
+        return data.plus([FitTaint(crossed[-1].site, "copies", "A loop", data.rows)])
     if swaps:
         value = _with_swaps(value, swaps)
         data = as_data(value)
@@ -59,6 +61,13 @@ def _has_twins(augmented: FitTaint, crossed: list[Loop], beside: Iterable[Value]
         return True
     others = [each for each in beside if as_data(each).rows]
     return any(augmented not in each.origins for each in others)
+
+
+def _repeats_an_image(data: Data, crossed: list[Loop], beside: Iterable[Value]) -> bool:
+    """Whether an inner loop stores one variant after another of a row that is stored already."""
+    is_counted = not any(as_data(each).rows for each in crossed[-1].variables)
+    is_stored = any(as_data(each).single and as_data(each).turn is data.turn for each in beside)
+    return data.single and data.turn in crossed[:-1] and is_counted and is_stored
 
 
 def copies(augmented: FitTaint) -> FitTaint:

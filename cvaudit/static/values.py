@@ -86,6 +86,7 @@ class Data(Value):
     certainty = OPAQUE
     picks: tuple[Side, ...] = ()  # the rows that it selects when it is used as a mask
     by: frozenset[str] | None = None  # the keys, between groupby and the aggregation
+    group_of: frozenset[str] | None = None  # the keys, on one group that a function is applied to
     windowed = False  # between rolling and the aggregation
     counter: tuple[Value, Value, Value] | None = None  # a loop's running number: start, stop and step
     length_of: Rows = ()

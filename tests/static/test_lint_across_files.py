@@ -232,3 +232,16 @@ def test_a_script_that_loads_some_checkpoint_is_read_after_the_one_that_trains(c
     scoring = 'import torch\nnet, rows = torch.nn.Linear(4, 2), torch.load("b.pt")\n'
     scoring += "net.load_state_dict(torch.load(newest()))\nprint(accuracy_score(rows, net(rows)))\n"
     assert found(check({"train.py": CHOOSER.format(share=0.1), "score.py": scoring})) == []
+
+
+@pytest.mark.parametrize(
+    ("reading", "scoring", "rules"),
+    [
+        ('pd.read_csv("rows.csv")', "accuracy", ["scored-on-training-rows"]),
+        ('pd.read_csv("rows.csv")', "train_accuracy", []),
+        ("load_iris(as_frame=True).frame", "accuracy", []),
+    ],
+)
+def test_a_script_that_holds_nothing_out(check, reading, scoring, rules):
+    script = f'table = {reading}\n{scoring} = SVC().fit(table, table["label"]).score(table, table["label"])\n'
+    assert [rule for *_, rule in found(check({"train.py": script}))] == rules

@@ -1,12 +1,40 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, Evaluation, Training, spell
+from cvaudit.static.roles import names_score, role_in
 from cvaudit.static.rows import DRAWN, ORDER, ROLE, Rows, Side, held_out_side, share, sides_of
 from cvaudit.static.values import Data, constant
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
+    yield from _despite_a_split(facts)
+    yield from islice(_with_no_split(facts), 1)
+
+
+def _with_no_split(facts: CodeFacts) -> Iterator[Finding]:
+    if facts.splits or facts.judged or any(named.role != "train" for named in facts.named.values()):
+        return
+    for each in facts.evaluations:
+        training, rows = each.training, each.sample.rows
+        if not training or not training.sample.labels or training.sample.rows != rows or not each.scored:
+            continue
+        line = facts.at(each.scored, "scored here")
+        # Generated and bundled data serve to illustrate, and their score is no claim.
+        is_read = isinstance(table := rows[0].table, tuple) and str(table[0]).startswith("read_")
+        is_plain = is_read and not each.is_guess and _has_seen(training, each)
+        if is_plain and names_score(line.source.partition("#")[0]) and role_in(line.source) != "train":
+            yield Finding(
+                "scored-on-training-rows",
+                "warning",
+                "The only score is of the rows that the model was fitted on, so it says nothing of new rows.",
+                "Hold some rows out, or cross-validate.",
+                locations=[facts.at(training.site, "fitted here"), line],
+            )
+
+
+def _despite_a_split(facts: CodeFacts) -> Iterator[Finding]:
     reported = set()
     # A part that some model learns from and is then judged elsewhere is a training part, whatever its place.
     training_parts = {

@@ -17,15 +17,19 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
             or not are_the_same(sample.labels.rows, sample.rows)
         ):
             continue
-        for taint in sorted(taints(sample.sure, "derived"), key=lambda each: each.serial):
-            if sample.target not in taint.columns or taint in sample.labels.origins or taint.site in reported:
+        for taint in sorted(taints(sample.sure, "derived", "source"), key=lambda each: each.serial):
+            is_copy = sample.target in taint.columns and taint not in sample.labels.origins
+            is_source = taint.kind == "source" and taint.name == sample.target
+            if not (is_copy or is_source) or taint.site in reported:
                 continue
             reported.add(taint.site)
             yield Finding(
                 "target-leak",
                 "error",
-                f"{taint.name!r} is computed from the target {sample.target!r}, and is a feature.",
-                f"Drop {taint.name!r} along with {sample.target!r}.",
+                f"{taint.name!r} is computed from the target {sample.target!r}, and is a feature."
+                if is_copy
+                else f"The target {sample.target!r} is computed from a column that is among the features.",
+                f"Drop {repr(taint.name) if is_copy else 'that column'} along with {sample.target!r}.",
                 columns=[taint.name],
                 locations=[facts.at(taint.site, "computed here"), facts.at(site, "used here")],
                 subject=Subject("feature", taint.name),

@@ -150,7 +150,8 @@ def _final_score(choice: Choice, on_same_rows: list[Evaluation]) -> Site | None:
     if chooser.watched:
         return next((each.scored for each in scored if each.training is chooser.training), choice.shown)
     if _is_between_folds(choice):
-        is_best_fold = choice.loop and choice.loop.folds and choice.score and not choice.score.is_averaged
+        is_luckiest = choice.loop and (choice.loop.folds or choice.is_kept)
+        is_best_fold = is_luckiest and choice.score and not choice.score.is_averaged
         return choice.shown if is_best_fold else None
     for later in scored:
         if choice in later.choices:

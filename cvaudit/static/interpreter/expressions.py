@@ -17,6 +17,7 @@ from cvaudit.static.libraries.arithmetic import compare, negate, operate, truth
 from cvaudit.static.libraries.attributes import History, attribute, own_member
 from cvaudit.static.libraries.choosing import guarding, top_of
 from cvaudit.static.libraries.indexing import read, subscript_parts
+from cvaudit.static.libraries.scoring import scores_in
 from cvaudit.static.libraries.slices import Slice
 from cvaudit.static.parts import name_rows
 from cvaudit.static.paths import text
@@ -129,7 +130,9 @@ def _item(flow: Flow, owner: Value, key: Value, accessor: str, node: ast.Subscri
         return read(flow, owner, key, accessor, node.lineno)
     if isinstance(owner, Ref) and owner.package == "numpy":  # np.c_[a, b]
         return combined([key])
-    return owner if isinstance(owner, Estimator) else carrying(key.origins)
+    if isinstance(owner, Estimator):  # a step of a pipeline, or one total of a meter
+        return carrying(owner.learned) if scores_in(carrying(owner.learned)) else owner
+    return carrying(key.origins)
 
 
 def _sequence(flow: Flow, node: ast.List | ast.Tuple | ast.Set) -> Value:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from cvaudit.static.containers import grow
-from cvaudit.static.facts import BestOf
+from cvaudit.static.facts import BestOf, Choice
 from cvaudit.static.flow import Flow
 from cvaudit.static.interpreter.binding import assign, each_turn
 from cvaudit.static.interpreter.functions import define_class, define_function
@@ -66,8 +66,13 @@ def _if(flow: Flow, node: ast.If, is_first_turn: bool = True) -> bool:
     test = _condition(flow, node.test)
     holds = truth(test)
     if holds is None:
-        for choice in guarding(test):
-            choice.is_kept = not _only_notes(node) and (choice.is_kept or _keeps_something(node))
+        for choice in (origin for origin in test.origins if isinstance(origin, Choice)):
+            if (
+                choice.site == flow.site(choice.site.line)
+                and node.lineno <= choice.site.line <= node.body[0].lineno
+            ):
+                is_sure = choice.is_kept or not choice.by_comparison  # as in `score == max(scores)`
+                choice.is_kept = not _only_notes(node) and (is_sure or _keeps_something(node))
         leaves = flow.branches([node.body, node.orelse], test.origins)
     elif test.is_default:
         blocks = [node.orelse, node.body] if holds else [node.body, node.orelse]

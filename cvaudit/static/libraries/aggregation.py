@@ -40,6 +40,7 @@ def aggregate(table: Data, call: Call) -> Value:
     if isinstance(how, Data):  # a mapping
         return blend([table, carrying(how.origins)], call.site, ("ranking",))
     part = table.like()
+    part.group_of = table.by
     by_row = is_row_wise(call.arg(1, "axis")) or call.name in ("map", "applymap", "progress_map")
     part.single |= table.by is None and (by_row or table.windowed or table.column is not None)
     if table.by is None and table.column is None and not part.single:

@@ -172,7 +172,7 @@ def compare(flow: Flow, node: ast.Compare) -> Value:
     if isinstance(op, ast.In | ast.NotIn) and isinstance(left, Const) and isinstance(right, Items):
         names = column_names(Items(right.keys, right.exact) if right.keys else right)
         if names:
-            return Const((left.value in names) == isinstance(op, ast.In), left.is_default)
+            return Const((left.value in names) == isinstance(op, ast.In), left.is_default or right.is_default)
     if isinstance(op, ast.In | ast.NotIn) and _is_text(left) and _is_text(right):
         return Const(
             (constant(left) in constant(right)) == isinstance(op, ast.In), left.is_default or right.is_default

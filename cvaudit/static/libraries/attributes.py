@@ -42,6 +42,8 @@ class Method(Value):
 
 def attribute(flow: Flow, owner: Value, node: ast.Attribute) -> Value:
     name = node.attr
+    if isinstance(owner, Ref) and (owner.package, name) == ("streamlit", "session_state"):
+        return flow.session
     if isinstance(owner, Ref):
         return Ref(f"{owner.dotted[:200]}.{name}")
     if isinstance(owner, Instance | Class):
@@ -122,7 +124,7 @@ def _fitted_attribute(flow: Flow, estimator: Estimator, node: ast.Attribute) -> 
     if name in ("transform", "fit_transform", "predict", "predict_proba"):
         return Method(estimator, name)
     if name in ("history", "evals_result_") and training:
-        return _history(flow, training, flow.site(node.lineno))
+        return history(flow, training, flow.site(node.lineno))
     if name == "module":  # of a network that is spread over several devices
         return estimator
     is_search = training and training.estimator.of.is_among("searches")
@@ -148,7 +150,7 @@ class History(Items):
     """The scores of each epoch. Only those whose names start with "val" are of held-out rows."""
 
 
-def _history(flow: Flow, training: Training, site: Site) -> Value:
+def history(flow: Flow, training: Training, site: Site) -> Value:
     with flow.looping(site) as epochs:
         scores = [Score(site, each, flow.loops, is_curve=False) for each in training.watches]
     for score in scores:

@@ -103,7 +103,11 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
 
 
 def _is_unknown(estimator: Estimator) -> bool:
-    return bool(estimator.name) and estimator.learns is None and estimator.of.package not in library.PACKAGES
+    return (
+        bool(estimator.name)
+        and estimator.learns is None
+        and estimator.of.package not in library.DESCRIBED_PACKAGES
+    )
 
 
 def _unknown_step(step: Estimator, site: Site, seen: Rows) -> FitTaint:

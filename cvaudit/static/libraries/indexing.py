@@ -148,6 +148,7 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
         return table
     result, site = table.like(), flow.site(line)
     result.is_index = table.is_index
+    result.marks = marked(result.marks, taints(key.origins, "resampling"))
     shuffles = taints(key.origins, "shuffle")
     if drawn := shuffles or taints(
         key.origins - table.origins, "random"
@@ -203,22 +204,23 @@ def write(flow: Flow, table: Data, key: Value, value: Value, accessor: str, line
     if table.rows:
         applied(origins, flow.site(line))
     names = column_names(column_key)
-    marks = without_columns(table, column_key) if names and whole else table.marks
     if names and whole and isinstance(value, Data):
         origins |= frozenset(_derivation(flow, table, value, names, line))
+    marks = without_columns(table, column_key) if names and whole else table.marks
     if names and table.column not in (None, *names):  # it has several columns after all
         table.column, table.parent = (table.column, table.parent) if table.single else (None, None)
     replace_marks(table, marked_under(marks, origins, column_key), table.is_summary)
 
 
 def _derivation(flow: Flow, table: Data, value: Data, names: list[str], line: int) -> list[FitTaint]:
-    """Note a column that is computed row by row from another, as an encoded label is."""
+    """Note, on both of them, that a column is computed row by row from another, as an encoded label is."""
     source = value.column
     is_own = value.origins - table.marks.get(source, NO_ORIGINS) - table.marks.get(None, NO_ORIGINS)
     if source in (None, SOME_COLUMN, *names) or value.rows != table.rows or value.is_summary or is_own:
         return []
     taint = FitTaint(flow.site(line), "derived", names[0], table.rows)
     taint.columns = frozenset([str(source)])
+    table.marks = marked(table.marks, [FitTaint(taint.site, "source", names[0], table.rows)], source)
     return [taint]
 
 

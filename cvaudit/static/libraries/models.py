@@ -5,6 +5,7 @@ from collections.abc import Callable
 from cvaudit.knowledge.classes import ClassName, Watching, watching
 from cvaudit.static.facts import Choice, Evaluation, ModelInput, Training
 from cvaudit.static.flow import Call
+from cvaudit.static.libraries.attributes import history, own_member
 from cvaudit.static.libraries.files import save
 from cvaudit.static.libraries.scoring import scored
 from cvaudit.static.libraries.splits import record_split, resolve_cv, sample_of
@@ -66,6 +67,11 @@ def train(estimator: Estimator, call: Call, position: int = 0) -> None:
         split = record_split(call, "validation", sample, Splitter(call.site, "validation_split"))
         split.name = "validation_split"
     _stop_on_watched(estimator, call, training)
+    for callback in leaves(call.arg(None, "callbacks") or NONE):
+        if isinstance(callback, Instance) and (method := own_member(callback, "on_epoch_end")):
+            callback.attributes["model"], logs = estimator, history(call.flow, training, call.site)
+            with call.flow.looping(call.site):
+                call.flow.invoke(method, call.passing(Data(), logs))
 
 
 def model_of(owner: Data | Instance, call: Call) -> Estimator:

@@ -241,7 +241,9 @@ def _random_numbers(call: Call) -> Value:
     """Handle `rand` and `choice`, whose results may go on to pick rows."""
     table = as_data(call.arg(0))
     if table.rows and not table.counter and not table.is_summary:
-        return table.like()
+        is_of_one_class = any(side.picks_category for side in sides_of(table.rows)[-1:])
+        replaces = call.name == "choice" and call.literal(2, "replace", True)
+        return draw_rows(table, call, replaces) if is_of_one_class else table.like()
     numbers = call.flow.new_table()
     return numbers.plus([learn(call, numbers, "random", call.name)])
 
@@ -254,10 +256,15 @@ def _shuffle(call: Call) -> Value:
 def draw_rows(table: Data, call: Call, replaces: bool) -> Data:
     """Handle `sample` and `resample`: a shuffle, a random part, or the rebalancing of one class."""
     sides = sides_of(table.rows)
-    if table.by is not None or (sides and sides[-1].picks_category and not sides[-1].is_among):
+    keys = table.group_of if table.by is None else table.by
+    is_stratified = keys is not None and call.arg(None, "frac") is not None and not replaces
+    if (keys is not None and not is_stratified) or (
+        sides and sides[-1].picks_category and not sides[-1].is_among
+    ):
         if call.literal(None, "frac") == 1 and not replaces:
             return shuffled(table, call)
         taint = learn(call, table, "resampling", "Oversampling" if replaces else "Undersampling")
+        taint.columns |= keys or frozenset()
         return table.plus([taint])
     if replaces or call.literal(None, "frac") == 1:
         return shuffled(table, call)

@@ -15,7 +15,7 @@ from cvaudit.static.libraries.slices import Slice
 from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
 from cvaudit.static.pieces import flattened, stacked_copies
 from cvaudit.static.roles import names_augmentation, names_in, names_labels
-from cvaudit.static.rows import Part, Rows, narrowed, share, sides_of, stacked
+from cvaudit.static.rows import ORDER, Part, Rows, narrowed, share, sides_of, stacked
 from cvaudit.static.values import (
     NONE,
     Const,
@@ -164,11 +164,19 @@ def _aligned(columns: Data, rows: Rows) -> Data:
 
 
 def _hand_resampling(call: Call, tables: list[Data]) -> list[FitTaint]:
-    """Find rows of one class that are stacked onto a table that already holds them."""
+    """Find rows of one class that are stacked onto a table that holds them, or cut to match another."""
     for whole, copies in permutations([table for table in tables if table.rows][:4], 2):
         outer, inner = set(sides_of(whole.rows)), set(sides_of(copies.rows))
         if outer < inner and share(whole.rows, copies.rows) and all(s.picks_category for s in inner - outer):
             return [learn(call, copies, "resampling", "Oversampling")]
+        extra = [side for side in sides_of(copies.rows) if side not in outer]
+        is_other_class = (
+            len(extra) == 2
+            and extra[0].picks_category
+            and any(side.axis == extra[0].axis for side in outer - inner)
+        )
+        if is_other_class and extra[1].axis == ORDER and extra[1].is_partition:  # the head of a class
+            return [learn(call, copies, "resampling", "Undersampling")]
     return []
 
 

@@ -218,13 +218,17 @@ def _reshape(table: Data, call: Call) -> Value:
     first = first.items[0] if isinstance(first, Items) and first.items else first
     result = table.like()
     result.picks = table.picks
-    if (
-        constant(first) == -1
-        and any(names_window(name) for node in call.node.args for name in names_in(node))
-        and not taints(table.origins, "pieces", "series")
-    ):
+    if _cuts_segments(call, constant(first) == -1) and not taints(table.origins, "pieces", "series"):
         return cut_in_pieces(call, table)
     return flattened(call.flow, result) if constant(first) == -1 and not table.single else result
+
+
+def _cuts_segments(call: Call, has_any_number_of_rows: bool) -> bool:
+    """Whether a reshape is like `signal.reshape(-1, window)`, or `signal[: n * size].reshape(n, size)`."""
+    sizes = {name for node in call.node.args for name in names_in(node)}
+    end = getattr(getattr(call.receiver_node, "slice", None), "upper", None)
+    is_trimmed = isinstance(end, ast.BinOp) and isinstance(end.op, ast.Mult) and sizes >= set(names_in(end))
+    return is_trimmed or (has_any_number_of_rows and any(map(names_window, sizes)))
 
 
 def _sort(table: Data, call: Call) -> Value:

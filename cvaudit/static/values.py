@@ -82,6 +82,7 @@ class Data(Value):
     """A table, a column, an array, a number computed from one, or anything unknown."""
 
     column: str | None = None
+    known_columns: frozenset[str] = frozenset()  # those that were read from this very table
     single = False  # one row, or one element: a summary of it learns nothing from other rows
     certainty = OPAQUE
     picks: tuple[Side, ...] = ()  # the rows that it selects when it is used as a mask

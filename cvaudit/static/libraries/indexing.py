@@ -115,6 +115,7 @@ def columns(table: Data, key: Value) -> Data:
     else:
         result = table.like(marked({}, NO_ORIGINS.union(*_marks_of(table, names).values())))
         result.column = names[0]
+        table.known_columns |= {names[0]}
     result.by, result.windowed = table.by, table.windowed
     result.parent = None if isinstance(key, Items) else table
     return result
@@ -220,7 +221,8 @@ def _derivation(flow: Flow, table: Data, value: Data, names: list[str], line: in
         return []
     taint = FitTaint(flow.site(line), "derived", names[0], table.rows)
     taint.columns = frozenset([str(source)])
-    table.marks = marked(table.marks, [FitTaint(taint.site, "source", names[0], table.rows)], source)
+    if source in table.known_columns:
+        table.marks = marked(table.marks, [FitTaint(taint.site, "source", names[0], table.rows)], source)
     return [taint]
 
 

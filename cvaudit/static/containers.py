@@ -1,20 +1,10 @@
 """Lists, tuples, sets and dicts."""
 
 from cvaudit.static.flow import Call, Flow, any_of
+from cvaudit.static.marks import CHOOSES_COLUMNS, taints
 from cvaudit.static.paths import named_setting
 from cvaudit.static.pieces import flattened, gathered
-from cvaudit.static.values import (
-    CHOOSES_COLUMNS,
-    NONE,
-    Const,
-    Data,
-    Items,
-    Value,
-    as_data,
-    carrying,
-    constant,
-    taints,
-)
+from cvaudit.static.values import NONE, Const, Data, Items, Value, as_data, carrying, constant
 
 MOST_ITEMS = 200
 

@@ -112,6 +112,7 @@ class Loop:
     def __init__(self, site: Site, first_table: int, is_open: bool) -> None:
         self.site, self.is_open = site, is_open  # an open loop has an unknown number of turns
         self.is_over_batches = False
+        self.counts_folds = False  # by the name of its variable
         self.folds: Split | None = None  # the split whose folds it goes through
         self.is_search = False  # its turns are the trials of Optuna or the like
         self.serial = next(_SERIALS)

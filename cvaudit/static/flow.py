@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from cvaudit.static.facts import Branch, CalledSite, CodeFacts, Loop, Site
+from cvaudit.static.marks import NO_ORIGINS, Origins
 from cvaudit.static.rows import Part, Rows
 from cvaudit.static.source.project import Project
 from cvaudit.static.values import (
-    NO_ORIGINS,
     NONE,
     OPAQUE,
     SOME_CLASS,
@@ -20,7 +20,6 @@ from cvaudit.static.values import (
     Estimator,
     Function,
     Items,
-    Origins,
     Value,
     as_data,
     carrying,

@@ -7,8 +7,8 @@ from itertools import permutations
 from typing import NamedTuple
 
 from cvaudit.static.facts import CodeFacts, Evaluation, FitTaint, ModelInput, Origin, Site, Split
+from cvaudit.static.marks import taints
 from cvaudit.static.rows import ORDER, Rows, Side, share, sides_of
-from cvaudit.static.values import taints
 
 _MOST_NAMED = 40
 

@@ -2,9 +2,10 @@
 
 from cvaudit.static.facts import Evaluation, FitTaint, ModelInput, NamedRows
 from cvaudit.static.flow import Flow
+from cvaudit.static.marks import NO_ORIGINS
 from cvaudit.static.roles import names_dataset, names_labels, role_in
 from cvaudit.static.rows import ROLE, narrowed, role_side, sides_of
-from cvaudit.static.values import NO_ORIGINS, Data, Items, Value, as_data
+from cvaudit.static.values import Data, Items, Value, as_data
 
 
 def name_rows(flow: Flow, name: str, value: Value, line: int) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from cvaudit.static.facts import FitTaint, Loop, Origin, Pieces, Score
 from cvaudit.static.flow import Flow
-from cvaudit.static.values import Data, Items, Value, as_data, origins_of, taints
+from cvaudit.static.marks import taints
+from cvaudit.static.values import Data, Items, Value, as_data, origins_of
 
 
 def gathered(flow: Flow, value: Value, made_in: tuple[Loop, ...], beside: Iterable[Value] = ()) -> Value:

@@ -98,6 +98,10 @@ def names_dataset(name: str) -> bool:
     return _has_word(r"\w*(loader|set|gen|generator)|dl|ds|iter|mask|folder|directory", name)
 
 
+def names_fold(name: str) -> bool:
+    return _has_word("fold", name)
+
+
 def names_labels(name: str) -> bool:
     return _has_word("y|labels?|targets?|class|outcome", name)
 

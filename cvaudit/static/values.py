@@ -9,18 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from cvaudit.knowledge import calls as library
 from cvaudit.knowledge.classes import UNKNOWN, Arguments, ClassName, Learns
-from cvaudit.static.facts import FitTaint, Loop, Origin, Site, Split, Training
+from cvaudit.static.facts import Loop, Origin, Site, Split, Training
+from cvaudit.static.marks import NO_ORIGINS, Marks, Origins, marked, merged, taints
 from cvaudit.static.rows import Rows, Side, stacked
 
 if TYPE_CHECKING:
     from cvaudit.static.flow import Scope
 
-Origins = frozenset[Origin]
-Marks = dict[str | None, Origins]  # by column, or under None for all columns. Never changed in place.
-NO_ORIGINS: Origins = frozenset()
 SOME_COLUMN = "\0"  # the name of a column whose name the code does not show
 
-CHOOSES_COLUMNS = ("ranking", "spread", "selector")  # kinds of taint that a list of names can carry
 
 # How surely a value is a table. Where two meet, the surer one gives the rows of the result.
 SUMMARY, OPAQUE, TABLE = 1, 2, 3
@@ -299,30 +296,12 @@ def origins_of(values: Iterable[Value]) -> Origins:
     return NO_ORIGINS.union(*[value.origins for value in values])
 
 
-def taints(origins: Iterable[Origin], *kinds: str) -> list[FitTaint]:
-    return [origin for origin in origins if isinstance(origin, FitTaint) and origin.kind in kinds]
-
-
-def marked(marks: Marks, origins: Iterable[Origin], column: str | None = None) -> Marks:
-    added = frozenset(origins)
-    return {**marks, column: marks.get(column, NO_ORIGINS) | added} if added else marks
-
-
 def marked_under(marks: Marks, origins: Origins, key: Value | None) -> Marks:
     """Mark the columns that the key names, or all of them if the code does not show the names."""
     names = column_names(key)
     for name in names or ():
         marks = marked(marks, origins, name)
     return marks if names else marked(marks, origins)
-
-
-def merged(first: Marks, second: Marks) -> Marks:
-    if not first or not second or first is second:
-        return first or second
-    both = first | second
-    for column in first.keys() & second.keys():
-        both[column] = first[column] | second[column]
-    return both
 
 
 def carrying(origins: Iterable[Origin]) -> Data:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from cvaudit.static.facts import CodeFacts, FitTaint, ModelInput, Site, Split, Tuned, spell, spell_object
 from cvaudit.static.holdouts import Holdout
+from cvaudit.static.marks import Origins, taints
 from cvaudit.static.roles import names_score
 from cvaudit.static.rows import Rows, held_out_side, share, sides_of
-from cvaudit.static.values import Estimator, Origins, Splitter, origins_of, taints
+from cvaudit.static.values import Estimator, Splitter, origins_of
 
 LEARNING = ("step", "selector", "statistic", "spread", "extreme", "total", "ranking")
 UNVERIFIED = "(unverified: no data was read)"

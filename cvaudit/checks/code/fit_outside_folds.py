@@ -20,7 +20,15 @@ def check(facts: CodeFacts) -> Iterator[Finding | NotChecked]:
         )
     # A fault that only the folds of a search suffer comes last, and is a note.
     holdouts = sorted(facts.holdouts, key=partial(only_tunes, facts))
-    pairs = [(taint, held) for held in holdouts for taint in held.tainted_by_held_rows(*LEARNING)]
+    pairs = [
+        (taint, held)
+        for held in holdouts
+        for taint in held.tainted_by_held_rows(*LEARNING)
+        # A ranking on the held-out rows alone is a choice, which another rule speaks of.
+        if not (
+            taint.kind == "ranking" and taint.reads_labels and held.training and taint.seen == held.held.rows
+        )
+    ]
     with_labels = {taint for taint, held in pairs if taint.reads_labels or held.target in taint.columns}
     for taints, holdout in by_cause(pairs):
         first, from_labels = taints[0], not with_labels.isdisjoint(taints)

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from cvaudit.checks.code._shared import UNVERIFIED, folds_of, random_cuts
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, FitTaint, ModelInput
+from cvaudit.static.marks import taints
 from cvaudit.static.rows import share
-from cvaudit.static.values import taints
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

@@ -5,8 +5,8 @@ from cvaudit.checks.code._shared import learned_from
 from cvaudit.model import Finding, Subject
 from cvaudit.static.facts import CodeFacts, ModelInput, Origin, Reach
 from cvaudit.static.holdouts import Holdout
+from cvaudit.static.marks import taints
 from cvaudit.static.rows import ORDER, are_the_same, sides_of
-from cvaudit.static.values import taints
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from cvaudit.checks.code._shared import LEARNING, by_cause, part_names
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, spell
+from cvaudit.static.marks import taints
 from cvaudit.static.roles import names_entity
-from cvaudit.static.values import taints
 
 _PROJECTIONS = ("Isomap", "MDS", "PCA", "SVD", "TSNE", "UMAP")
 
@@ -19,6 +19,7 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         # A projection of the held-out rows that no model meets is drawn as a picture.
         if not taint.name.endswith(_PROJECTIONS)
         or any(taint in each.sample.origins for each in facts.evaluations)
+        if facts.role_of(taint.seen) != "train"
         # What sums up one patient's rows is that patient's own feature.
         if not any(map(names_entity, taint.keys)) or holdout.target in taint.columns
     ]

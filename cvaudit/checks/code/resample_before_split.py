@@ -5,8 +5,8 @@ from cvaudit.checks.code._shared import by_cause, is_folded, model_name, only_tu
 from cvaudit.model import Finding, Subject
 from cvaudit.static.facts import CodeFacts, FitTaint, Site, spell_object
 from cvaudit.static.holdouts import Holdout
+from cvaudit.static.marks import taints
 from cvaudit.static.roles import names_labels
-from cvaudit.static.values import taints
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

@@ -82,6 +82,8 @@ def _side_set_apart(facts: CodeFacts, training: Training, evaluation: Evaluation
     rows, trained = evaluation.sample.rows, sides_of(training.sample.rows)
     if side := held_out_side(rows) or facts.tail_side(rows):
         return side
+    if training.carried_across in evaluation.loops and evaluation.is_judged and sides_of(rows):
+        return sides_of(rows)[-1]
     if (
         trained
         and (split := trained[-1].split)
@@ -110,8 +112,8 @@ def _is_from_another_split(training: Training, evaluation: Evaluation) -> bool:
 def _is_carried_over(training: Training, evaluation: Evaluation, side: Side) -> bool:
     """Whether one network or forest is trained on in each fold. A linear model forgets where it started."""
     model = training.estimator
-    if training.carried_across and training.carried_across.folds is side.split:
-        return True
+    if (loop := training.carried_across) and loop in evaluation.loops:
+        return loop.folds is side.split and evaluation.is_judged
     if not side.split or side.split.kind != "folds" or constant(model.options.get("warm_start")) is not True:
         return False
     is_ensemble = any(word in model.name for word in ("Forest", "Trees", "Boosting", "Bagging"))

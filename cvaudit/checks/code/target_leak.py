@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from cvaudit.checks.code._shared import learned_from
 from cvaudit.model import Finding, Subject
 from cvaudit.static.facts import CodeFacts
+from cvaudit.static.marks import taints
 from cvaudit.static.rows import are_the_same
-from cvaudit.static.values import taints
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cvaudit.checks.code._shared import has_test_part, is_called_a_score, searches_behind, settings_of
 from cvaudit.model import Finding, Severity, Subject
 from cvaudit.static.facts import Choice, CodeFacts, Evaluation, Site, spell
+from cvaudit.static.marks import taints
 from cvaudit.static.rows import ROLE, Rows, held_out_side, share, sides_of
 
 _MOST_LATER = 200  # evaluations to look through after a choice
@@ -37,6 +38,27 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
         reported |= {key, choice.site}
         yield _finding(facts, choice, final)
     yield from _searched_before_the_split(facts, reported)
+    yield from _columns_chosen(facts)
+
+
+def _columns_chosen(facts: CodeFacts) -> Iterator[Finding]:
+    pairs = [
+        (taint, each)
+        for each in facts.judged
+        if each.scored
+        for taint in taints(each.sample.origins, "ranking")
+    ]
+    for taint, scored in {
+        taint: each.scored for taint, each in pairs if taint.seen == each.sample.rows and taint.reads_labels
+    }.items():
+        yield Finding(
+            "test-set-reuse",
+            "warning",
+            f"The {taint.name} on the held-out rows chooses the columns, and those rows then give the score.",
+            "Rank the columns on a validation part of the training rows, or by cross-validating them.",
+            evidence={"chooses": "the columns"},
+            locations=[facts.at(taint.site, "chosen here"), facts.at(scored or taint.site, "scored here")],
+        )
 
 
 def _finding(facts: CodeFacts, choice: Choice, final: Site) -> Finding:

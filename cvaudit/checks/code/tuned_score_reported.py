@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from cvaudit.checks.code._shared import is_called_a_score
+from cvaudit.checks.code._shared import is_called_a_score, searches_behind
 from cvaudit.model import Finding, Subject
-from cvaudit.static.facts import CodeFacts, Site, spell
+from cvaudit.static.facts import BestScore, CodeFacts, Site, spell
 from cvaudit.static.rows import ORDER, Rows, share, sides_of
 
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     reported: set[Site] = set()
     has_outer_evaluation = cache(partial(_has_outer_evaluation, facts))
-    for site, spelled, search in facts.best_scores:
+    for site, spelled, search in (*facts.best_scores, *_scored_again(facts)):
         rows = search.sample.rows
         if {site, search.site} & reported or facts.comes_from_caller(rows) or has_outer_evaluation(rows):
             continue
@@ -29,6 +29,16 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
             locations=[facts.at(site, "reported here"), facts.at(search.site, "searched here")],
             subject=Subject("tuning"),
         )
+
+
+def _scored_again(facts: CodeFacts) -> Iterator[BestScore]:
+    """Cross-validating a search's winner on the rows that chose it only repeats its best score."""
+    for split in facts.splits:
+        for search in (
+            searches_behind(split.estimator) if split.estimator and split.kind == "cross-validation" else ()
+        ):
+            if search.sample.rows == split.sample.rows and search.model:
+                yield BestScore(split.site, "The winner's score", search)
 
 
 def _has_outer_evaluation(facts: CodeFacts, rows: Rows) -> bool:

@@ -9,8 +9,9 @@ from cvaudit.static.facts import Loop, Split
 from cvaudit.static.flow import Flow, any_of
 from cvaudit.static.libraries.indexing import subscript_parts, write
 from cvaudit.static.libraries.scoring import as_named, is_predicted
+from cvaudit.static.marks import marked
 from cvaudit.static.parts import as_part, name_rows
-from cvaudit.static.roles import names_batch
+from cvaudit.static.roles import names_batch, names_fold, names_in
 from cvaudit.static.rows import Part, Side, narrowed, sides_of
 from cvaudit.static.values import (
     NONE,
@@ -26,7 +27,6 @@ from cvaudit.static.values import (
     as_data,
     constant,
     leaves,
-    marked,
 )
 
 _MOST_REPEATS = 64  # nested loops over short lists are gone through turn by turn, up to this many in all
@@ -151,6 +151,7 @@ def each_turn(
         if len(turns) * flow.repeats > _MOST_REPEATS or (plain and len(turns) > _MOST_CONSTANTS):
             turns = None
     with flow.looping(flow.site(iterable.lineno), None if turns is None else len(turns)) as loop:
+        loop.counts_folds = any(map(names_fold, names_in(target)))
         loop.is_over_batches = loop.is_open and (names_batch(iterable) or names_batch(target))
         for turn in [_changing(element_of(value), loop)] if turns is None else turns:
             loop.folds = _folds_in(turn)

@@ -19,13 +19,13 @@ from cvaudit.static.libraries.choosing import guarding, top_of
 from cvaudit.static.libraries.indexing import read, subscript_parts
 from cvaudit.static.libraries.scoring import scores_in
 from cvaudit.static.libraries.slices import Slice
+from cvaudit.static.marks import CHOOSES_COLUMNS, taints
 from cvaudit.static.parts import name_rows
 from cvaudit.static.paths import text
 from cvaudit.static.pieces import gathered
 from cvaudit.static.roles import role_of_part, words_in
 from cvaudit.static.rows import sides_of
 from cvaudit.static.values import (
-    CHOOSES_COLUMNS,
     NONE,
     Const,
     Data,
@@ -40,7 +40,6 @@ from cvaudit.static.values import (
     combined,
     constant,
     origins_of,
-    taints,
 )
 
 _BUILTINS = {*dir(builtins), "display", "get_ipython", "xrange"}
@@ -130,6 +129,8 @@ def _item(flow: Flow, owner: Value, key: Value, accessor: str, node: ast.Subscri
         return read(flow, owner, key, accessor, node.lineno)
     if isinstance(owner, Ref) and owner.package == "numpy":  # np.c_[a, b]
         return combined([key])
+    if isinstance(owner, Estimator) and as_data(key).rows:  # a word's vector, or a text's topics
+        return as_data(key).plus(owner.learned)
     if isinstance(owner, Estimator):  # a step of a pipeline, or one total of a meter
         return carrying(owner.learned) if scores_in(carrying(owner.learned)) else owner
     return carrying(key.origins)

@@ -7,9 +7,9 @@ from cvaudit.static.flow import Call, Flow, Scope, any_of
 from cvaudit.static.libraries.attributes import own_member
 from cvaudit.static.libraries.datasets import note_dataset
 from cvaudit.static.libraries.settings import option, settings_in
+from cvaudit.static.marks import NO_ORIGINS
 from cvaudit.static.roles import names_augmentation, role_in
 from cvaudit.static.values import (
-    NO_ORIGINS,
     NONE,
     Class,
     Const,

@@ -5,6 +5,7 @@ from cvaudit.static.facts import FitTaint
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.arithmetic import blend
 from cvaudit.static.libraries.statistics import applied, is_row_wise, summarise
+from cvaudit.static.marks import merged
 from cvaudit.static.values import (
     NONE,
     SOME_COLUMN,
@@ -18,7 +19,6 @@ from cvaudit.static.values import (
     carrying,
     constant,
     leaves,
-    merged,
     origins_of,
 )
 

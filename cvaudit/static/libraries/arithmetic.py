@@ -13,11 +13,11 @@ from cvaudit.static.libraries.choosing import best_of_folds, compare_scores
 from cvaudit.static.libraries.scoring import compare_with_labels
 from cvaudit.static.libraries.series import subtracted
 from cvaudit.static.libraries.statistics import applied
+from cvaudit.static.marks import CHOOSES_COLUMNS, marked, taints
 from cvaudit.static.paths import filled_in, text
 from cvaudit.static.roles import names_best
 from cvaudit.static.rows import ORDER, Side, Threshold, stacked
 from cvaudit.static.values import (
-    CHOOSES_COLUMNS,
     SOME_COLUMN,
     TABLE,
     Const,
@@ -33,9 +33,7 @@ from cvaudit.static.values import (
     column_names,
     combined,
     constant,
-    marked,
     origins_of,
-    taints,
 )
 
 _FOLDED: dict[type, Callable[[Any, Any], Any]] = {

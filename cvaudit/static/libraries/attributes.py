@@ -10,6 +10,7 @@ from cvaudit.static.libraries.choosing import Study, study_attribute
 from cvaudit.static.libraries.indexing import columns, read
 from cvaudit.static.libraries.scoring import as_named
 from cvaudit.static.libraries.statistics import reads_column
+from cvaudit.static.marks import taints
 from cvaudit.static.paths import named_setting
 from cvaudit.static.roles import role_of_part
 from cvaudit.static.values import (
@@ -26,7 +27,6 @@ from cvaudit.static.values import (
     Value,
     as_data,
     carrying,
-    taints,
 )
 
 _SAME_ROWS = ("values", "T", "str", "dt", "cat", "A", "codes", "data", "array", "dataset", "real", "logits")
@@ -125,7 +125,7 @@ def _fitted_attribute(flow: Flow, estimator: Estimator, node: ast.Attribute) -> 
         return Method(estimator, name)
     if name in ("history", "evals_result_") and training:
         return history(flow, training, flow.site(node.lineno))
-    if name == "module":  # of a network that is spread over several devices
+    if name in ("module", "wv"):  # the network within a wrapper, or gensim's word vectors
         return estimator
     is_search = training and training.estimator.of.is_among("searches")
     tuned = [Tuned(training.site, training.sample, training.model)] if training and is_search else []

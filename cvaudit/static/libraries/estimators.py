@@ -13,9 +13,9 @@ from cvaudit.static.libraries.networks import TrainingStep, is_network, network_
 from cvaudit.static.libraries.statistics import learn
 from cvaudit.static.libraries.table_functions import unknown_function
 from cvaudit.static.libraries.trainers import trainer_method
+from cvaudit.static.marks import NO_ORIGINS, taints
 from cvaudit.static.rows import Rows
 from cvaudit.static.values import (
-    NO_ORIGINS,
     TABLE,
     Data,
     Estimator,
@@ -26,7 +26,6 @@ from cvaudit.static.values import (
     as_data,
     carrying,
     constant,
-    taints,
 )
 
 _FEATURES = ("X", "x", "raw_documents", "data")
@@ -86,6 +85,13 @@ def estimator_method(estimator: Estimator, call: Call) -> Value | None:
         taint.step, taint.reads_labels = call.receiver_node, True
         call.flow.facts.resamplings.append(taint)
         return Items([data.plus([taint]), as_data(call.arg(1, "y")).like()])
+    if (
+        features
+        and name in (*models.PREDICTS, *models.SCORES, "transform")
+        and estimator.of.is_among("holders")
+    ):
+        features = _through_own_steps(estimator, call, as_data(features))
+        call = call.passing(features, *call.args[1:])
     if is_model and name in models.PREDICTS + models.SCORES:
         return models.evaluate(estimator, call)
     if name == "transform" or (name in models.PREDICTS and estimator.of.is_among("clusterers")):
@@ -115,6 +121,36 @@ def _unknown_step(step: Estimator, site: Site, seen: Rows) -> FitTaint:
     taint = FitTaint(site, "step", step.name, seen)
     taint.reads_labels = True
     return taint
+
+
+def _through_own_steps(pipeline: Estimator, call: Call, data: Data) -> Data:
+    """A function of the user's own runs anew on the rows to be predicted, and may learn from them."""
+    for step in pipeline.walk()[:_MOST_STEPS]:
+        if step.name == "FunctionTransformer" and isinstance(
+            function := step.args[0] if step.args else step.options.get("func"), Function
+        ):
+            data = data.plus(call.flow.invoke(function, call.passing(data.like())).origins)
+        for own in step.children:
+            if isinstance(own, Instance) and own.of.member("transform"):
+                output = call.flow.invoke(Method(own, "transform"), call.passing(data.like()))
+                data = data.plus(
+                    each for each in output.origins if isinstance(each, FitTaint) and each.seen == data.rows
+                )
+    return data
+
+
+def _learns_when_made(call: Call) -> Value:
+    """gensim's models take their texts when they are made."""
+    model = Estimator(call.site, ClassName(call.package, call.name), [], {})
+    if (texts := as_data(call.arg(0, "sentences", "documents", "corpus"))).rows:
+        model.learned = frozenset([learn(call, texts, "step", call.name)])
+    return model
+
+
+def _permutation_importance(call: Call) -> Value:
+    taint = learn(call, call.flow.table(call.arg(1, "X")), "ranking", "permutation importance")
+    taint.reads_labels = True
+    return carrying([taint])
 
 
 def _fit_step(step: Estimator, call: Call, data: Data, allowance: list[int]) -> Data:
@@ -168,6 +204,8 @@ def _clone(call: Call) -> Value:
 
 ESTIMATOR_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "clone": _clone,
+    "learns_when_made": _learns_when_made,
+    "permutation_importance": _permutation_importance,
     "composite": lambda call: construct(call, "Pipeline"),
     "stopping": lambda call: Estimator(call.site, ClassName(call.package, call.name), [], {}),
 }

@@ -7,6 +7,7 @@ from copy import copy
 from cvaudit.knowledge import calls as library
 from cvaudit.static.facts import Evaluation, Saved
 from cvaudit.static.flow import Call
+from cvaudit.static.marks import taints
 from cvaudit.static.parts import name_rows
 from cvaudit.static.paths import is_same_file, pattern_of, text, words_of
 from cvaudit.static.pieces import gathered
@@ -25,7 +26,6 @@ from cvaudit.static.values import (
     as_data,
     constant,
     leaves,
-    taints,
 )
 
 _PATHS = ("file", "filepath", "filename", "fname", "path", "root", "directory", "filepath_or_buffer", "f")

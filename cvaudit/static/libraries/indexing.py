@@ -6,27 +6,23 @@ from cvaudit.static.facts import FitTaint, ModelInput
 from cvaudit.static.flow import Flow
 from cvaudit.static.libraries.slices import Slice, piece_of, sliced
 from cvaudit.static.libraries.statistics import applied, reads_column
+from cvaudit.static.marks import CHOOSES_COLUMNS, NO_ORIGINS, Marks, marked, taints
 from cvaudit.static.parts import name_rows
 from cvaudit.static.pieces import gathered
 from cvaudit.static.roles import Role, role_of_part
 from cvaudit.static.rows import ORDER, ROLE, Side, narrowed, role_side, sides_of, token
 from cvaudit.static.values import (
-    CHOOSES_COLUMNS,
-    NO_ORIGINS,
     OPAQUE,
     SOME_COLUMN,
     Const,
     Data,
     Items,
-    Marks,
     Value,
     as_data,
     column_names,
     combined,
     constant,
-    marked,
     marked_under,
-    taints,
 )
 
 _ACCESSORS = ("loc", "iloc", "ix", "at", "iat")

@@ -9,6 +9,7 @@ from cvaudit.static.libraries.attributes import history, own_member
 from cvaudit.static.libraries.files import save
 from cvaudit.static.libraries.scoring import scored
 from cvaudit.static.libraries.splits import record_split, resolve_cv, sample_of
+from cvaudit.static.marks import marked, taints
 from cvaudit.static.rows import held_out_side, share
 from cvaudit.static.values import (
     NONE,
@@ -24,8 +25,6 @@ from cvaudit.static.values import (
     is_given,
     leaves,
     literals,
-    marked,
-    taints,
 )
 
 FITS = ("fit", "partial_fit", "fit_generator", "train_on_batch")
@@ -89,7 +88,7 @@ def record_training(estimator: Estimator, call: Call, sample: ModelInput) -> Tra
     if estimator.is_network and estimator.loops is not None:
         fresh = (*estimator.loops, *estimator.reloaded_in)
         training.carried_across = next(
-            (loop for loop in training.loops if loop.folds and loop not in fresh), None
+            (loop for loop in training.loops if (loop.folds or loop.counts_folds) and loop not in fresh), None
         )
     return training
 

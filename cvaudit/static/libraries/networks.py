@@ -10,6 +10,7 @@ from cvaudit.static.libraries.files import read_table, save
 from cvaudit.static.libraries.models import model_of, record_evaluation, record_training
 from cvaudit.static.libraries.scoring import scored
 from cvaudit.static.libraries.splits import sample_of
+from cvaudit.static.marks import marked
 from cvaudit.static.roles import names_network
 from cvaudit.static.rows import held_out_side
 from cvaudit.static.values import (
@@ -22,7 +23,6 @@ from cvaudit.static.values import (
     as_data,
     carrying,
     leaves,
-    marked,
     origins_of,
 )
 

@@ -8,8 +8,9 @@ from cvaudit.knowledge import calls as library
 from cvaudit.static.facts import FitTaint, Origin, Reach, Site
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.statistics import is_row_wise, learn
+from cvaudit.static.marks import taints
 from cvaudit.static.roles import names_time
-from cvaudit.static.values import Const, Data, Value, as_data, column_names, constant, taints
+from cvaudit.static.values import Const, Data, Value, as_data, column_names, constant
 
 
 def _steps_ahead(call: Call) -> tuple[float, bool]:

@@ -8,9 +8,9 @@ from cvaudit.knowledge.classes import cv_arguments
 from cvaudit.static.facts import FitTaint, ModelInput, Split, Tuned
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.statistics import learn
+from cvaudit.static.marks import NO_ORIGINS, taints
 from cvaudit.static.rows import DRAWN, Side, narrowed, sides_of
 from cvaudit.static.values import (
-    NO_ORIGINS,
     NONE,
     SOME_COLUMN,
     Const,
@@ -24,7 +24,6 @@ from cvaudit.static.values import (
     carrying,
     constant,
     is_given,
-    taints,
 )
 
 

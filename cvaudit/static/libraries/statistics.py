@@ -5,20 +5,9 @@ from collections.abc import Iterable
 from cvaudit.knowledge import calls as library
 from cvaudit.static.facts import FitTaint, Origin, Pieces, Score, Site
 from cvaudit.static.flow import Call
+from cvaudit.static.marks import marked, taints
 from cvaudit.static.rows import sides_of
-from cvaudit.static.values import (
-    SOME_COLUMN,
-    SUMMARY,
-    Const,
-    Data,
-    Items,
-    Value,
-    as_data,
-    carrying,
-    constant,
-    marked,
-    taints,
-)
+from cvaudit.static.values import SOME_COLUMN, SUMMARY, Const, Data, Items, Value, as_data, carrying, constant
 
 _NO_AXIS_ARGUMENT = ("describe", "percentile", "quantile", "value_counts", "nanpercentile", "nanquantile")
 

@@ -13,6 +13,7 @@ from cvaudit.static.libraries.indexing import rows_at
 from cvaudit.static.libraries.scoring import compare_with_labels, is_predicted, scores_in
 from cvaudit.static.libraries.slices import Slice
 from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
+from cvaudit.static.marks import merged
 from cvaudit.static.pieces import flattened, stacked_copies
 from cvaudit.static.roles import names_augmentation, names_in, names_labels
 from cvaudit.static.rows import ORDER, Part, Rows, narrowed, share, sides_of, stacked
@@ -29,7 +30,6 @@ from cvaudit.static.values import (
     combined,
     constant,
     marked_under,
-    merged,
     origins_of,
 )
 

@@ -27,11 +27,11 @@ from cvaudit.static.libraries.table_functions import (
     stack,
     table_summary,
 )
+from cvaudit.static.marks import CHOOSES_COLUMNS, marked, merged, taints
 from cvaudit.static.pieces import flattened, gathered
 from cvaudit.static.roles import names_augmentation, names_in, names_window
 from cvaudit.static.rows import ORDER, Among, Side, narrowed, sides_of
 from cvaudit.static.values import (
-    CHOOSES_COLUMNS,
     NONE,
     SUMMARY,
     Const,
@@ -45,11 +45,8 @@ from cvaudit.static.values import (
     column_names,
     combined,
     constant,
-    marked,
     marked_under,
-    merged,
     origins_of,
-    taints,
 )
 
 _KEEPS_MASK = ("astype", "to_numpy", "copy", "tolist", "to_list", "any", "all", "ravel", "flatten", "nonzero")

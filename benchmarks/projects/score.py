@@ -79,7 +79,7 @@ def main() -> None:
             clone = arguments.clones / repository.replace("/", "+") / "repo"
             total += judge(labels, alarms_in(clone, commit))
         print(
-            f"{path.name}: {total['found']} of {total['faults']} faults found, {total['false']} false alarms, "
+            f"{path.name}: {total['found']} of {total['faults']} faults found, {total['false']} false, "
             f"{total['silent']} of {total['sound']} sound entry points silent"
         )
 

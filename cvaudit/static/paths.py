@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import zip_longest
 
 from cvaudit.static.values import Const, Data, Ref, Value, Words, carrying, combined, origins_of
@@ -62,10 +63,12 @@ def _components(pattern: str) -> list[str]:
     return [part for part in re.split(r"[/\\]", pattern.replace("[", "?")) if part.strip(".")]
 
 
+@lru_cache(maxsize=4096)
 def _stem(component: str) -> str:
     return re.sub(r"\.\w{1,8}$", "", component)
 
 
+@lru_cache(maxsize=4096)
 def _is_telling(component: str) -> bool:
     return bool(_SETTING.sub("", _stem(component)).strip("*_-. "))
 
@@ -90,8 +93,17 @@ def _names_agree(saved: list[str], read: list[str]) -> bool:
     return is_told
 
 
+@lru_cache(maxsize=4096)
+def plain_name(pattern: str) -> str | None:
+    """Return the stem of a name that is spelled out. It matches only the same stem, or a pattern."""
+    name = "".join(_components(pattern)[-1:])
+    return _stem(name) if _stem(name) != name and not re.search(r"[*?{]", name) else None
+
+
 def is_same_file(saved: str, read: str) -> bool:
     """Whether what was saved under one pattern is read under another, which may name a folder."""
+    if plain_name(saved) not in (None, plain_name(read)) and plain_name(read):
+        return False
     first, second = _components(saved), _components(read)
     is_folder = bool(second) and _stem(second[-1]) == second[-1]
     return any(_names_agree(first, second + ["*"] * depth) for depth in range(3 if is_folder else 1))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cvaudit.model import Finding, Outcome
-from cvaudit.static.paths import is_same_file, search_word
+from cvaudit.static.paths import is_same_file, plain_name, search_word
 from cvaudit.static.source.project import Project
 
 # The path of a checkpoint is seldom in sight, so a script that only loads one is read after one that trains.
@@ -67,13 +67,18 @@ def neighbours(project: Project, linted: Linted) -> list[str]:
 
 def chains(results: Results) -> Iterator[list[str]]:
     """Yield each script that reads what others save, after those others."""
-    saves = [(pattern, path) for path, each in results.items() for pattern in sorted(each.saves)]
+    saves: dict[str | None, list[tuple[str, str]]] = {}
+    for path, linted in results.items():
+        for saved in sorted(linted.saves):
+            saves.setdefault(plain_name(saved), []).append((saved, path))
     savers: dict[str, list[str]] = {}
 
     def before(path: str, chain: list[str], pending: set[str]) -> None:
         for read in sorted(results[path].reads):
             if read not in savers:
-                savers[read] = [other for saved, other in saves if is_same_file(saved, read)]
+                names = [plain_name(read), None] if plain_name(read) else list(saves)
+                candidates = (pair for name in names for pair in saves.get(name, ()))
+                savers[read] = [other for saved, other in candidates if is_same_file(saved, read)]
             # A script that reads the file as well only edits it, or happens to use the same name.
             others = [other for other in savers[read] if other != path and read not in results[other].reads]
             if read == SOME_NETWORK and len(others) > 1:

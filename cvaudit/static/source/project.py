@@ -11,7 +11,7 @@ from itertools import islice
 from cvaudit.errors import InputError
 from cvaudit.knowledge import calls as library
 from cvaudit.static.source.files import Patterns, walk
-from cvaudit.static.source.reader import MOST_CODE, Source, is_notebook, may_hold_models, read_source
+from cvaudit.static.source.reader import MOST_CODE, Source, is_notebook, read_source, uses_a_library
 from cvaudit.static.source.text import MEGABYTE, read_text
 
 MOST_FILES = 5_000  # that are searched for a module, or for the callers of one
@@ -146,7 +146,7 @@ class Project:
         return None
 
     def _scan(self, path: str) -> tuple[bool, list[str]]:
-        """Return whether a file may hold a model, and which files it imports, without parsing."""
+        """Return whether a file uses a library of models, and which files it imports, without parsing."""
         if path not in self._scans:
             try:
                 if is_notebook(path):
@@ -155,7 +155,7 @@ class Project:
                     text = read_text(path, MOST_CODE, is_python=True)
             except InputError:
                 text = ""
-            self._scans[path] = may_hold_models(text), list(self._imports(path, text))
+            self._scans[path] = uses_a_library(text), list(self._imports(path, text))
         return self._scans[path]
 
     def _imports(self, path: str, text: str) -> Iterator[str]:

@@ -17,12 +17,34 @@ MOST_NOTEBOOK = 500 * MEGABYTE  # nearly all of a large notebook is outputs
 _LONGEST_QUOTE, _MOST_QUOTED_LINES = 200, 30
 
 # Every finding involves a split, a model or saved rows, and so one of these. Most files have none.
-_WORDS = (
-    "fit( fit_ predict cross_val _test_split random_split KFold ShuffleSplit forward( Sequential "
-    "sklearn xgb lgb lightgbm catboost pycaret pyspark torch keras tensorflow Trainer( "
-    "to_csv to_parquet to_pickle to_feather to_json np.save imwrite pickle.dump( joblib.dump( "
-    "savemat librosa wfdb h5py"
-)
+_LIBRARIES = [
+    "sklearn",
+    "torch",
+    "keras",
+    "tensorflow",
+    "xgboost",
+    "lightgbm",
+    "catboost",
+    "pycaret",
+    "pyspark",
+    "transformers",
+]
+_WORDS = [
+    "fit(",
+    "fit_",
+    "predict",
+    "cross_val",
+    "_test_split",
+    "random_split",
+    "KFold",
+    "ShuffleSplit",
+    "forward(",
+    "Sequential",
+    "xgb",
+    "lgb",
+]
+_SAVING = [".to_", "save", "dump(", "imwrite"]
+_ARRAYS = ["numpy", "pandas", "cv2", "librosa", "np.", "pd."]
 
 
 class Cell(NamedTuple):
@@ -86,8 +108,14 @@ def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
 
 
+def uses_a_library(text: str) -> bool:
+    return any(word in text for word in _LIBRARIES)
+
+
 def may_hold_models(text: str) -> bool:
-    return any(word in text for word in _WORDS.split())
+    if uses_a_library(text) or any(word in text for word in _WORDS):
+        return True
+    return any(word in text for word in _ARRAYS) and any(word in text for word in _SAVING)
 
 
 def read_source(path: str, is_needed: Callable[[], bool] = lambda: True) -> Source:

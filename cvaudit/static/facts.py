@@ -57,7 +57,7 @@ class FitTaint(Origin):
 
     `kind` is "step", "selector", "resampling", or a key of [statistics] in calls.toml. The other kinds
     only record what was done to the rows: "series", "two-sided", "pieces", "augmented", "copies", "shuffle",
-    "random", "distinct", "derived" and "source" (one column from another),
+    "reshuffle", "random", "distinct", "derived" and "source" (one column from another),
     and "unknown" (a call that was not followed).
     """
 
@@ -272,6 +272,7 @@ class CodeFacts:
         self.submissions: list[Holdout] = []
         self.gaps: list[str] = []  # a sentence for each part that the analysis gave up on
         self.shuffles: list[FitTaint] = []
+        self.reshuffles: list[tuple[Site, Site]] = []  # a shuffle that repeats, and a cut that follows it
         self.loads_weights = False
         self.pieces: list[Pieces] = []
         self.resamplings: list[FitTaint] = []

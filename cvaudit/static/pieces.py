@@ -19,13 +19,15 @@ def gathered(flow: Flow, value: Value, made_in: tuple[Loop, ...], beside: Iterab
         if isinstance(score, Score) and flow.loops[-1] in score.loops:
             score.listed_in, score.is_averaged = flow.loops[-1], False
     crossed = [loop for loop in flow.loops if loop.is_open and loop not in made_in]
-    if not crossed or not (data := as_data(value)).rows:
+    if not crossed:
         return value
+    if not (data := as_data(value)).rows:
+        return data.like(rows=flow.new_rows()) if _sums_up_a_file(data, crossed[0]) else value
     swaps: dict[Origin, Origin] = {}
     for origin in data.origins:
         if not isinstance(origin, FitTaint) or origin.serial < crossed[0].serial:
             continue
-        if isinstance(origin, Pieces) and (origin.depth or origin.loop in crossed):
+        if isinstance(origin, Pieces) and (origin.depth or origin.loop not in made_in):
             swaps[origin] = origin.at_depth(origin.depth + 1)
         elif origin.kind == "augmented" and _has_twins(origin, crossed, beside):
             swaps[origin] = copies(origin)
@@ -44,6 +46,14 @@ def gathered(flow: Flow, value: Value, made_in: tuple[Loop, ...], beside: Iterab
     if is_record or (is_new and isinstance(value, Data)):
         return data.like(rows=flow.new_rows())
     return value
+
+
+def _sums_up_a_file(data: Data, loop: Loop) -> bool:
+    """Whether a value is computed from nothing but summaries of what was loaded within the loop."""
+    tables = [
+        each.seen[0].table if isinstance(each, FitTaint) and each.seen else None for each in data.origins
+    ]
+    return bool(tables) and all(isinstance(table, int) and table >= loop.first_table for table in tables)
 
 
 def _with_swaps(value: Value, swaps: dict[Origin, Origin]) -> Value:

@@ -209,7 +209,10 @@ def test_settings_that_are_broken_or_hostile_are_unknown(check, text):
     script = FOLDS.format("import yaml\nc = yaml.load(open('run.yaml'))", "c['mix']")
     report = check({"run.yaml": text, "train.py": script})
     assert (report["findings"], Path("ran").exists()) == ([], False)
-    assert not any("crashed" in entry["reason"] for entry in report["not_checked"])
+    reasons = {
+        entry["reason"] for entry in report["not_checked"] if not entry["reason"].startswith("It needs")
+    }
+    assert reasons == {"run.yaml cannot be parsed, so its settings were not followed."}
 
 
 def test_marimo_cells_run_in_the_order_of_their_names(check):

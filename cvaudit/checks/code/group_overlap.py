@@ -31,7 +31,7 @@ def _dealt_out(facts: CodeFacts) -> Iterator[tuple[Site, str, list[Pieces]]]:
     splits = {split.site: split for split in reversed(facts.splits)}
     for site, name, sample in random_cuts(facts):
         if carried := [each for each in sample.origins if isinstance(each, Pieces)]:
-            yield site, name, [each for each in carried if each.depth == 1]
+            yield site, name, [each for each in carried if each.depth <= 1]
         elif site in splits and not facts.comes_from_caller(sample.rows):
             yield site, name, [each for each in facts.pieces if _is_lost_before(facts, each, splits[site])]
 

@@ -10,6 +10,14 @@ from cvaudit.static.values import Data, constant
 
 def check(facts: CodeFacts) -> Iterator[Finding]:
     yield from _despite_a_split(facts)
+    for shuffle, cut in dict(facts.reshuffles).items():
+        yield Finding(
+            "scored-on-training-rows",
+            "error",
+            "The dataset is shuffled anew on each pass, so take and skip hold out other rows in each epoch.",
+            "Give shuffle reshuffle_each_iteration=False, or shuffle the training part after the cut.",
+            locations=[facts.at(shuffle, "shuffled here"), facts.at(cut, "split here")],
+        )
     yield from islice(_with_no_split(facts), 1)
 
 

@@ -114,7 +114,8 @@ def _unpacked(flow: Flow, target: ast.Tuple | ast.List, value: Value) -> list[Va
     site, axis = flow.site(target.lineno), hash(data.rows)
     parts = [data.like(rows=narrowed(data.rows, [Side(axis, (i,), (i,), site)])) for i in range(wanted)]
     if data.certainty == TABLE and not data.marks and wanted == 2 and not data.rows[0].sides:
-        parts = [data.like(rows=(Part((data.rows[0].table, i)),)) for i in range(wanted)]
+        is_named = not isinstance(table := data.rows[0].table, int)  # so that a second read gives the same
+        parts = [data.like(rows=(Part((table, i)),) if is_named else flow.new_rows()) for i in range(wanted)]
     return list(parts)
 
 

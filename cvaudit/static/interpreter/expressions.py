@@ -23,7 +23,7 @@ from cvaudit.static.marks import CHOOSES_COLUMNS, taints
 from cvaudit.static.parts import name_rows
 from cvaudit.static.paths import text
 from cvaudit.static.pieces import gathered
-from cvaudit.static.roles import role_of_part, words_in
+from cvaudit.static.roles import role_of_part
 from cvaudit.static.rows import sides_of
 from cvaudit.static.values import (
     NONE,
@@ -37,6 +37,7 @@ from cvaudit.static.values import (
     Value,
     as_data,
     carrying,
+    column_names,
     combined,
     constant,
     origins_of,
@@ -90,7 +91,11 @@ def _subscript(flow: Flow, node: ast.Subscript) -> Value:
         return flow.call(method, node, key)
     if isinstance(owner, History):
         return owner.items[0] if str(constant(key, "val")).startswith("val") else Data()
-    if isinstance(key, Data) and not key.picks and (role := _role_of_mask(node.slice, owner, key)):
+    if (
+        not isinstance(key, Const)
+        and not column_names(key)
+        and (role := _role_of_mask(node.slice, owner, as_data(key)))
+    ):
         key = Const(role)
     return top_of(
         flow, owner, key, _item(flow, owner.dataset or owner, key, accessor, node), flow.site(node.lineno)
@@ -105,7 +110,7 @@ def _role_of_mask(node: ast.expr, owner: Value, key: Data) -> str | None:
         and not key.single
         and not any(s.sets_apart or s.is_by_value for s in sides_of(key.rows))
     )
-    return role_of_part(name) if is_unknown and not key.counter and len(words_in(name)) > 1 else None
+    return role_of_part(name) if is_unknown and not key.counter and not key.picks else None
 
 
 def _item(flow: Flow, owner: Value, key: Value, accessor: str, node: ast.Subscript) -> Value:

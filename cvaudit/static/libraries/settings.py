@@ -63,8 +63,8 @@ def _parse(path: str, content: str) -> Any:
 
     try:
         return yaml.safe_load(content)
-    except yaml.YAMLError:
-        return None
+    except yaml.YAMLError as error:
+        raise ValueError from error
 
 
 def settings_in(call: Call, written: str) -> Value | None:
@@ -75,7 +75,12 @@ def settings_in(call: Call, written: str) -> Value | None:
     try:
         content = _parse(path, read_text(path, _LARGEST_FILE))
         return _as_value(content, "", [_MOST_SETTINGS]) if isinstance(content, dict) else None
-    except (InputError, ValueError, RecursionError):
+    except InputError:  # too large to be settings
+        return None
+    except (ValueError, RecursionError):
+        call.flow.give_up(
+            f"{call.flow.project.shown(path)} cannot be parsed, so its settings were not followed."
+        )
         return None
 
 

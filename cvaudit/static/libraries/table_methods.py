@@ -16,7 +16,7 @@ from cvaudit.static.libraries.indexing import columns, replace_marks, rows_at, w
 from cvaudit.static.libraries.scoring import compare_with_labels, scores_in
 from cvaudit.static.libraries.series import along_series, indexed_by_time, two_sided
 from cvaudit.static.libraries.slices import Slice
-from cvaudit.static.libraries.splits import draw_rows, random_split, split_of_dataset
+from cvaudit.static.libraries.splits import draw_rows, random_split, shuffled, split_of_dataset
 from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
 from cvaudit.static.libraries.table_functions import (
     ANY_TABLE,
@@ -239,6 +239,9 @@ def _sort(table: Data, call: Call) -> Value:
 def _select(table: Data, call: Call) -> Value:
     """Handle `take`, `skip` and `select`, of pandas, of tf.data and of Hugging Face."""
     key = call.arg(0) or NONE
+    if call.name == "skip":
+        drawn = (each for each in taints(table.origins, "reshuffle") if each.seen == table.rows)
+        call.flow.facts.reshuffles += [(each.site, call.site) for each in drawn]
     if isinstance(key, Data) and key.counter:
         key = Slice(key.counter[0], key.counter[1], NONE)
     elif call.name == "select" and not as_data(key).rows:
@@ -246,6 +249,14 @@ def _select(table: Data, call: Call) -> Value:
     elif not isinstance(key, Items) and not as_data(key).rows and not as_data(key).picks:
         key = Slice(key, NONE, NONE) if call.name == "skip" else Slice(NONE, key, NONE)
     return rows_at(call.flow, table.like(), key, call.node.lineno)
+
+
+def _shuffle(table: Data, call: Call) -> Value:
+    """tf.data, whose method takes a buffer's size, shuffles anew on each pass unless told not to."""
+    if not table.rows or as_data(call.arg(0)).rows:  # an unknown generator of random numbers
+        return table.like()
+    repeats = call.arg(0, "buffer_size") and call.literal(2, "reshuffle_each_iteration") is not False
+    return shuffled(table, call).plus([learn(call, table, "reshuffle", call.name)] if repeats else [])
 
 
 def _backward(table: Data, call: Call) -> Value:
@@ -293,6 +304,8 @@ _METHODS: dict[str, Callable[[Data, Call], Value]] = {
     "number": _number,
     "reshape": _reshape,
     "slice": _slice,
+    "pieces": lambda table, call: cut_in_pieces(call, table),
+    "shuffle": _shuffle,
     "sort": _sort,
     "table_summary": lambda table, call: table_summary(call, table),
     "take": _select,

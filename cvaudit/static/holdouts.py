@@ -137,7 +137,8 @@ def _named_parts(facts: CodeFacts) -> Iterator[Holdout]:
                 side
                 and not side.split
                 and training.sample.rows[0].table == held.sample.rows[0].table
-                and (not side.is_by_value or taints(held.sample.origins, "shuffle"))
+                and (side.is_partition or side.low == side.high or taints(held.sample.origins, "shuffle"))
+                and not side.picks_category
             ):
                 yield Holdout(side.site, None, held.sample, training.sample)
 

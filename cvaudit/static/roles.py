@@ -52,7 +52,7 @@ def _has_word(pattern: str, name: str) -> bool:
 @lru_cache(maxsize=4096)
 def names_score(name: str, loosely: bool = False) -> bool:
     """Some words, such as "scores", often stand for a model's output, and count only loosely."""
-    words = "loss(es)?|criterion|accs?|accuracy|auc|auroc|r?mse|mae|mape|dice|dsc|m?iou|psnr|ssim|bleu"
+    words = "loss(es)?|criterion|accs?|accurac(y|ies)|auc|auroc|r?mse|mae|mape|dice|dsc|m?iou|psnr|ssim|bleu"
     words += "|kappa|metrics?|correct"
     return _has_word(words + "|score|err|error|perf|prec|oa|cv" * loosely, name) or bool(
         re.search(r"(?i)(^|_)(f1|r2)($|_)", name)

@@ -14,6 +14,7 @@ from cvaudit.static.libraries.choosing import (
     choose,
     chosen,
     compare_scores,
+    history_by_its_name,
     show,
 )
 from cvaudit.static.libraries.datasets import is_library_dataset
@@ -74,6 +75,8 @@ def evaluate_call(flow: Flow, node: ast.Call) -> Value:
             call.options |= {str(constant(k)): v for k, v in zip(value.keys, value.items, strict=False)}
         else:
             call.options["**"] = value
+    if name in _PICKS_BEST and len(call.args) == len(node.args) == 1:
+        call.args[0] = history_by_its_name(flow, call.args[0], node.args[0], call.site)
     result = call_method(callee, call) if is_method else invoke(callee, call)
     if name not in _PICKS_BEST:
         return result

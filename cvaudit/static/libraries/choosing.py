@@ -121,14 +121,30 @@ def _by_its_name(flow: Flow, node: ast.expr, site: Site, meets_the_best: bool) -
     held = [each for each in recent if flow.facts.role_of(each.sample.rows) in ("validation", "test")]
     own = [each for each in held if flow.facts.role_of(each.sample.rows) == role] or held
     if role == "test" and not own:
-        rows = flow.new_table()
-        name_rows(flow, role, rows, site.line)
-        own = [Evaluation(site, None, ModelInput(rows.rows, rows.origins, None))]
-        own[0].is_network, own[0].loops = True, flow.loops
-        flow.facts.evaluations += own
+        own = [_unseen_test(flow, site)]
     if role == "train" or len({each.sample.rows for each in own}) != 1:
         return Data()
     return scored(flow, [carrying(own[-1:])], site)
+
+
+def _unseen_test(flow: Flow, site: Site) -> Evaluation:
+    rows = flow.new_table()
+    name_rows(flow, "test", rows, site.line)
+    evaluation = Evaluation(site, None, ModelInput(rows.rows, rows.origins, None))
+    evaluation.is_network, evaluation.loops = True, flow.loops
+    flow.facts.evaluations.append(evaluation)
+    return evaluation
+
+
+def history_by_its_name(flow: Flow, history: Value, node: ast.expr, site: Site) -> Value:
+    """Take `test_accuracies` at its name, where its rows were lost and seem to be the training rows."""
+    spelled, scores = "_".join(names_in(node)), summed_up(history)
+    is_lost = scores and all(flow.facts.role_of(each.evaluation.sample.rows) == "train" for each in scores)
+    if not is_lost or role_in(spelled) != "test" or not names_score(spelled):
+        return history
+    score = Score(site, _unseen_test(flow, site), scores[0].loops, is_curve=False)
+    score.listed_in = scores[0].listed_in
+    return carrying([score])
 
 
 def _has_rival(score: Score, scores: set[Score]) -> bool:

@@ -24,7 +24,7 @@ def _part(flow: Flow, evaluation: Evaluation, rows: Rows) -> Evaluation:
     if len(rows) != 1 or len(whole) != 1 or rows[0].table != whole[0].table:
         return evaluation
     added = [side for side in sides_of(rows) if side not in sides_of(whole)]
-    if not any(side.sets_apart for side in added):
+    if not any(side.sets_apart for side in added) or not {*sides_of(whole)} <= {*sides_of(rows)}:
         return evaluation
     if rows not in evaluation.parts:
         part = evaluation.parts[rows] = copy(evaluation)

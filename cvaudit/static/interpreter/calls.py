@@ -53,6 +53,7 @@ from cvaudit.static.values import (
 )
 
 _DRAWING = ("matplotlib", "seaborn", "plotly")
+_GIVES_POSITION = ("arg", "idx", "nanarg")
 _PICKS_BEST = ("max", "min", "argmax", "argmin", "idxmax", "idxmin", "nanargmax", "amax", "amin")
 
 
@@ -81,8 +82,10 @@ def evaluate_call(flow: Flow, node: ast.Call) -> Value:
     if name not in _PICKS_BEST:
         return result
     best = best_of_folds(
-        flow, [callee, *call.values], call.site, len(call.args) == 2 and names_best(node.args[0])
+        flow, [callee, *call.values], call.site, len(node.args) == 2 and names_best(node.args[0])
     )
+    if best and name.startswith(_GIVES_POSITION) and isinstance(result, Data):  # which one, not its score
+        result = result.without(each.search for each in best)
     return chosen(result, [*_picks(callee, call), *best])
 
 
@@ -96,7 +99,7 @@ def _picks(callee: Value, call: Call) -> list[Choice]:
         return compare_scores(call.flow, call.args, nodes, call.site)  # max(best, score)
     choices = choose(call.flow, [callee, *call.values], call.site)
     for choice in choices:
-        choice.is_kept |= call.name.startswith(("arg", "idx", "nanarg")) or "key" in call.options
+        choice.is_kept |= call.name.startswith(_GIVES_POSITION) or "key" in call.options
     return choices
 
 

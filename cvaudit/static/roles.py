@@ -45,6 +45,7 @@ def names_time(name: str, exactly: bool = False) -> bool:
     )
 
 
+@lru_cache(maxsize=16384)
 def _has_word(pattern: str, name: str) -> bool:
     return any(re.fullmatch(pattern, word) for word in words_in(name))
 
@@ -59,7 +60,6 @@ def names_score(name: str, loosely: bool = False) -> bool:
     )
 
 
-@lru_cache(maxsize=4096)
 def names_network(name: str) -> bool:
     return _has_word(r"\w*model|\w*net|network|classifier|encoder|cnn|lstm|rnn|gnn|mlp|backbone", name)
 
@@ -73,7 +73,6 @@ def names_batch(node: ast.AST) -> bool:
     return any(_has_word(r"\w*batch\w*|bs|bsz|folds?", name) for name in names_in(node))
 
 
-@lru_cache(maxsize=4096)
 def names_augmentation(name: str) -> bool:
     return _has_word(r"aug|augment\w*|flip\w*|rotate|rot|mirror|noise|jitter|stretch|pitch|warp", name)
 
@@ -106,6 +105,7 @@ def names_labels(name: str) -> bool:
     return _has_word("y|labels?|targets?|class|outcome", name)
 
 
+@lru_cache(maxsize=1024)
 def names_in(node: ast.AST) -> list[str]:
     """Return the variables, attributes and keys in an expression."""
     names = (

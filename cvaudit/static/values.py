@@ -78,6 +78,7 @@ Words = tuple[str | Value, ...]  # a text: its known parts, and the values that 
 class Data(Value):
     """A table, a column, an array, a number computed from one, or anything unknown."""
 
+    _united: tuple[Marks | None, Origins] = None, NO_ORIGINS
     column: str | None = None
     known_columns: frozenset[str] = frozenset()  # those that were read from this very table
     single = False  # one row, or one element: a summary of it learns nothing from other rows
@@ -110,7 +111,9 @@ class Data(Value):
 
     @property
     def origins(self) -> Origins:
-        return NO_ORIGINS.union(*self.marks.values()) if self.marks else NO_ORIGINS
+        if self._united[0] is not self.marks:  # marks are replaced, and never changed in place
+            self._united = self.marks, NO_ORIGINS.union(*self.marks.values())
+        return self._united[1]
 
     @property
     def is_summary(self) -> bool:
@@ -282,7 +285,11 @@ def literals(values: Mapping[Any, Value]) -> Arguments:
 
 def leaves(value: Value) -> list[Value]:
     """Return what a container holds at any depth. A container may hold itself."""
-    found, pending, seen = [], [value], set()
+    if not isinstance(value, Items):
+        return [value]
+    found: list[Value] = []
+    pending: list[Value] = [value]
+    seen = set()
     while pending:
         if not isinstance(each := pending.pop(), Items):
             found.append(each)

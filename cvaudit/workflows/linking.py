@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from cvaudit.model import Finding, Outcome
+from cvaudit.model import Finding, NotApplicable, Outcome
 from cvaudit.static.paths import is_same_file, plain_name, search_word
 from cvaudit.static.source.project import Project
 
@@ -119,48 +120,48 @@ def with_chain(results: Results, alone: Results, chain: list[str], joint: Outcom
 
 def once_each(results: Results, wanted: Iterable[str]) -> list[Outcome]:
     """Return the outcomes of the wanted files, and of any other whose findings pass through one of them."""
-    named = set(wanted)
-    followed: dict[str, set[tuple[int, int]]] = {}
-    for linted in results.values():
-        for path, first, last in linted.followed:
-            followed.setdefault(os.path.abspath(path), set()).add((first, last))
-    for path, linted in results.items():
-        followed.get(path, set()).difference_update((first, last) for _, first, last in linted.run)
-    seen: set[object] = set()
-    outcomes = []
+    named, elsewhere = set(wanted), _judged_elsewhere(results)
+    homes: dict[object, tuple[str, Finding, bool]] = {}
+    outcomes: dict[str, Outcome] = {}
     for path, (outcome, *_) in results.items():
-        is_kept = _keeper(named, path, followed.get(path, set()), seen)
+        shared = []
+        for finding in (*outcome.findings, *outcome.dismissed):
+            places = [(os.path.abspath(each.path), each.line) for each in finding.locations]
+            if all(where == path and _is_within(line, elsewhere[path]) for where, line in places):
+                continue
+            if path in named or any(where in named for where, _ in places):
+                home = places[0][0] if places[0][0] in named and places[0][0] in results else path
+                if homes.setdefault(_place(finding), (home, finding, finding in outcome.findings))[0] != path:
+                    shared.append(
+                        NotApplicable(f"Reported at {finding.locations[0]}.", finding.rule, outcome.path)
+                    )
         gaps = [
             gap
             for gap in outcome.not_checked
-            if not _is_within(gap.location and gap.location.line, followed.get(path, set()))
+            if not (gap.location and _is_within(gap.location.line, elsewhere[path]))
         ]
-        outcome = replace(
+        outcomes[path] = replace(
             outcome,
-            findings=list(filter(is_kept, outcome.findings)),
-            dismissed=list(filter(is_kept, outcome.dismissed)),
+            findings=[],
+            dismissed=[],
             not_checked=gaps if path in named else [],
+            not_applicable=outcome.not_applicable + shared,
         )
-        if path in named or outcome.findings:
-            outcomes.append(outcome)
-    return outcomes
+    for home, finding, stands in homes.values():
+        (outcomes[home].findings if stands else outcomes[home].dismissed).append(finding)
+    return [each for path, each in outcomes.items() if path in named or each.findings or each.dismissed]
 
 
-def _is_within(line: int | None, functions: set[tuple[int, int]]) -> bool:
-    return line is not None and any(first <= line <= last for first, last in functions)
+def _judged_elsewhere(results: Results) -> dict[str, set[tuple[int, int]]]:
+    """Return the functions of each file that only other files call. There they have their real arguments."""
+    functions: dict[str, set[tuple[int, int]]] = defaultdict(set)
+    for linted in results.values():
+        for path, first, last in linted.followed:
+            functions[os.path.abspath(path)].add((first, last))
+    for path, linted in results.items():
+        functions[path] -= {(first, last) for _, first, last in linted.run}
+    return functions
 
 
-def _keeper(
-    named: set[str], path: str, followed: set[tuple[int, int]], seen: set[object]
-) -> Callable[[Finding], bool]:
-    def is_kept(finding: Finding) -> bool:
-        places = [(os.path.abspath(each.path), each.line) for each in finding.locations]
-        # A function that another file calls was judged there, with its real arguments.
-        is_judged_elsewhere = all(where == path and _is_within(line, followed) for where, line in places)
-        is_wanted = path in named or any(where in named for where, _ in places)
-        if is_judged_elsewhere or not is_wanted or _place(finding) in seen:
-            return False
-        seen.add(_place(finding))
-        return True
-
-    return is_kept
+def _is_within(line: int, functions: set[tuple[int, int]]) -> bool:
+    return any(first <= line <= last for first, last in functions)

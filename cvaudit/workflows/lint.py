@@ -67,7 +67,7 @@ def _with_path(facts: CodeFacts, finding: Finding) -> Finding:
         if (caller := facts.callers.get(location)) and len(locations) < _LONGEST_PATH:
             call = facts.at(caller, "called here")
             locations += [call] * all(call[:3] != each[:3] for each in locations)
-    paths = {location.path for location in locations}
+    paths = {location.path for location in finding.locations}
     for saved, read in facts.links:
         if saved.path != read.path and saved.path in paths:
             locations += [facts.at(saved, "saved here"), facts.at(read, "read here")]

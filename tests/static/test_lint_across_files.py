@@ -248,3 +248,9 @@ def test_a_script_that_loads_some_checkpoint_is_read_after_the_one_that_trains(c
 def test_a_script_that_holds_nothing_out(check, reading, scoring, rules):
     script = f'table = {reading}\n{scoring} = SVC().fit(table, table["label"]).score(table, table["label"])\n'
     assert [rule for *_, rule in found(check({"train.py": script}))] == rules
+
+
+def test_a_script_does_not_pass_a_rule_whose_finding_is_reported_in_its_helper(check):
+    report = check({"features.py": HELPER, "train.py": CALLER})
+    shared = [each for each in report["not_applicable"] if each["rule"] == "fit-outside-folds"]
+    assert [(each["path"], each["reason"]) for each in shared] == [("train.py", "Reported at features.py:3.")]

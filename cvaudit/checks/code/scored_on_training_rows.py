@@ -98,13 +98,17 @@ def _side_set_apart(facts: CodeFacts, training: Training, evaluation: Evaluation
         and (rows == split.sample.rows or _is_drawn_from(rows, split.sample.rows))
     ):
         return trained[-1]
-    own = [side for side in sides_of(rows) if side not in trained]
-    is_named = rows in facts.named and facts.named[rows].role != "train"
-    is_exact = own and all(
-        side.axis in (ORDER, *(each.axis for each in own[-1:]))
-        for side in (*own, *set(trained) - set(sides_of(rows)))
-    )
-    return own[-1] if is_named and is_exact and not own[-1].column and own[-1].axis != ROLE else None
+    # A slice, a date mask or a sample that is called a test part, where no other kind of cut is in the way.
+    differing = set(sides_of(rows)) ^ set(trained)
+    last = next((side for side in reversed(sides_of(rows)) if side in differing), None)
+    if (
+        last is None
+        or last.column
+        or last.axis == ROLE
+        or any(side.axis not in (ORDER, last.axis) for side in differing)
+    ):
+        return None
+    return last if rows in facts.named and facts.named[rows].role != "train" else None
 
 
 def _is_drawn_from(rows: Rows, whole: Rows) -> bool:

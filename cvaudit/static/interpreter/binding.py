@@ -5,7 +5,7 @@ from collections.abc import Callable
 from copy import copy
 
 from cvaudit.static.containers import element_of, store_item, turns_of
-from cvaudit.static.facts import Loop, Split
+from cvaudit.static.facts import Choice, Loop, Split
 from cvaudit.static.flow import Flow, any_of
 from cvaudit.static.libraries.indexing import subscript_parts, write
 from cvaudit.static.libraries.scoring import as_named, is_predicted
@@ -42,6 +42,9 @@ def assign(flow: Flow, target: ast.expr, value: Value, source: ast.expr | None =
     if source and isinstance(target, ast.Name | ast.Attribute):
         name = target.id if isinstance(target, ast.Name) else target.attr
         value = as_named(flow, name, value, target.lineno)
+        for origin in value.origins if flow.facts.choices and "best" in name.lower() else ():
+            if isinstance(origin, Choice) and not origin.by_comparison:
+                origin.is_kept = True
         if _may_pick_rows(flow, source):
             value = as_part(flow, name, value, target.lineno, _indexed(flow, source))
         name_rows(flow, name, value, target.lineno)

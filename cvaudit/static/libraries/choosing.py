@@ -94,7 +94,7 @@ def choose(flow: Flow, values: Iterable[Value], site: Site, by_comparison: bool 
 
 def compare_scores(flow: Flow, values: list[Value], nodes: list[ast.expr], site: Site) -> list[Choice]:
     """Record a choice where a score is compared with another, or with the best so far."""
-    if not flow.loops and not flow.facts.evaluations:
+    if not (flow.loops or flow.facts.evaluations) or any(isinstance(node, ast.Constant) for node in nodes):
         return []
     is_score = [bool(summed_up(value)) for value in values]
     is_running = any(map(names_best, nodes)) or any(as_data(value).is_carried for value in values)

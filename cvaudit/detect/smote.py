@@ -78,7 +78,8 @@ def interpolated_rows(data: Dataset) -> Search:
         if label in off_grid:  # any line clearly finer than the rounding, and than the other class's
             least = max(_MARGIN - np.log(len(patches[label].rows)), by_chance + 0.5)
         triples = triples[surprises >= least]
-        triples = triples[[not _in_a_plane(triple, patches[label]) for triple in triples]]
+        if label not in off_grid:  # there, blends of rows that agree in a count lie in a plane too
+            triples = triples[[not _in_a_plane(triple, patches[label]) for triple in triples]]
         if len(triples) and _directions(triples, columns) >= _FEWEST_LINES:
             found.append(Interpolated(label, len(surprises), triples))
     return Search(found, is_partial)

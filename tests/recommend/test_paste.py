@@ -119,7 +119,7 @@ def test_a_frozen_step_is_offered_unfrozen():
 
 
 def test_a_search_is_offered_with_sound_inner_folds():
-    visits, search = scripts.patients(), GridSearchCV(LogisticRegression(), {"C": [0.1, 1]})
+    visits, search = scripts.patients(), GridSearchCV(LogisticRegression(), {"tol": [0.1, 0.01]})
     table, ids = visits[list("abcde")].to_numpy(), visits.patient.to_numpy()
     paste = cvaudit.audit(search, table, visits.y, cv=SHUFFLED, groups=ids).recommendation.paste
     assert len(pasted(paste, search=search, table=table, visits=visits, ids=ids)["scores"]) == 5

@@ -156,6 +156,11 @@ class Split:
         self.was_used = False
         self.used_up: Site | None = None  # where its generator of folds is used again
 
+    @property
+    def is_random(self) -> bool:
+        """Whether it deals the rows out at random, with no regard to their groups."""
+        return bool(self.splitter and self.splitter.shuffles and not self.splitter.uses_groups)
+
 
 class Training:
     def __init__(self, site: Site, estimator: Estimator, model: ast.expr | None, sample: ModelInput) -> None:
@@ -243,7 +248,7 @@ class Saved(NamedTuple):
 
     @property
     def is_submission(self) -> bool:
-        return any(isinstance(origin, Evaluation) for origin in self.value.origins)
+        return self.value.is_predicted
 
 
 class NamedRows(NamedTuple):
@@ -289,6 +294,9 @@ class CodeFacts:
         if isinstance(site, CalledSite):
             self.callers[location] = site.caller
         return location
+
+    def last_network_training(self) -> Training | None:
+        return next((each for each in reversed(self.trainings) if each.estimator.is_network), None)
 
     def role_of(self, rows: Rows) -> Role | None:
         """Return the role that the code gave to these rows, or else to those that they were cut from."""

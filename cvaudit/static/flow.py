@@ -131,7 +131,6 @@ class Flow:
         self.stack: list[ast.AST] = []
         self.loops: tuple[Loop, ...] = ()
         self.repeats = 1  # how many times the code here is being gone through
-        self.open_ended = 0  # how many of the loops have an unknown number of turns
         self.branch: Branch = ()
         self.guards: Origins = NO_ORIGINS  # what the enclosing conditions were computed from
         self.steps = 0
@@ -144,6 +143,11 @@ class Flow:
     def runs_unseen(self) -> bool:
         """Whether this is within a function that nothing in sight calls."""
         return any(isinstance(fork, Function) for fork, _ in self.branch[:1])
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether one of the loops has an unknown number of turns."""
+        return any(loop.is_open for loop in self.loops)
 
     @property
     def in_trial(self) -> bool:
@@ -159,7 +163,7 @@ class Flow:
     def at_top_of(self, module: Scope) -> Iterator[None]:
         """Go through a module as if it had been imported first, whatever the place that first uses it."""
         fresh = {"scope": module, "stack": [], "loops": (), "branch": (), "guards": NO_ORIGINS, "edits": None}
-        fresh |= {"cell": 0, "pinned_line": 0, "open_ended": 0, "repeats": 1, "caller": None}
+        fresh |= {"cell": 0, "pinned_line": 0, "repeats": 1, "caller": None}
         before = {name: getattr(self, name) for name in fresh}
         vars(self).update(fresh)
         try:
@@ -222,15 +226,14 @@ class Flow:
 
     @contextmanager
     def looping(self, site: Site, turns: int | None = None) -> Iterator[Loop]:
-        before = self.loops, self.repeats, self.open_ended
+        before = self.loops, self.repeats
         loop = Loop(site, self.tables + 1, turns is None)
         self.loops += (loop,)
         self.repeats *= turns or 1
-        self.open_ended += turns is None
         try:
             yield loop
         finally:
-            self.loops, self.repeats, self.open_ended = before
+            self.loops, self.repeats = before
 
     def branches(
         self, blocks: list[list[ast.stmt]], guards: Origins = NO_ORIGINS, last_is_likely: bool = False

@@ -1,6 +1,6 @@
 """Rows that the code calls a training, validation or test part."""
 
-from cvaudit.static.facts import Evaluation, FitTaint, ModelInput, NamedRows
+from cvaudit.static.facts import FitTaint, ModelInput, NamedRows
 from cvaudit.static.flow import Flow
 from cvaudit.static.marks import NO_ORIGINS
 from cvaudit.static.roles import names_dataset, names_labels, role_in
@@ -13,7 +13,7 @@ def name_rows(flow: Flow, name: str, value: Value, line: int) -> None:
     if not (role := role_in(name)) or (data := as_data(value)).is_summary:
         return
     earlier, depth = flow.facts.named.get(data.rows), len(flow.stack)
-    if earlier and (data.single or any(isinstance(each, Evaluation) for each in data.origins)):
+    if earlier and (data.single or data.is_predicted):
         return
     # A helper that loads either part often calls whatever it loads X_train.
     if earlier and not (depth < earlier.depth and (role == "train") != (earlier.role == "train")):
@@ -46,15 +46,14 @@ def as_part(flow: Flow, name: str, value: Value, line: int, whole: Value | None 
     ):
         return value
     earlier, sides = flow.facts.role_of(value.rows), [side for part in value.rows for side in part.sides]
-    if earlier in ("validation", "test") or any(isinstance(each, Evaluation) for each in value.origins):
+    if earlier in ("validation", "test") or value.is_predicted:
         return value
     is_uncut = as_data(whole).rows == value.rows and earlier != role
     if not any(side.sets_apart or (side.is_by_value and not is_uncut) for side in sides):
         rows = narrowed(value.rows, [role_side(role, flow.site(line))])
     elif role == "test" and value.rows in flow.facts.named and not any(side.split for side in sides):
-        rows = (
-            flow.new_rows()
-        )  # the very cut that gave the training rows, so some argument has told them apart
+        # The very cut that gave the training rows, so some argument has told them apart.
+        rows = flow.new_rows()
     else:
         return value
     name_rows(flow, role, part := value.like(rows=rows), line)

@@ -85,13 +85,13 @@ def copies(augmented: FitTaint) -> FitTaint:
     return FitTaint(augmented.site, "copies", augmented.name, augmented.seen)
 
 
-def flattened(flow: Flow, data: Data, deepest: int = 1) -> Data:
+def flattened(flow: Flow, data: Data) -> Data:
     """Return an array whose pieces were stacked, so that each piece is a row."""
     swaps: dict[Origin, Origin] = {
-        origin: origin.at_depth(deepest)
+        origin: origin.at_depth(1)
         for origin in data.origins
         if isinstance(origin, Pieces)
-        and (origin.depth > deepest or (not origin.depth and origin.loop in flow.loops))
+        and (origin.depth > 1 or (not origin.depth and origin.loop in flow.loops))
     }
     return data.swapping(swaps) if swaps else data
 

@@ -186,6 +186,11 @@ def sides_of(rows: Rows) -> tuple[Side, ...]:
     return tuple(side for side in rows[0].sides if all(side in part.sides for part in rows[1:]))
 
 
+def is_drawn(rows: Rows) -> bool:
+    """Whether the last cut of these rows was a random sample."""
+    return any(side.low == DRAWN for side in sides_of(rows)[-1:])
+
+
 def held_out_side(rows: Rows) -> Side | None:
     """Return the last side on which a splitter held these rows out."""
     return next((side for side in reversed(sides_of(rows)) if side.is_held_out), None)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cvaudit.knowledge import calls as library
 from cvaudit.knowledge.classes import UNKNOWN, Arguments, ClassName, Learns
-from cvaudit.static.facts import Loop, Origin, Site, Split, Training
+from cvaudit.static.facts import Evaluation, Loop, Origin, Site, Split, Training
 from cvaudit.static.marks import NO_ORIGINS, Marks, Origins, marked, merged, taints
 from cvaudit.static.rows import Rows, Side, stacked
 
@@ -32,6 +32,10 @@ class Value:
     @property
     def origins(self) -> Origins:
         return NO_ORIGINS
+
+    @property
+    def is_predicted(self) -> bool:
+        return any(isinstance(origin, Evaluation) for origin in self.origins)
 
 
 class Const(Value):

@@ -38,7 +38,7 @@ def random_cuts(facts: CodeFacts) -> Iterator[tuple[Site, str, ModelInput]]:
         is_held = held_out_side(split.sample.rows) or facts.role_of(split.sample.rows) == "test"
         if is_held and split not in trained_within:
             continue  # no model learns from either part
-        if split.splitter and split.splitter.shuffles and not split.splitter.uses_groups:
+        if split.splitter and split.is_random:
             yield split.site, split.splitter.name, split.sample
             # Row numbers may be what is split, and the rows are then taken by them.
             yield from ((split.site, split.splitter.name, _as_of(split, part)) for part in split.glimpses[:4])

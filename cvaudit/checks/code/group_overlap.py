@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from cvaudit.checks.code._shared import UNVERIFIED, random_cuts
 from cvaudit.model import Finding, Subject
-from cvaudit.static.facts import CodeFacts, Pieces, Site, Split
+from cvaudit.static.facts import CodeFacts, Pieces, Site
 from cvaudit.static.rows import sides_of
 
 
@@ -29,34 +29,30 @@ def check(facts: CodeFacts) -> Iterator[Finding]:
 
 def _dealt_out(facts: CodeFacts) -> Iterator[tuple[Site, str, list[Pieces]]]:
     splits = {split.site: split for split in reversed(facts.splits)}
+    lost = _lost(facts)
     for site, name, sample in random_cuts(facts):
         if carried := [each for each in sample.origins if isinstance(each, Pieces)]:
             yield site, name, [each for each in carried if each.depth <= 1]
         elif site in splits and not facts.comes_from_caller(sample.rows):
-            yield site, name, [each for each in facts.pieces if _is_lost_before(facts, each, splits[site])]
+            yield site, name, [each for each in lost if each.serial < splits[site].serial]
 
 
-def _is_lost_before(facts: CodeFacts, pieces: Pieces, split: Split) -> bool:
-    """Whether pieces were cut before a split, and then put together in a way that was not followed."""
-    if (
-        pieces.serial > split.serial
-        or pieces.were_regrouped
-        or any(side.split for side in sides_of(pieces.seen))
-    ):
-        return False
+def _lost(facts: CodeFacts) -> list[Pieces]:
+    """Return the pieces that were cut from unsplit rows, and put together in a way that was not followed."""
     samples = [*(each.sample for each in facts.trainings), *(each.sample for each in facts.evaluations)]
-    used = (origin for sample in samples for origin in sample.origins)
-    return not any(isinstance(origin, Pieces) and origin.serial == pieces.serial for origin in used)
+    used = {origin.serial for sample in samples for origin in sample.origins if isinstance(origin, Pieces)}
+    return [
+        each
+        for each in facts.pieces
+        if each.serial not in used and not each.were_regrouped
+        if not any(side.split for side in sides_of(each.seen))
+    ]
 
 
 def _around_drawn_places(facts: CodeFacts) -> Iterator[tuple[Site, str, list[Pieces]]]:
     """Find patches that are cut from one whole image, around places that were drawn before."""
     draws = [(each.serial, each.site, each.name) for each in facts.shuffles]
-    draws += [
-        (each.serial, each.site, each.name)
-        for each in facts.splits
-        if each.splitter and each.splitter.shuffles and not each.splitter.uses_groups
-    ]
+    draws += [(each.serial, each.site, each.name) for each in facts.splits if each.is_random]
     for pieces in (
         origin for each in facts.trainings for origin in each.sample.origins if isinstance(origin, Pieces)
     ):

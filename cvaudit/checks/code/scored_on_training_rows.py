@@ -4,7 +4,7 @@ from itertools import islice
 from cvaudit.model import Finding
 from cvaudit.static.facts import CodeFacts, Evaluation, Training, spell
 from cvaudit.static.roles import names_score, role_in
-from cvaudit.static.rows import DRAWN, ORDER, ROLE, Rows, Side, held_out_side, share, sides_of
+from cvaudit.static.rows import ORDER, ROLE, Rows, Side, held_out_side, is_drawn, share, sides_of
 from cvaudit.static.values import Data, constant
 
 
@@ -112,8 +112,7 @@ def _side_set_apart(facts: CodeFacts, training: Training, evaluation: Evaluation
 
 
 def _is_drawn_from(rows: Rows, whole: Rows) -> bool:
-    is_drawn = any(side.low == DRAWN for side in sides_of(rows)[-1:])
-    return is_drawn and tuple(part._replace(sides=part.sides[:-1]) for part in rows) == whole
+    return is_drawn(rows) and tuple(part._replace(sides=part.sides[:-1]) for part in rows) == whole
 
 
 def _is_from_another_split(training: Training, evaluation: Evaluation) -> bool:
@@ -145,5 +144,8 @@ def _has_seen(training: Training, evaluation: Evaluation) -> bool:
     if not share(training.sample.rows, evaluation.sample.rows):
         return False
     # Beside a real held-out score, the score of a part that was merged back is just a training score.
-    is_drawn = any(side.low == DRAWN for side in sides_of(evaluation.sample.rows)[-1:])
-    return _is_from_another_split(training, evaluation) or is_drawn or not training.is_judged
+    return (
+        _is_from_another_split(training, evaluation)
+        or is_drawn(evaluation.sample.rows)
+        or not training.is_judged
+    )

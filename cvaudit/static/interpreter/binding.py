@@ -8,7 +8,7 @@ from cvaudit.static.containers import element_of, store_item, turns_of
 from cvaudit.static.facts import Choice, Loop, Split
 from cvaudit.static.flow import Flow, any_of
 from cvaudit.static.libraries.indexing import subscript_parts, write
-from cvaudit.static.libraries.scoring import as_named, is_predicted
+from cvaudit.static.libraries.scoring import as_named
 from cvaudit.static.marks import marked
 from cvaudit.static.parts import as_part, name_rows
 from cvaudit.static.roles import names_batch, names_fold, names_in
@@ -109,7 +109,7 @@ def _unpacked(flow: Flow, target: ast.Tuple | ast.List, value: Value) -> list[Va
             return list(items)
         return [element_of(value)] * wanted
     data = as_data(value)
-    if data.single or not data.rows or is_predicted(data):
+    if data.single or not data.rows or data.is_predicted:
         return [data.like() for _ in range(wanted)]
     if data.outputs and len(data.outputs) == wanted:
         return list(data.outputs)

@@ -42,7 +42,7 @@ def save(call: Call, path: Value | None, value: Value) -> Value:
     pattern = pattern_of(words)
     if isinstance(value, Data):
         # One file a turn makes the folder a table, with a row for each.
-        is_one_of_many = bool(flow.open_ended) and "*" in pattern.rpartition("/")[2]
+        is_one_of_many = flow.open_ended and "*" in pattern.rpartition("/")[2]
         earlier = [each.value for each in flow.facts.saved[-3:] if each.loops == flow.loops]
         value = gathered(flow, value, (), earlier) if is_one_of_many else value.like()
         name_rows(flow, pattern.rpartition("/")[2], value, call.node.lineno)
@@ -96,7 +96,7 @@ def read_table(call: Call) -> Value:
         table = listed[0].like()
         table.column = None
         return table
-    is_one_of_many = bool(flow.open_ended) and any(isinstance(word, Value) for word in words)
+    is_one_of_many = flow.open_ended and any(isinstance(word, Value) for word in words)
     if is_one_of_many or call.name.startswith("make_"):
         table = flow.new_table()
     else:

@@ -161,8 +161,7 @@ def record_evaluation(estimator: Estimator, call: Call, sample: ModelInput) -> E
     if (
         estimator.is_network and estimator.training is None
     ):  # a copy, a wrapper or a part of the one that learned
-        trained = (each for each in reversed(call.flow.facts.trainings) if each.estimator.is_network)
-        evaluation.training, evaluation.is_guess = next(trained, None), True
+        evaluation.training, evaluation.is_guess = call.flow.facts.last_network_training(), True
     evaluation.presumed = held_out_side(sample.rows)
     evaluation.loops, evaluation.branch = call.flow.loops, call.flow.branch
     evaluation.runs_unseen = call.flow.runs_unseen

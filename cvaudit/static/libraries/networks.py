@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cvaudit.knowledge import calls as library
 from cvaudit.knowledge.classes import ClassName
-from cvaudit.static.facts import Evaluation, FitTaint, Origin, Score, Training
+from cvaudit.static.facts import Evaluation, FitTaint, Origin, Score
 from cvaudit.static.flow import Call
 from cvaudit.static.libraries.files import read_table, save
 from cvaudit.static.libraries.models import model_of, record_evaluation, record_training
@@ -94,15 +94,11 @@ def learn_from(call: Call, loss: Value) -> Value:
     return NONE
 
 
-def last_training(call: Call) -> Training | None:
-    return next((each for each in reversed(call.flow.facts.trainings) if each.estimator.is_network), None)
-
-
 def load_weights(network: Estimator, call: Call) -> Value:
     read_table(call)
     call.flow.facts.loads_weights = True
     network.reloaded_in = call.flow.loops
-    if (training := network.training or last_training(call)) and training.checkpoint:
+    if (training := network.training or call.flow.facts.last_network_training()) and training.checkpoint:
         network.training = training
         call.flow.facts.choices.append(training.checkpoint)
     return NONE

@@ -14,10 +14,6 @@ def scores_in(value: Value) -> list[Score]:
     return [origin for origin in value.origins if isinstance(origin, Score)]
 
 
-def is_predicted(table: Value) -> bool:
-    return any(isinstance(origin, Evaluation) for origin in table.origins)
-
-
 def _part(flow: Flow, evaluation: Evaluation, rows: Rows) -> Evaluation:
     """Return the evaluation of those rows alone, where all are predicted and only some are compared."""
     whole = evaluation.sample.rows
@@ -61,7 +57,7 @@ def compare_with_labels(
     if not flow.facts.evaluations:
         return []
     tables = [operand for operand in operands if isinstance(operand, Data) and operand.rows]
-    predicted = [table for table in tables if is_predicted(table)]
+    predicted = [table for table in tables if table.is_predicted]
     return (
         scores_in(scored(flow, predicted, site, is_sure=is_sure)) if 0 < len(predicted) < len(tables) else []
     )
@@ -69,7 +65,7 @@ def compare_with_labels(
 
 def as_named(flow: Flow, name: str, value: Value, line: int) -> Value:
     """What is computed from predictions and then called a loss or an accuracy is a score."""
-    if not isinstance(value, Data) or not value.marks or not names_score(name) or not is_predicted(value):
+    if not isinstance(value, Data) or not value.marks or not names_score(name) or not value.is_predicted:
         return value
     scores = scores_in(value) or scores_in(scored(flow, [value], flow.site(line)))
     for score in scores:
@@ -79,7 +75,7 @@ def as_named(flow: Flow, name: str, value: Value, line: int) -> Value:
 
 def metric(call: Call) -> Value:
     tables = [value for value in call.values if isinstance(value, Data) and value.rows]
-    predicted = [table for table in tables if is_predicted(table)]
+    predicted = [table for table in tables if table.is_predicted]
     if len(predicted) == len(tables) > 1 and not predicted[0].origins & predicted[1].origins:
         return Data()  # two models agree
     if not predicted and len(tables) > 1:

@@ -10,7 +10,7 @@ from cvaudit.static.flow import Call
 from cvaudit.static.libraries.arithmetic import blend, category_side, mask_of
 from cvaudit.static.libraries.files import same_call_same_rows
 from cvaudit.static.libraries.indexing import rows_at
-from cvaudit.static.libraries.scoring import compare_with_labels, is_predicted, scores_in
+from cvaudit.static.libraries.scoring import compare_with_labels, scores_in
 from cvaudit.static.libraries.slices import Slice
 from cvaudit.static.libraries.statistics import applied, is_row_wise, learn, summarise
 from cvaudit.static.marks import merged
@@ -103,7 +103,7 @@ def _gets_features_and_labels(call: Call, tables: list[Data]) -> bool:
 def statistic(call: Call) -> Value:
     first = call.arg(0, "a", "X", "x")
     is_list_of_rows = isinstance(first, Items) and not first.exact and call.literal(1, "axis") == 0
-    if first and is_list_of_rows and not call.flow.loops and not is_predicted(first):
+    if first and is_list_of_rows and not call.flow.loops and not first.is_predicted:
         first = as_data(first)
     if not isinstance(first, Data) or (call.name in ("max", "min") and isinstance(call.arg(1), Data)):
         parts = combined(call.args)

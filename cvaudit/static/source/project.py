@@ -54,6 +54,10 @@ class Project:
         self._listings: dict[str, frozenset[str]] = {}
         self._scans: dict[str, tuple[bool, list[str]]] = {}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process is not sent what this one has read and parsed."""
+        return Project, (self.root, self._shows_absolute_paths, self._names)
+
     def shown(self, path: str) -> str:
         return self._names.get(path) or (path if self._shows_absolute_paths else os.path.relpath(path))
 

@@ -12,7 +12,7 @@ from cvaudit.options import TABLE_SUFFIXES, TableOptions
 from cvaudit.static.source.text import MEGABYTE, read_text
 
 _LISTS = ("select", "ignore", "exclude", "target", "groups", "drop", "holdout")
-_FLAGS = ("no-groups", "no-time", "no-coords", "measure")
+_FLAGS = ("no-groups", "no-time", "no-coords", "measure", "read-data")
 _FILES = ("data", "test")
 _CHOICES = {
     "fail-on": ("error", "warning", "never"),
@@ -21,7 +21,7 @@ _CHOICES = {
     "date-order": ("day-first", "month-first", "year-first"),
     "decimal": ("point", "comma"),
 }
-_SETTINGS = ("select", "ignore", "exclude", "fail-on", "output-format", "html", "baseline")
+_SETTINGS = ("select", "ignore", "exclude", "fail-on", "output-format", "html", "baseline", "read-data")
 _AUDIT_KEYS = (*(field.name.replace("_", "-") for field in fields(TableOptions)), "select", "ignore")
 
 
@@ -42,6 +42,7 @@ class Config(NamedTuple):
     output_format: str = "text"
     html: str | None = None
     baseline: str | None = None
+    read_data: bool = True
     audits: tuple[ConfiguredAudit, ...] = ()
 
 

@@ -123,7 +123,7 @@ def covered_by(rule: str) -> NotApplicable:
 class Statement(NamedTuple):
     """Something that the reader should know about how the audit was done."""
 
-    kind: Literal["declared", "inferred", "assumed", "sampled", "left out", "read", "folds"]
+    kind: Literal["declared", "inferred", "assumed", "sampled", "left out", "read", "folds", "stand-in"]
     text: str
 
 
@@ -279,7 +279,7 @@ class Audit(Outcome):
     groups: list[str]
     time: list[str]
     recommendation: Recommendation
-    location: Location | None = None  # the splitting call, in a run
+    location: Location | None = None  # the splitting call, where the audit came from code
     lacks_a_split: bool = False  # a table came alone, so a random split was tried
     from_python: bool = False  # the rows were passed as objects, and have no file to name
     setting: Setting = field(default=Setting(), repr=False)

@@ -1,6 +1,7 @@
 """What a table audit is asked to do. The command line and the configuration both fill this in."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|", ".txt": ",", ".dat": ","}  # for writing
 DELIMITED_SUFFIXES = tuple(SEPARATORS)
@@ -25,6 +26,26 @@ MEDIA_SUFFIXES = (
     *(".heic", ".dcm", ".nii", ".nii.gz", ".svs", ".edf", ".npy", ".npz"),
     *(".wav", ".flac", ".mp3", ".ogg", ".m4a", ".mp4", ".avi", ".mov", ".mkv", ".webm"),
 )
+
+
+class Declaration(NamedTuple):
+    """What the user declared of a script's rows. None means: look for it. False: it does not matter."""
+
+    groups: Any = None
+    time: Any = None
+    gap: Any = None
+    coords: Any = None
+
+
+class DataOptions(NamedTuple):
+    """How the tables that scripts read are audited."""
+
+    tables: tuple[str, ...] = ()  # named beside the code, to stand for those that it reads
+    declared: Declaration = Declaration()
+    measure: bool = False
+    budget: float = 60
+    jobs: int | None = None
+    draws: bool = False  # the pictures of the HTML report
 
 
 @dataclass(frozen=True)

@@ -174,3 +174,24 @@ def _statement(location: Location, code: Source | None) -> Hashable:
     """Return what is equal for the lines of one statement, since a call can span several."""
     node = code and code.statement(location.line, location.cell)
     return location.path, location.cell, node.lineno if node else location.line
+
+
+def once_for_a_table(audits: list[Audit]) -> list[Audit]:
+    """A script that splits one table several times has each of its faults once, with all of those lines."""
+    firsts: dict[Hashable, Finding] = {}
+    kept = []
+    for audit in audits:
+        table = next((statement for statement in audit.statements if statement.kind == "read"), None)
+        own, covered = [], []
+        for finding in (replace(each, locations=list(each.locations)) for each in audit.findings):
+            first = firsts.setdefault((table, finding.rule, finding.severity, finding.subject), finding)
+            if first is finding or any(first is each for each in own) or finding.subject.kind == "step":
+                own.append(finding)
+                continue
+            covered.append(
+                NotApplicable(f"Covered by the finding at {first.locations[0]}.", finding.rule, audit.path)
+            )
+            if len(first.locations) < 4 and all(at[:3] != finding.locations[0][:3] for at in first.locations):
+                first.locations.append(finding.locations[0]._replace(label="and here"))
+        kept.append(replace(audit, findings=own, not_applicable=audit.not_applicable + covered))
+    return kept

@@ -7,20 +7,22 @@ from typing import Any
 import click
 
 from cvaudit.cli.reporting import Delivery
-from cvaudit.cli.shared_options import measure_options, report_options, structure_options
+from cvaudit.cli.shared_options import declaration, measure_options, report_options, structure_options
 from cvaudit.config import Config, ConfiguredAudit, load_config
 from cvaudit.errors import InputError, describe
 from cvaudit.knowledge.pages import Rules, select_rules
 from cvaudit.model import NotChecked, Problem
-from cvaudit.options import CODE_SUFFIXES, TABLE_SUFFIXES, TableOptions
+from cvaudit.options import CODE_SUFFIXES, TABLE_SUFFIXES, DataOptions, TableOptions
 from cvaudit.readers.part_names import group_parts
 from cvaudit.readers.tree import holds_code, tables_in
 from cvaudit.report import Report
 from cvaudit.report.output import check_output
 from cvaudit.workflows.startup import lasting_imports, one_blas_thread
 
+_DECLARING = ("groups", "time", "gap", "no_groups", "no_time", "coords", "no_coords")
+_MEASURING = ("measure", "budget", "jobs")
 # These add to a configured audit; other options replace it.
-_FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_order", "decimal"}
+_FOR_ANY_AUDIT = {*_MEASURING, "write_folds", "sheet", "date_order", "decimal"}
 
 
 @click.command()
@@ -57,6 +59,8 @@ _FOR_ANY_AUDIT = {"measure", "budget", "jobs", "write_folds", "sheet", "date_ord
 @click.option(
     "--audits-only", is_flag=True, help="With no path: run the configured audits, and lint no code."
 )
+@click.option("--no-data", is_flag=True, help="Only lint: do not read the tables that the code reads.")
+@click.option("--no-cache", is_flag=True, help="Neither use nor write .cvaudit_cache/.")
 @click.option("--allow-import", is_flag=True, help="Let configured audits import the code that they name.")
 @report_options
 def check(
@@ -65,15 +69,19 @@ def check(
     ignore: tuple[str, ...],
     audits_only: bool,
     allow_import: bool,
+    no_data: bool,
+    no_cache: bool,
     **table_options: Any,
 ) -> int:
-    """Lint scripts, notebooks and folders; audit tables and their folds.
+    """Check scripts and notebooks, with the tables that they read; or audit a table under given folds.
 
     With no path: the code under the current folder, and every audit in pyproject.toml.
 
     \b
     Examples:
+      cvaudit check
       cvaudit check train.py analysis.ipynb src/
+      cvaudit check train.py visits.csv --groups patient
       cvaudit check train.csv --target label
       cvaudit check train.csv val.csv test.csv --target label
       cvaudit check images/
@@ -93,9 +101,12 @@ def check(
         else [os.curdir]
     )
     audits = _audits(tables, config, given, allow_import) if tables or not paths else []
-    if given and not audits:
+    reads_data = config.read_data and not no_data
+    # An option that only a table can have asks for an audit of its own.
+    are_joined = bool(code) and reads_data and given.keys() <= {*_DECLARING, *_MEASURING}
+    if given and not audits and not are_joined:
         raise InputError(
-            f"--{next(iter(given)).replace('_', '-')} is an option for a table, but none is named."
+            f"--{next(key for key in (*(given.keys() - {*_DECLARING, *_MEASURING}), *given)).replace('_', '-')} is an option for a table, but none is named."
         )
 
     if "write_folds" in given and len(audits) > 1:
@@ -118,9 +129,20 @@ def check(
     if audits_only and not audits:  # no fault, or the hook would stop every commit until there is one
         report.skipped.append(NotChecked("pyproject.toml has no [[tool.cvaudit.audit]]."))
     if code:
-        from cvaudit.workflows.project import lint_paths
+        from cvaudit.workflows.project import check_paths
 
-        report = lint_paths(code, code_rules, config.exclude, config.folder)
+        data = DataOptions(draws=bool(delivery.html))
+        if are_joined:
+            declared = declaration(**{key: table_options[key] for key in _DECLARING})
+            named = tuple(path for path in tables if path in paths and os.path.isfile(path))
+            data = data._replace(tables=named, declared=declared, **{k: table_options[k] for k in _MEASURING})
+        checked = check_paths(
+            code, code_rules, data if reads_data else None, not no_cache, config.exclude, config.folder
+        )
+        report = checked.report
+        audits = [
+            audit for audit in audits if audit.options.target or audit.options.data not in checked.tables
+        ]
     if audits and not any(audit.options.measure or audit.options.imports_code for audit in audits):
         one_blas_thread()
     for audit in audits:

@@ -5,9 +5,8 @@ from typing import Any
 import click
 
 from cvaudit.cli.reporting import Delivery
-from cvaudit.cli.shared_options import measure_options, report_options, structure_options
+from cvaudit.cli.shared_options import declaration, measure_options, report_options, structure_options
 from cvaudit.config import load_config
-from cvaudit.errors import InputError
 from cvaudit.knowledge.pages import select_rules
 from cvaudit.report.output import check_output
 
@@ -59,29 +58,6 @@ def run(
     measuring = Measuring(budget, jobs) if measure else None
     program, for_people = Program(script, arguments, is_module), delivery.is_for_people
     report = audit_script(
-        program, rules, _structure(**declared), measuring, for_people, budget if prove else None
+        program, rules, declaration(**declared)._asdict(), measuring, for_people, budget if prove else None
     )
     return delivery.deliver(report)
-
-
-def _structure(
-    groups: tuple[str, ...],
-    time: str | None,
-    gap: str | None,
-    no_groups: bool,
-    no_time: bool,
-    coords: str | None,
-    no_coords: bool,
-) -> dict[str, Any]:
-    if groups and no_groups:
-        raise InputError("--groups and --no-groups contradict each other.")
-    if coords and no_coords:
-        raise InputError("--coords and --no-coords contradict each other.")
-    if (time or gap) and no_time:
-        raise InputError(f"--{'time' if time else 'gap'} and --no-time contradict each other.")
-    return {
-        "groups": False if no_groups else list(groups) or None,
-        "time": False if no_time else time,
-        "gap": gap,
-        "coords": False if no_coords else coords,
-    }

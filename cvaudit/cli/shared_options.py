@@ -5,6 +5,9 @@ from typing import Any
 
 import click
 
+from cvaudit.errors import InputError
+from cvaudit.options import Declaration
+
 Command = Callable[..., Any]
 
 
@@ -72,3 +75,26 @@ report_options = _together(
     click.option("--write-baseline", metavar="FILE", help="Accept today's findings, and list them here."),
     verbose_option,
 )
+
+
+def declaration(
+    groups: tuple[str, ...],
+    time: str | None,
+    gap: str | None,
+    no_groups: bool,
+    no_time: bool,
+    coords: str | None,
+    no_coords: bool,
+) -> Declaration:
+    if groups and no_groups:
+        raise InputError("--groups and --no-groups contradict each other.")
+    if coords and no_coords:
+        raise InputError("--coords and --no-coords contradict each other.")
+    if (time or gap) and no_time:
+        raise InputError(f"--{'time' if time else 'gap'} and --no-time contradict each other.")
+    return Declaration(
+        groups=False if no_groups else list(groups) or None,
+        time=False if no_time else time,
+        gap=gap,
+        coords=False if no_coords else coords,
+    )

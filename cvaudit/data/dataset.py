@@ -68,6 +68,7 @@ class Dataset:
     files: Files | None = None
     fold_column: str | None = None
     withheld: list[Any] = field(default_factory=list)  # columns of X that the estimator does not get
+    stand_ins: frozenset[str] = frozenset()  # features that only hold what they were computed from
     row_numbers: Array | None = None  # positions in the file, when rows were left out
     load: str | None = None  # the call that gives `df` in a snippet
     frame: Location | None = None  # or, in a run, where that frame was seen

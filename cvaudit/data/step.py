@@ -21,8 +21,9 @@ class Step(NamedTuple):
     frozen: bool = False  # its fitted state survives `clone`
     saw_these_rows: bool | None = None  # of a frozen step; None when that could not be told
     outside: Outside | None = None  # it is no part of the estimator: its output is in X
+    kind: str = ""  # what it is called, where there is no estimator to ask
 
     @property
     def title(self) -> str:
-        kind = type(self.estimator).__name__
+        kind = self.kind or type(self.estimator).__name__
         return f"{kind} ({self.name})" if self.name else kind

@@ -102,10 +102,11 @@ def sample_features(data: Dataset) -> FeatureSample:
         return _sparse_sample(data)
     rows = _rows(data, len(data.features))
     numeric = data.table.number_names
-    names = [name for name in data.features if name in numeric]
+    features = [name for name in data.features if name not in data.stand_ins]
+    names = [name for name in features if name in numeric]
     # A wide frame is slow to take rows from, so a small table is reordered as a matrix.
     table, order = (data.table, rows) if len(rows) == data.rows else (data.table.take(rows), slice(None))
-    others = [name for name in data.features if name not in numeric]
+    others = [name for name in features if name not in numeric]
     coded = Features(others, _codes(table, others)[:, order])
     return FeatureSample(names, _by_feature(table.numbers(names)[order]), coded, data, rows)
 

@@ -14,6 +14,11 @@ LONGEST_EXPRESSION = 2000
 _EXAMPLE = "Give 5, an expression such as 'KFold(5, shuffle=True, random_state=0)', or FILE.py:NAME."
 
 
+def splitter_classes() -> dict[str, Any]:
+    homes = (model_selection, splitters)
+    return {name: vars(home)[name] for name in table("splitters") for home in homes if name in vars(home)}
+
+
 def parse_splitter(spec: str) -> Any:
     """Return the number of folds or the splitter that the expression names."""
     if len(spec) > LONGEST_EXPRESSION:
@@ -30,20 +35,14 @@ def parse_splitter(spec: str) -> Any:
     if not isinstance(call.func, ast.Name | ast.Attribute):
         raise InputError(f"--cv {spec!r} is not a splitter. {_EXAMPLE}")
     name = call.func.id if isinstance(call.func, ast.Name) else call.func.attr
-    homes = {
-        known: home
-        for known in table("splitters")
-        for home in (model_selection, splitters)
-        if known in vars(home)
-    }
-    if name not in homes:
-        raise unknown("splitter", name, homes)
+    if name not in (classes := splitter_classes()):
+        raise unknown("splitter", name, classes)
     try:
         arguments = [ast.literal_eval(argument) for argument in call.args]
         keywords = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
     except (ValueError, TypeError, OverflowError, RecursionError):
         raise InputError(f"The arguments in --cv {spec!r} must be plain values. {_EXAMPLE}") from None
     try:
-        return getattr(homes[name], name)(*arguments, **keywords)
+        return classes[name](*arguments, **keywords)
     except Exception as error:  # each splitter checks its arguments in its own way
         raise InputError(f"--cv {spec!r} is not valid ({quote(error)}).") from None

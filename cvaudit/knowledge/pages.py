@@ -21,6 +21,7 @@ class Rule(NamedTuple):
     reads: Sequence[str]  # "code", "data" or both; it has a module under checks/ for each
     same_cause: Sequence[str] = ()  # rules whose findings on the data explain its finding in the code
     needs_a_split: bool = False  # it judges only how the folds were drawn, and says nothing of the rows
+    needs_exact_labels: bool = False  # it counts them, so that what they were computed from will not do
 
     @property
     def sections(self) -> dict[str, str]:

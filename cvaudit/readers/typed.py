@@ -44,6 +44,13 @@ def read_feather(path: str, wanted: Wanted) -> Sheet:
     return _sheet(file.to_table(), "read_feather", path, {})
 
 
+def check_stored_shape(path: str, file_format: str) -> None:
+    from pyarrow import dataset
+
+    stored = dataset.dataset(path, format=file_format)
+    check_shape(stored.count_rows(), len(stored.schema))
+
+
 def read_json(path: str, wanted: Wanted) -> Sheet:
     from pyarrow import json
 

@@ -27,7 +27,7 @@ _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^<>/]*><[^/]')
 
 
 def read_workbook(path: str, wanted: Wanted) -> Sheet:
-    _check_size(path)
+    check_size(path)
     with CalamineWorkbook.from_path(path) as book:
         chosen = _choose_sheet(book, wanted, has_merges=not path.lower().endswith(".ods"))
         name, rows = chosen.name, chosen.to_python(skip_empty_area=False)
@@ -52,7 +52,7 @@ def _cells(row: list[Any]) -> list[Any]:
     return [int(v) if type(v) is float and v.is_integer() and abs(v) < EXACT_IN_A_FLOAT else v for v in row]
 
 
-def _check_size(path: str) -> None:
+def check_size(path: str) -> None:
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:

@@ -26,6 +26,8 @@ def render(report: Report, screen: Screen = PLAIN, verbose: bool = False) -> str
         opening.append(screen.line((_heading(alone), "quiet")))
     if alone and not verbose:
         opening += [screen.line((s.text, "quiet")) for s in alone.statements if s.kind == "left out"]
+    stand_ins = (s.text for audit in report.audits for s in audit.statements if s.kind == "stand-in")
+    opening += [screen.line((text, "quiet")) for text in dict.fromkeys(stand_ins)]
     blocks: list[Iterable[str]] = [opening]
     blocks += [
         part_table.lines(a.pictures.parts, screen) for a in report.audits if a.pictures and a.pictures.parts

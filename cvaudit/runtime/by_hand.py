@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Step
+from cvaudit.data.labels import restates
 from cvaudit.runtime.copies import take
-from cvaudit.runtime.frames import restates, same_labels
+from cvaudit.runtime.frames import same_labels
 from cvaudit.runtime.lineage import Lineage
 from cvaudit.runtime.outside import outside_step
 from cvaudit.runtime.records import Application, Split, Use

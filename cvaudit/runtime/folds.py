@@ -2,15 +2,12 @@
 
 import hashlib
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
-import pandas as pd
 
 from cvaudit.data import Dataset, Folds
+from cvaudit.estimators.drawn import describe_by_hand, describe_hold_out
 from cvaudit.estimators.folds import folds_from_pairs, name_splitter, seed_fault, splitter_traits, take_folds
-from cvaudit.knowledge.tables import table
-from cvaudit.runtime.frames import restates
 from cvaudit.runtime.records import Split
 from cvaudit.words import count
 
@@ -28,10 +25,12 @@ def watched_folds(split: Split, data: Dataset, seen: Folds) -> Folds:
     """`seen` holds the recorded pairs."""
     folds, splitter = replace(seen, total=split.total, groups=split.groups), split.splitter
     if split.kind == "hold-out":
-        _describe_hold_out(folds, split, data)
+        describe_hold_out(folds, data, split.params)
         return folds
     if split.kind == "rows":
-        _describe_rows(folds, split, data)
+        describe_by_hand(folds, data, split.stacked)
+        if split.drawn:
+            folds.name = folds.name.replace("made by hand", f"of other rows than {split.call} gave")
     if splitter is None:
         return folds
     traits = splitter_traits(splitter)
@@ -52,45 +51,3 @@ def watched_folds(split: Split, data: Dataset, seen: Folds) -> Folds:
 
 def recorded_folds(split: Split) -> Folds:
     return folds_from_pairs(split.sketch.rows, split.pairs)
-
-
-def _is_in_target_order(data: Dataset) -> bool:
-    if data.target is None:
-        return False
-    steps = np.diff(data.target.values.reshape(data.rows, -1)[:, 0])
-    if data.target.is_classes:
-        return int(np.count_nonzero(steps)) < 2 * len(data.target.classes)
-    return bool((steps >= 0).all() or (steps <= 0).all())
-
-
-def _describe_rows(folds: Folds, split: Split, data: Dataset) -> None:
-    kind = "a hold-out" if split.total == 1 else count(split.total, "fold")
-    folds.name = f"{kind} made by hand"
-    if split.drawn:
-        folds.name = f"{kind} of other rows than {split.call} gave"
-    if all(train.max() < test.min() for train, test in split.pairs) and not _is_in_target_order(data):
-        folds.traits = {} if split.stacked else {"forward": True}
-
-
-def _describe_hold_out(folds: Folds, split: Split, data: Dataset) -> None:
-    options = {name: value for name, value in split.params.items() if value is not None}
-    stratify, seed = options.get("stratify"), options.get("random_state")
-    spelled = {
-        name: str(value) if isinstance(value, Integral | float | np.floating) else "..."
-        for name, value in options.items()
-    }
-    folds.name = f"train_test_split({', '.join(f'{name}={value}' for name, value in spelled.items())})"
-    train, test = (len(side) for side in split.pairs[0])
-    if split.splitter is None:
-        # `shuffle=False` is how a series is cut, unless it is the target that the rows are in order of.
-        folds.traits = {} if _is_in_target_order(data) else {"forward": True}
-        folds.code = f"cv = [(np.arange({train}), np.arange({train}, {train + test}))]"
-        return
-    by_target = stratify is not None and np.ndim(stratify) == 1 and restates(pd.Series(stratify), data.y)
-    kind = "StratifiedShuffleSplit" if by_target else "ShuffleSplit"
-    folds.traits = dict(table("splitters")[kind])
-    folds.unstable = seed_fault(split.splitter, folds.traits)
-    if stratify is None or by_target:
-        sizes = f"test_size={test}" + (f", train_size={train}" if train + test < data.rows else "")
-        seeded = f", random_state={seed}" if isinstance(seed, Integral) else ""
-        folds.code = f"from sklearn.model_selection import {kind}\ncv = {kind}(n_splits=1, {sizes}{seeded})"

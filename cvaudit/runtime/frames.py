@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Array
+from cvaudit.data.labels import restates
 from cvaudit.data.objects import index_levels
 from cvaudit.data.table import spread_rows
 from cvaudit.model import Location
@@ -166,23 +167,3 @@ def _are_telling_labels(y: Array, column: pd.Series) -> bool:
 def same_labels(labels: Any, others: Any) -> bool:
     is_column = np.ndim(labels) in (1, 2) and np.size(labels) == len(labels)
     return is_column and others is not None and restates(pd.Series(np.ravel(labels)), others)
-
-
-def restates(column: pd.Series, y: Any) -> bool:
-    """Whether a column holds these labels: the same numbers, or the same classes under other names."""
-    y = np.asarray(y)
-    if y.shape not in ((len(column),), (len(column), 1)):
-        return False
-    probes = spread_rows(len(column), 4 * _SAMPLE_ROWS)
-    values, labels = column.iloc[probes].reset_index(drop=True), pd.Series(y.ravel()[probes])
-    try:
-        codes, other = pd.factorize(values)[0], pd.factorize(labels)[0]
-    except TypeError:  # lists
-        return False
-    if not np.array_equal(codes, other) or not codes.max():
-        return False
-    if codes.max() < len(codes) / 4:
-        return True
-    # Any two columns of distinct values pair off, so these must rise together, as with a logarithm.
-    numbers = values.dtype.kind in "iuf" and labels.dtype.kind in "iuf"
-    return bool(numbers and values.rank().equals(labels.rank()))

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data import Array
+from cvaudit.data.labels import restates
 from cvaudit.data.table import spread_rows
 from cvaudit.runtime.copies import PROBES, take
-from cvaudit.runtime.frames import restates
 from cvaudit.runtime.lineage import Lineage, through
 from cvaudit.runtime.links import link_by_names
 from cvaudit.runtime.records import Rows, Source

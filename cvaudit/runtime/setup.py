@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from cvaudit.data import Dataset, Facts, Step, Table
 from cvaudit.data.folds import Watched
-from cvaudit.data.objects import as_table, dataset_from_objects, with_index
+from cvaudit.data.labels import label_columns
+from cvaudit.data.objects import as_table, with_index
+from cvaudit.data.split_rows import SplitRows, dataset_of
 from cvaudit.data.table import is_prose, literal
-from cvaudit.errors import InputError, describe
+from cvaudit.errors import InputError
 from cvaudit.estimators.pipeline import walk_pipeline
+from cvaudit.knowledge.metrics import main_scorer
 from cvaudit.model import Statement
+from cvaudit.options import Declaration
 from cvaudit.runtime import by_hand
 from cvaudit.runtime.context import Context, find_context
 from cvaudit.runtime.folds import recorded_folds, watched_folds
-from cvaudit.runtime.frames import Remembered, restates
+from cvaudit.runtime.frames import Remembered
 from cvaudit.runtime.lineage import Lineage
-from cvaudit.runtime.metrics import main_scorer
 from cvaudit.runtime.outside import earlier_steps
 from cvaudit.runtime.records import Application, Fit, Split, Use
 from cvaudit.runtime.redo import pipeline_of
@@ -29,15 +31,6 @@ from cvaudit.words import count
 
 class NothingToAudit(InputError):
     """The call was no split of rows."""
-
-
-class Declaration(NamedTuple):
-    """What the user declared. None means that it is looked for, and False that it does not matter."""
-
-    groups: Any = None
-    time: Any = None
-    gap: Any = None
-    coords: Any = None
 
 
 @dataclass
@@ -79,7 +72,7 @@ def set_up(
     fits = {step.fit for step, _ in draft.leaks if step.fit}
     model, later = (None, []) if draft.later is None else (draft.model, draft.later)
     watched = watched._replace(model_fold=draft.model_fold, reuses=split.reuses)
-    scoring = main_scorer(split.metrics, data) if split.by_hand else split.scoring
+    scoring = (data.target and main_scorer(split.metrics)) if split.by_hand else split.scoring
     facts = Facts(
         data,
         replace(watched_folds(split, data, seen), watched=watched),
@@ -180,30 +173,11 @@ def _features(
     width = split.sketch.width
     if split.is_row_numbers:
         return [], False
-    labels = _label_columns(table, y) if not split.sketch.is_sparse and width <= 500 else []
+    labels = label_columns(table, y) if not split.sketch.is_sparse and width <= 500 else []
     candidates = [position for position in range(width) if position not in labels]
     if use and (used := by_hand.find_features(split, use, candidates, lineage)) is not None:
         return used, True
     return candidates, not labels and width > 1
-
-
-def _label_columns(table: pd.DataFrame, y: Any) -> list[int]:
-    if y is None or sparse.issparse(y):
-        return []
-    outputs = np.asarray(y).reshape(len(y), -1).T[:20]
-    return [n for n in range(table.shape[1]) if any(restates(table.iloc[:, n], labels) for labels in outputs)]
-
-
-def _misaligned_source(groups: Any, frame: pd.DataFrame) -> str | None:
-    """Find the column that the groups were taken from before the rows were shuffled or sorted."""
-    if np.ndim(groups) != 1 or not (values := pd.Series(np.asarray(groups))).duplicated().any():
-        return None
-    top = values.iloc[:20]
-    alike = [n for n, c in frame.iloc[:, -200:].items() if c.dtype.kind != "f" and top.isin(c).all()]
-    if any(np.array_equal(frame[name], values) for name in alike):
-        return None
-    sizes = values.value_counts().to_dict() if alike else {}
-    return next((name for name in alike if frame[name].value_counts().to_dict() == sizes), None)
 
 
 def _how_followed(split: Split) -> Iterator[Statement]:
@@ -221,46 +195,16 @@ def _how_followed(split: Split) -> Iterator[Statement]:
 
 
 def _dataset(split: Split, draft: _Draft, declared: Declaration) -> tuple[Dataset, dict[str, str]]:
-    table, y, model, context = draft.table, draft.y, draft.model, draft.context
-    extra = context.columns.drop(columns=table.columns, errors="ignore")
-    extra = extra.drop(columns=extra.columns[_label_columns(extra, y)])
-    statements, missing = [*_how_followed(split), *context.statements], {}
-    everything = as_table(pd.concat([table, extra], axis=1))
-    given = {"groups": declared.groups, "time": declared.time, "coords": declared.coords}
-    for role, keys in given.items():
-        try:
-            for key in [keys] if isinstance(keys, str) else keys or ():
-                everything.find_key(key)
-        except InputError as error:
-            given[role], missing[role] = None, describe(error)
-            statements.append(Statement("left out", f"These rows lack the declared {role}. {missing[role]}"))
-    if given["groups"] is None and np.shape(split.groups)[:1] == (len(table),):
-        given["groups"] = split.groups
-        if source := _misaligned_source(split.groups, everything.frame):
-            given["groups"] = source
-            text = f"The groups are {source} in another order than the rows, so {source} itself is used."
-            statements.append(Statement("inferred", text))
-
-    def build(labels: Any) -> Dataset:
-        return dataset_from_objects(
-            model,
-            table,
-            labels,
-            **given,
-            gap=declared.gap,
-            context=extra,
-            path=split.location.path,
-            origin="run",
-        )
-
-    try:
-        data = build(y)
-    except InputError as error:  # if the labels are not at fault, it is raised again
-        data = build(None)
-        statements.append(Statement("left out", f"The labels were left out. {describe(error)}"))
+    context = draft.context
+    split_rows = SplitRows(split.location.path, draft.table, draft.y, context.columns, split.groups)
+    data, missing = dataset_of(split_rows, declared, draft.model)
     codes = data.table.codes | (as_table(split.X).codes if split.sketch.names is None else {})
     codes |= {name: f"df.reset_index()[{literal(name)}]" for name in context.from_index}
     whole = with_index(Table(data.table.frame, codes), draft.X)
     return replace(
-        data, X=draft.X, table=whole, frame=context.origin, statements=(*statements, *data.statements)
+        data,
+        X=draft.X,
+        table=whole,
+        frame=context.origin,
+        statements=(*_how_followed(split), *context.statements, *data.statements),
     ), missing

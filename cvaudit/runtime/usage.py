@@ -13,11 +13,12 @@ import pandas as pd
 
 from cvaudit.data import Array, Fold
 from cvaudit.data.folds import How, Reuse
+from cvaudit.data.labels import restates
 from cvaudit.estimators.learning import parts
 from cvaudit.model import Location
 from cvaudit.runtime.copies import stacked, take
 from cvaudit.runtime.folds import recorded_folds
-from cvaudit.runtime.frames import Remembered, restates, same_labels
+from cvaudit.runtime.frames import Remembered, same_labels
 from cvaudit.runtime.lineage import Lineage
 from cvaudit.runtime.placing import find_columns, place
 from cvaudit.runtime.records import Prediction, Rows, Source, Split, Training, Use

@@ -22,13 +22,15 @@ def analyse(project: Project, *scripts: Source) -> CodeFacts:
     facts = CodeFacts()
     flow = Flow(facts, project, {**EXPRESSIONS, **STATEMENTS}, invoke)
     for source in scripts:
-        flow.start(module_scope(flow, source, "__main__"), os.path.abspath(source.path))
-        _follow(flow, source)
+        follow(flow, source)
     add_holdouts(facts)
     return facts
 
 
-def _follow(flow: Flow, source: Source) -> None:
+def follow(flow: Flow, source: Source) -> bool:
+    """Return whether all of the script was gone through."""
+    flow.start(module_scope(flow, source, "__main__"), os.path.abspath(source.path))
+    is_whole = True
     for cell, line, work in _tasks(flow, source):
         flow.cell = cell
         place = f"line {line} of cell {cell}" if cell else f"line {line}"
@@ -36,9 +38,11 @@ def _follow(flow: Flow, source: Source) -> None:
             work()
         except RecursionError:
             flow.give_up(f"The statement on {place} is nested too deeply to follow.")
+            is_whole = False
         except Exhausted:
             flow.give_up(f"The analysis reached its limit on work, and stopped at {place}.")
-            return
+            return False
+    return is_whole
 
 
 def _tasks(flow: Flow, source: Source) -> Iterator[tuple[int, int, Callable[[], object]]]:

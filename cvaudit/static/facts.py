@@ -283,6 +283,7 @@ class CodeFacts:
         self.resamplings: list[FitTaint] = []
         self.named: dict[Rows, NamedRows] = {}
         self.saved: list[Saved] = []
+        self.readers: set[str] = set()  # the calls that read them
         self.reads: set[str] = set()  # paths that are read, and that nothing in sight saves
         self.links: list[tuple[Site, Site]] = []  # where a file is saved, and where it is read
         self.followed: set[tuple[str, int, int]] = set()  # imported functions: path, first and last line

@@ -106,6 +106,8 @@ class Call:
 
 
 class Flow:
+    reuses_calls_after = 30_000  # steps
+
     def __init__(
         self,
         facts: CodeFacts,

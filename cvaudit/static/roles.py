@@ -97,6 +97,14 @@ def names_dataset(name: str) -> bool:
     return _has_word(r"\w*(loader|set|gen|generator)|dl|ds|iter|mask|folder|directory", name)
 
 
+def names_columns(node: ast.expr) -> bool:
+    """Whether what stands in square brackets is called a choice of columns, and so is no mask of rows."""
+    name = node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+    return isinstance(node, ast.List) or _has_word(
+        r"\w*(features?|feats?|col(umn)?s?)|var\w*|predictors", name
+    )
+
+
 def names_fold(name: str) -> bool:
     return _has_word("fold", name)
 

@@ -21,7 +21,11 @@ from cvaudit.words import count, listing
 
 
 def audit_facts(
-    facts: Facts, rules: Rules, measuring: Measuring | None = None, at: Location | None = None
+    facts: Facts,
+    rules: Rules,
+    measuring: Measuring | None = None,
+    at: Location | None = None,
+    draws: bool = True,
 ) -> Audit:
     """No model is fitted unless `measuring` is given. `at` is the splitting call, where there is one."""
     facts = replace(facts, structure=discover(facts.data))
@@ -57,7 +61,7 @@ def audit_facts(
         lacks_a_split=lacks_a_split,
         from_python=data.origin == "python",
         cost=Cost(better.folds.total * fits_per_fold(better)) if better else None,
-        pictures=draw(facts, advice.facts, outcome.findings),
+        pictures=draw(facts, advice.facts, outcome.findings) if draws else None,
     )
     if measuring:
         from cvaudit.measure.measurement import measured

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from cvaudit.model import Finding, NotApplicable, Outcome
+from cvaudit.model import Finding, Location, NotApplicable, Outcome
 from cvaudit.static.paths import is_same_file, plain_name, search_word
 from cvaudit.static.source.project import Project
 
@@ -28,6 +28,8 @@ class Linted(NamedTuple):
     saves: frozenset[str] = frozenset()
     submits: frozenset[str] = frozenset()  # those of its saved files that hold predictions
     run: frozenset[tuple[str, int, int]] = frozenset()
+    held_out: Location | None = None  # the first place where it holds rows out
+    readers: frozenset[str] = frozenset()  # the calls that bring its rows in
 
 
 Results = dict[str, Linted]  # by absolute path

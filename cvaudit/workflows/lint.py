@@ -57,6 +57,8 @@ def lint(project: Project, scripts: list[Source], rules: Rules) -> Linted:
         ),
         frozenset(each.pattern for each in facts.saved if each.is_submission),
         frozenset(facts.run),
+        next((facts.at(each.site, "") for each in (*facts.splits, *facts.judged)), None),
+        frozenset(facts.readers),
     )
 
 

@@ -17,12 +17,13 @@ from cvaudit.estimators.learning import parts
 from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
 from cvaudit.model import Audit, Location, NotChecked, Problem, Statement
+from cvaudit.options import Declaration
 from cvaudit.report import Report
 from cvaudit.runtime.comparisons import find_rivals, question
 from cvaudit.runtime.lineage import Lineage
 from cvaudit.runtime.recorder import MOST_TURNS, Recorder
 from cvaudit.runtime.records import Lead, Site, Split, Training
-from cvaudit.runtime.setup import Declaration, NothingToAudit, Setup, set_up
+from cvaudit.runtime.setup import NothingToAudit, Setup, set_up
 from cvaudit.runtime.sketch import sketch
 from cvaudit.runtime.usage import Usage
 from cvaudit.words import count, listing

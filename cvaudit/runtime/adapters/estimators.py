@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from cvaudit.knowledge.metrics import METRICS, scorer_name
 from cvaudit.runtime.adapters.splitters import Splitters
 from cvaudit.runtime.fit_calls import FitCall, estimator_call
 from cvaudit.runtime.hooks import Hooks
-from cvaudit.runtime.metrics import METRICS, scorer_name
 
 T = TypeVar("T")
 

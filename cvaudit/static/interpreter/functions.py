@@ -23,7 +23,6 @@ from cvaudit.static.values import (
 )
 
 MOST_DEPTH = 20
-_STEPS_BEFORE_REUSE = 30_000
 
 
 def define_function(flow: Flow, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
@@ -106,7 +105,7 @@ def call_function(
     if len(flow.stack) >= MOST_DEPTH or (flow.is_spent and node in flow.called):
         flow.give_up("The file makes too many calls, or calls too deep, to follow them all.")
         return combined(args)
-    if flow.steps < _STEPS_BEFORE_REUSE:
+    if flow.steps < flow.reuses_calls_after:
         return _run(flow, function, args, options, site)
     # A large script calls the same helpers over and over, and the same rows tell nothing new.
     key = node, site, *map(_gist, (*args, *options.values()))

@@ -85,6 +85,7 @@ def part_asked_for(call: Call, table: Data) -> Data:
 def read_table(call: Call) -> Value:
     flow, path = call.flow, call.arg(0, *_PATHS)
     words = words_of(path) if path else ()
+    flow.facts.readers.add(call.name)
     if words and (saved := _saved_under(call, words)):
         return part_asked_for(call, saved) if isinstance(saved, Data) else saved
     listed = [

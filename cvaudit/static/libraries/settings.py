@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cvaudit.errors import InputError
-from cvaudit.static.flow import Call
+from cvaudit.static.flow import Call, Flow
 from cvaudit.static.libraries.files import read_table
 from cvaudit.static.paths import named_setting, pattern_of, words_of
 from cvaudit.static.roles import names_settings
@@ -67,21 +67,25 @@ def _parse(path: str, content: str) -> Any:
         raise ValueError from error
 
 
-def settings_in(call: Call, written: str) -> Value | None:
+def read_settings(flow: Flow, written: str) -> dict[Any, Any] | None:
     """Return the settings in a file of the project; None if there is no such file, or it holds none."""
     is_settings = written.endswith((".yaml", ".yml", ".toml", ".json"))
-    if not is_settings or not (path := call.flow.project.named_file(written, call.flow.entry)):
+    if not is_settings or not (path := flow.project.named_file(written, flow.entry)):
         return None
     try:
+        flow.project.digest(path)
         content = _parse(path, read_text(path, _LARGEST_FILE))
-        return _as_value(content, "", [_MOST_SETTINGS]) if isinstance(content, dict) else None
+        return content if isinstance(content, dict) else None
     except InputError:  # too large to be settings
         return None
     except (ValueError, RecursionError):
-        call.flow.give_up(
-            f"{call.flow.project.shown(path)} cannot be parsed, so its settings were not followed."
-        )
+        flow.give_up(f"{flow.project.shown(path)} cannot be parsed, so its settings were not followed.")
         return None
+
+
+def settings_in(call: Call, written: str) -> Value | None:
+    content = read_settings(call.flow, written)
+    return None if content is None else _as_value(content, "", [_MOST_SETTINGS])
 
 
 def _load(call: Call) -> Value:

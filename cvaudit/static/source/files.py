@@ -106,3 +106,11 @@ def walk(root: str, exclude: Patterns) -> Iterator[str | Problem]:
             else:
                 yield name
         pending += reversed(below)
+
+
+def data_files(root: str) -> Iterator[str]:
+    """Yield every other file of a project. Tables are often ignored by git, so that is not asked."""
+    for folder, below, names in os.walk(root):
+        is_foreign = folder != root and not _MARKS_AN_ENVIRONMENT.isdisjoint([*names, *below])
+        below[:] = sorted(n for n in below if not (is_foreign or n.startswith(".") or n in _NEVER_SOURCE))
+        yield from (os.path.join(folder, name) for name in sorted(names) if not is_foreign)

@@ -1,20 +1,30 @@
 """The files around a script: which of them an import or a path names. Nothing outside the root is read."""
 
+import hashlib
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, wraps
 from itertools import islice
+from typing import Any, TypeVar, cast
 
 from cvaudit.errors import InputError
 from cvaudit.knowledge import calls as library
-from cvaudit.static.source.files import Patterns, walk
-from cvaudit.static.source.reader import MOST_CODE, Source, is_notebook, read_source, uses_a_library
+from cvaudit.static.source.files import Patterns, data_files, walk
+from cvaudit.static.source.reader import (
+    MOST_CODE,
+    MOST_NOTEBOOK,
+    Source,
+    is_notebook,
+    read_source,
+    uses_a_library,
+)
 from cvaudit.static.source.text import MEGABYTE, read_text
 
 MOST_FILES = 5_000  # that are searched for a module, or for the callers of one
+_MOST_DATA_FILES = 100_000  # that are searched for a table
 _MOST_SEARCHED = 200 * MEGABYTE
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*\)|[^\n#;]+)", re.MULTILINE
@@ -42,6 +52,26 @@ def root_of(folder: str) -> str:
     return os.getcwd() if _is_within(folder, os.getcwd()) else folder
 
 
+Answers = dict[tuple[str, ...], Any]
+Method = TypeVar("Method", bound=Callable[..., Any])
+QUESTIONS: dict[str, Callable[..., Any]] = {}
+
+
+def _question(method: Method) -> Method:
+    """Mark a look at the disk. Its answer is kept, and a cached result holds while all answers stay the same."""
+
+    @wraps(method)
+    def ask(project: "Project", *arguments: str) -> Any:
+        if (key := (method.__name__, *arguments)) not in project.answers:
+            project.answers[key] = method(project, *arguments)
+        for noted in project.noted:
+            noted[key] = project.answers[key]
+        return project.answers[key]
+
+    QUESTIONS[method.__name__] = ask
+    return cast(Method, ask)
+
+
 class Project:
     """Its methods take and give absolute paths. A source's own path is as the user would write it."""
 
@@ -51,37 +81,67 @@ class Project:
         self._names = names or {}
         self.root, self._shows_absolute_paths = root, shows_absolute_paths
         self._sources: dict[str, Source] = {}
-        self._listings: dict[str, frozenset[str]] = {}
+        self.answers: Answers = {}
+        self.noted: list[Answers] = []
         self._scans: dict[str, tuple[bool, list[str]]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process is not sent what this one has read and parsed."""
         return Project, (self.root, self._shows_absolute_paths, self._names)
 
+    @contextmanager
+    def noting_answers(self) -> Iterator[Answers]:
+        self.noted.append({})
+        try:
+            yield self.noted[-1]
+        finally:
+            self.noted.pop()
+
     def shown(self, path: str) -> str:
         return self._names.get(path) or (path if self._shows_absolute_paths else os.path.relpath(path))
 
     def source(self, path: str) -> Source:
         """Raises InputError if the file cannot be read."""
+        self.digest(path)
         if path not in self._sources:
             self._sources[path] = read_source(self.shown(path))
         return self._sources[path]
 
     def script(self, path: str) -> Source:
         """Like `source`, but not kept, and with no cells if neither it nor its imports can hold a model."""
+        self.digest(path)
         return self._sources.get(path) or read_source(self.shown(path), lambda: self._reaches_models(path))
 
-    @cached_property
+    @_question
+    def digest(self, path: str) -> str:
+        with suppress(OSError, ValueError):
+            if os.path.isfile(path) and os.path.getsize(path) <= MOST_NOTEBOOK:
+                with open(path, "rb") as file:
+                    return hashlib.file_digest(file, "sha256").hexdigest()
+        return ""
+
+    @_question
+    def stamp(self, path: str) -> list[int]:
+        """Return a file's size, and then what changes when it is written."""
+        with suppress(OSError):
+            status = os.stat(path)
+            return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+        return [0]
+
+    @_question
     def files(self) -> list[str]:
         found = islice(walk(self.root, Patterns(self.root, ())), MOST_FILES)
         return [path for path in found if isinstance(path, str)]
 
-    def _listing(self, folder: str) -> frozenset[str]:
-        if folder not in self._listings:
-            self._listings[folder] = frozenset()
-            with suppress(OSError, ValueError):
-                self._listings[folder] = frozenset(os.listdir(folder))
-        return self._listings[folder]
+    @_question
+    def _listing(self, folder: str) -> dict[str, None]:
+        """Return the names in a folder that may be modules or packages."""
+        with suppress(OSError, ValueError):
+            names = os.listdir(folder)
+            return dict.fromkeys(
+                n for n in names if n.endswith(".py") or ("." not in n and n != "__pycache__")
+            )
+        return {}
 
     def _holds(self, path: str) -> bool:
         return _is_within(os.path.realpath(path), os.path.realpath(self.root))
@@ -100,7 +160,7 @@ class Project:
         *packages, name = dotted.split(".")
         folder = os.path.join(folder, *packages)
         listing, path = self._listing(folder), os.path.join(folder, name)
-        inner = self._listing(path) if name in listing else frozenset()
+        inner = self._listing(path) if name in listing else {}
         if f"{name}.py" in listing and "__init__.py" not in inner:
             path += ".py"
         elif not any(each.endswith(".py") for each in inner):
@@ -120,13 +180,14 @@ class Project:
                 return found
         if is_standard or package in library.PACKAGES:
             return None
+        self.files()  # a cached result depends on them, though they are indexed only once
         # Scripts add to sys.path in too many ways to follow, so take the nearest module of that name.
         return self._nearest(self._by_ending.get(dotted.replace(".", os.sep), []), importer)
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:
         endings: dict[str, list[str]] = {}
-        for path in self.files:
+        for path in self.files():
             if path.endswith(".py"):
                 found = path.removesuffix(f"{os.sep}__init__.py")
                 parts = found.removesuffix(".py").split(os.sep)
@@ -139,6 +200,7 @@ class Project:
         others = (path for path in paths if path != to and self._holds(path))
         return max(others, key=lambda path: len(os.path.commonpath([path, to])), default=None)
 
+    @_question
     def named_file(self, written: str, entry: str) -> str | None:
         """Return the file that a path in the code means, whichever folder the script is started in."""
         parts = written.replace("\\", "/").split("/")
@@ -149,9 +211,32 @@ class Project:
                     return path
         return None
 
+    @_question
+    def file_at(self, written: str, entry: str) -> str | None:
+        """Like `named_file`, but all of the path must be right."""
+        for folder in (*self._folders_around(entry), os.getcwd()):
+            path = os.path.normpath(os.path.join(folder, written.replace("\\", "/")))
+            if os.path.isfile(path) and self._holds(path):
+                return path
+        return None
+
+    @_question
+    def files_like(self, name: str) -> list[str]:
+        """Return the files of this name, or else those whose name differs only as a download's may."""
+        files = [
+            path for path in self._other_files if _plain_name(name) & _plain_name(os.path.basename(path))
+        ]
+        files = [path for path in files if os.path.isfile(path) and self._holds(path)]
+        return [path for path in files if os.path.basename(path) == name] or files
+
+    @cached_property
+    def _other_files(self) -> list[str]:
+        return list(islice(data_files(self.root), _MOST_DATA_FILES))
+
     def _scan(self, path: str) -> tuple[bool, list[str]]:
         """Return whether a file uses a library of models, and which files it imports, without parsing."""
         if path not in self._scans:
+            self.digest(path)
             try:
                 if is_notebook(path):
                     text = "\n".join(cell.text for cell in self.source(path).cells)
@@ -193,11 +278,19 @@ class Project:
     @cached_property
     def _contents(self) -> dict[str, bytes]:
         contents, allowance = {}, _MOST_SEARCHED
-        for path in filter(os.path.isfile, self.files):
+        for path in filter(os.path.isfile, self.files()):
+            self.digest(path)
             with suppress(OSError), open(path, "rb") as file:
                 contents[path] = file.read(min(MOST_CODE, allowance))
                 allowance -= len(contents[path])
         return contents
+
+
+def _plain_name(name: str) -> set[str]:
+    """Spell "Heart Data (1).csv" and "heart_data.csv" alike, and "heart.data" as either of them."""
+    stem, ending = os.path.splitext(name.casefold())
+    letters = re.sub(r" ?\(\d\)$|[\W_]", "", stem)
+    return {letters + ending, *([f"{letters}.csv", f"{letters}data.csv"] if ending == ".data" else [])}
 
 
 def file_of(module: str) -> str:

@@ -1,10 +1,7 @@
 """Names the scorer that a script's own call to a metric amounts to."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from cvaudit.data import Dataset
+from typing import Any
 
 _AVERAGED = ("f1", "precision", "recall", "jaccard")
 # An empty name stands for a view of the errors that is no single score.
@@ -40,8 +37,6 @@ def scorer_name(metric: str, options: dict[str, Any]) -> str:
     return f"{name}_{average}" if name in _AVERAGED and average != "binary" else name
 
 
-def main_scorer(names: Collection[str], data: "Dataset") -> str | None:
+def main_scorer(names: Collection[str]) -> str | None:
     """Accuracy is the script's choice only when it looks at nothing else."""
-    if data.target is None:
-        return None
     return next((name for name in names if name and (name != "accuracy" or len(names) == 1)), None)

@@ -1,0 +1,83 @@
+"""Finds the table that a path in the code means. Nothing outside the project is read unless it is named."""
+
+import filecmp
+import os
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from cvaudit.plan.values import is_path
+from cvaudit.static.source.project import Project
+from cvaudit.static.source.text import MEGABYTE
+
+LARGEST_TABLE = 100 * MEGABYTE  # on disk, unless it is named
+ELSEWHERE = "\0"  # the part of a path that the code does not show
+_NAME_IT = "Name the table after the script on the command line, or use cvaudit run."
+
+
+class Found(NamedTuple):
+    path: str = ""  # empty if there is none
+    remark: str = ""  # why there is none, or why it is this one
+    is_named: bool = False
+
+
+def base_name(written: str) -> str:
+    return re.split(rf"[/\\{ELSEWHERE}]", written)[-1]
+
+
+class Finder:
+    """`named` are the tables on the command line, and `code` is the text of the script."""
+
+    def __init__(self, project: Project, entry: str, named: Sequence[str] = (), code: str = "") -> None:
+        self.project, self._entry, self._named = project, entry, named
+        self._spare = [path for path in named if os.path.basename(path) not in code]
+        self._stand_ins: dict[str, str] = {}
+        self.misses = 0
+
+    def has(self, written: Any) -> bool:
+        return is_path(written) and "." in base_name(str(written)) and bool(self._search(str(written)).path)
+
+    def table(self, written: str) -> Found:
+        name = base_name(written)
+        same = [path for path in self._named if os.path.basename(path) == name]
+        self._spare = [path for path in self._spare if path not in same]
+        if not same and written not in self._stand_ins and self._spare:
+            self._stand_ins[written] = self._spare.pop(0)
+        if same or written in self._stand_ins:
+            path = same[0] if same else self._stand_ins[written]
+            remark = "" if same else f"{path} was named, so it stands for {name or 'the table that is read'}."
+            return Found(os.path.abspath(path), remark, is_named=True)
+        found = self._search(written)
+        self.misses += not found.path
+        if found.path and self.project.stamp(found.path)[0] > LARGEST_TABLE:
+            limit = f"the limit of {LARGEST_TABLE // MEGABYTE} MB"
+            return Found("", f"{self.project.shown(found.path)} is over {limit}. {_NAME_IT}")
+        return found
+
+    def _search(self, written: str) -> Found:
+        if re.match(r"\w\w+:/", written):
+            return Found("", f"The table is at a URL, which is never fetched. {_NAME_IT}")
+        if not (name := base_name(written)):
+            return Found("", f"The code does not show which file is read. {_NAME_IT}")
+        if ELSEWHERE not in written and (path := self.project.file_at(written, self._entry)):
+            return Found(path)
+        candidates = _nearest(self.project.files_like(name), written)
+        if not candidates:
+            return Found("", f"{name} is not in the project. {_NAME_IT}")
+        for path in candidates:
+            self.project.stamp(path)  # a cached answer depends on each of them
+        if not all(filecmp.cmp(candidates[0], other, shallow=False) for other in candidates[1:]):
+            return Found("", f"The project has {len(candidates)} different files named {name}. {_NAME_IT}")
+        shown = self.project.shown(candidates[0])
+        return Found(candidates[0], f"{name} is not where the script says, so {shown} was read.")
+
+
+def _nearest(paths: list[str], written: str) -> list[str]:
+    """Keep the paths that end most like the written one."""
+
+    def likeness(path: str) -> int:
+        parts = [re.split(r"[/\\]", each)[::-1] for each in (path, written)]
+        return len(os.path.commonprefix(parts))
+
+    best = max(map(likeness, paths), default=0)
+    return [path for path in paths if likeness(path) == best]

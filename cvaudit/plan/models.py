@@ -1,0 +1,151 @@
+"""Splits, transformers, models and metrics: which rows go where. No model is ever built."""
+
+from typing import Any
+
+from cvaudit.knowledge import calls as library
+from cvaudit.knowledge.classes import class_in_source
+from cvaudit.knowledge.metrics import METRICS, scorer_name
+from cvaudit.plan.planner import Planner
+from cvaudit.plan.steps import Fit, PlannedSplit, Spec, Step, Use
+from cvaudit.plan.values import Made, Pairs, Planned
+from cvaudit.static.values import Ref
+
+_PREDICTS = ("predict", "predict_proba", "decision_function", "predict_classes", "forecast", "get_forecast")
+_SCORES = ("score", "evaluate")
+_TRANSFORMS = ("transform", "fit_transform", "inverse_transform")
+METHODS = ("fit", *_PREDICTS, *_SCORES)
+_TABLES = ("DataFrame", "Series", "Index", "Categorical", "DatetimeIndex", "Timestamp", "Timedelta")
+
+
+def _argument(args: list[Any], options: dict[str, Any], position: int | None, *names: str) -> Any:
+    if position is not None and position < len(args):
+        return args[position]
+    return next((options[name] for name in names if name in options), None)
+
+
+def _rows(flow: Planner, raw: Any) -> Step | None:
+    if raw is None:
+        return None
+    data = flow.as_data(raw)
+    return data if isinstance(data, Step) else flow.unknown("rows that are typed into the code").step
+
+
+def _spec(flow: Planner, model: Any) -> Spec | None:
+    return flow.as_data(model) if isinstance(model, Made) else None
+
+
+def function(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) -> Any:
+    """Return None for a function that has nothing to do with models."""
+    role = library.function_role(ref.package, ref.name)
+    if role == "hold_out" and args:
+        return _hold_out(flow, args, options)
+    if role == "cross_validation":
+        given = [
+            _argument(args, options, position, name) for position, name in enumerate(("estimator", "X", "y"))
+        ]
+        _cross_validate(flow, ref.name, *given, options=options)
+        return flow.unknown(ref.name)
+    if ref.name in METRICS or ".metrics." in ref.dotted:
+        name = scorer_name(ref.name, flow.as_data(options)) if ref.name in METRICS else ""
+        compared(flow, [*args, *options.values()], name)
+        return flow.unknown(ref.name)
+    is_class = ref.name[:1].isupper() and ref.package != "pandas" and ref.name not in _TABLES
+    if (is_class and not ref.name.endswith("Tensor")) or role == "composite":
+        return Made(ref.package, ref.name, args, options)
+    return None
+
+
+def _hold_out(flow: Planner, args: list[Any], options: dict[str, Any]) -> list[Planned]:
+    arrays = [step for each in args if (step := _rows(flow, each))] or [flow.unknown("None").step]
+    folds = flow.planned("hold_out", Planned(arrays[0]), options=options)
+    flow.plan.splits.append(PlannedSplit(flow.here, "train_test_split", arrays, folds.step))
+    sides = [flow.planned("side", folds, side) for side in (0, 1)]
+    return [flow.planned("pick", each, side, options={"by": "iloc"}) for each in args for side in sides]
+
+
+def _cross_validate(flow: Planner, call: str, model: Any, X: Any, y: Any, options: dict[str, Any]) -> Step:
+    cv, groups = options.get("cv", options.get("**")), options.get("groups")
+    if isinstance(cv, Pairs):  # it is one split, which now has a model
+        earlier, cv, groups = cv.split, cv.split.cv, cv.split.groups and Planned(cv.split.groups)
+        flow.plan.splits[:] = [each for each in flow.plan.splits if each is not earlier]
+    else:
+        cv = flow.as_data(cv)
+    arrays = [step for each in (X, y) if (step := _rows(flow, each))] or [flow.unknown("None").step]
+    held = _rows(flow, groups)
+    folds = Step("folds", flow.here, arrays[0], options={"cv": cv, "y": _rows(flow, y), "groups": held})
+    scoring = flow.as_data(options.get("scoring"))
+    flow.plan.splits.append(
+        PlannedSplit(flow.here, call, arrays, folds, cv, held, _spec(flow, model), scoring)
+    )
+    return folds
+
+
+def compared(flow: Planner, operands: list[Any], metric: str = "") -> None:
+    """Note that predictions meet the truth, in a metric or in the script's own arithmetic."""
+    steps = [each.step for each in operands if isinstance(each, Planned)]
+    if use := next((step.prediction for step in steps if step.prediction), None):
+        truth = next((step for step in steps if step.has_table and not step.prediction), None)
+        use.truth = use.truth or truth
+        use.metrics += [metric] * bool(truth)
+
+
+def method(flow: Planner, owner: Any, name: str, args: list[Any], options: dict[str, Any]) -> Any:
+    X, y = _argument(args, options, 0, "X", "x"), _argument(args, options, 1, "y")
+    made = owner if isinstance(owner, Made) else None
+    if name == "split" and X is not None:
+        folds = {"cv": owner, "groups": _argument(args, options, 2, "groups")}
+        positions = Planned(_cross_validate(flow, name, None, X, y, folds))
+        pairs = Pairs([tuple(flow.planned("side", positions, side) for side in (0, 1))])
+        pairs.split = flow.plan.splits[-1]
+        return pairs
+    if name in _TRANSFORMS or name in ("texts_to_sequences",):
+        return flow.planned("transform", _argument(args, options, 0, "X", "y"), owner, name)
+    if name in ("fit_resample", "fit_sample"):
+        return tuple(flow.planned("resample", each, y, owner) for each in (X, y))
+    if name == "fit" and not (made and _is_step(made)):
+        return _fit(flow, owner, X, y, options)
+    if name in (*_PREDICTS, *_SCORES) and (fit := made.fit if made else _last_fit(flow)):
+        return _predict(flow, fit, name, X, y)
+    if name == "get_n_splits" and made:
+        return _argument(made.args, made.options, 0, "n_splits") or 5
+    return owner if name in ("fit", "set_params", "set_output") else flow.unknown(name, *args)
+
+
+def _is_step(made: Made) -> bool:
+    name = class_in_source(made.package, made.name)
+    return library.step_learning(name, {}) is not None and not name.is_among("models")
+
+
+def _last_fit(flow: Planner) -> Fit | None:
+    """A model that the script picked, or saved and loaded, is one that it fitted."""
+    return flow.plan.fits[-1] if flow.plan.fits else None
+
+
+def _fit(flow: Planner, model: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
+    made = model if isinstance(model, Made) else None
+    if made and X is None:  # statsmodels takes the rows when the model is made
+        y, X = _argument(made.args, made.options, 0, "endog"), _argument(made.args, made.options, 1, "exog")
+        X = X if isinstance(X, Planned) else y
+    if not (rows := _rows(flow, X)):
+        return model
+    fit = Fit(flow.here, _spec(flow, model), rows, _rows(flow, y))
+    flow.plan.fits.append(fit)
+    if made:
+        made.fit = fit
+        if class_in_source(made.package, made.name).is_among("searches"):
+            _cross_validate(flow, "fit", made, X, y, made.options | {"groups": options.get("groups")})
+    if isinstance(watched := options.get("validation_data"), list | tuple) and len(watched) > 1:
+        _predict(flow, fit, "score", *watched[:2])
+    return model
+
+
+def _predict(flow: Planner, fit: Fit, name: str, X: Any, y: Any) -> Planned:
+    is_rows = not name.endswith("forecast") and isinstance(X, Planned | list) and fit.X is not fit.y
+    use = Use(fit, _rows(flow, X) if is_rows else None)
+    flow.plan.uses.append(use)
+    result = flow.unknown("a model's predictions")
+    if name in _SCORES:
+        use.truth, use.metrics = _rows(flow, y), ["accuracy" if name == "score" else ""]
+    else:
+        result.step.prediction = use
+    return result

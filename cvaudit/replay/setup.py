@@ -1,0 +1,226 @@
+"""Turns held-out rows into the facts that a table audit has."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.data import Dataset, Facts, Folds
+from cvaudit.data import Step as Preprocessing
+from cvaudit.data.folds import Watched
+from cvaudit.data.labels import label_columns, restates
+from cvaudit.data.split_rows import SplitRows, dataset_of
+from cvaudit.data.step import Outside
+from cvaudit.data.table import distinct_names
+from cvaudit.estimators.drawn import describe_by_hand, describe_hold_out
+from cvaudit.estimators.folds import folds_from_pairs, take_folds
+from cvaudit.knowledge.metrics import main_scorer
+from cvaudit.model import Location, Statement
+from cvaudit.options import Declaration
+from cvaudit.plan.steps import READ, Spec, Step
+from cvaudit.replay.carrier import Carrier
+from cvaudit.replay.frame import UNKNOWN, Frame, with_index_columns
+from cvaudit.replay.operation import LISTED, Failure
+from cvaudit.replay.splitting import splitter_of
+from cvaudit.replay.transformers import columns_used
+from cvaudit.replay.uses import Held
+from cvaudit.static.facts import Site
+from cvaudit.words import listing
+
+_MOST_CONTEXT = 200  # columns
+
+
+class Setup(NamedTuple):
+    facts: Facts
+    missing: dict[str, str]  # for a declaration that does not fit, why
+    unsure_labels: str  # why the classes cannot be counted, if so
+    columns: tuple[str, ...]  # those that the script's X has by name
+
+
+def set_up(
+    held: Held, carrier: Carrier, declared: Declaration, no_estimate: str, locate: Callable[[Site], Location]
+) -> Setup:
+    """Raises Failure."""
+    if isinstance(rows := held.rows, Failure):
+        raise rows
+    labels, unsure = _labels(held, rows)
+    model = carrier.result(held.model)
+    if model and (used := columns_used(model, list(rows.table.columns))) != list(rows.table.columns):
+        rows = rows.holding(rows.table[used] if used else rows.table, is_vague=rows.is_vague or not used)
+    context = _context(held, rows, carrier)
+    features, stand_ins = _features(rows, context, labels)
+    groups = held.split and carrier.result(held.split.groups)
+    if isinstance(groups, Failure) or (isinstance(groups, Frame) and groups.doubt == UNKNOWN):
+        raise Failure(held.site, "groups whose values are not worked out")
+    groups = groups.table.iloc[:, 0].reset_index(drop=True) if isinstance(groups, Frame) else groups
+    task = None if unsure else _task(model, labels)
+    data, missing = dataset_of(SplitRows(held.site.path, features, labels, context, groups, task), declared)
+    said = [*_how_followed(held, carrier, stand_ins), *data.statements]
+    data = replace(data, stand_ins=frozenset(stand_ins), statements=tuple(dict.fromkeys(said)))
+    folds = replace(_folds(held, data, carrier, groups), watched=Watched(no_estimate=no_estimate))
+    metrics = dict.fromkeys(name for use in held.uses for name in use.metrics)
+    if data.target and not data.target.is_classes:  # what `score` gives
+        metrics = dict.fromkeys("r2" if name == "accuracy" else name for name in metrics)
+    is_by_hand = held.split is None or held.split.is_by_hand
+    scoring = main_scorer(metrics) if is_by_hand or not held.split else held.split.scoring
+    facts = Facts(
+        data,
+        folds,
+        steps=list(_resampling(held, rows, carrier, locate)),
+        scoring=scoring if isinstance(scoring, str) and data.target else None,
+        needs_partition=bool(held.split and held.split.call == "cross_val_predict"),
+        features_known=not rows.is_vague,
+        several_metrics=not isinstance(scoring, str) and (is_by_hand or scoring is not None),
+    )
+    if any(
+        step.op == "resample" and carrier.result(step) is carrier.result(step.args[0]) for step in held.steps
+    ):
+        unsure = "The rows that the sampler makes up were left out."
+    return Setup(facts, missing, unsure, () if rows.is_array else tuple(features.columns))
+
+
+def _labels(held: Held, rows: Frame) -> tuple[Any, str]:
+    labels, unsure = held.labels, "The labels are computed in a way that is not followed. Use cvaudit run."
+    if isinstance(labels, Failure):
+        if labels.why.startswith("The table has no column"):  # so it is not the script's table
+            raise labels
+        labels = (
+            labels.nearest
+            and labels.nearest.is_column
+            and labels.nearest.holding(labels.nearest.values, UNKNOWN)
+        )
+        if not labels or len(labels) != len(rows):
+            return None, unsure
+    if not isinstance(labels, Frame):
+        return None, ""
+    if len(labels) != len(rows):
+        raise Failure(
+            held.site, why="X and y differ in length, as far as they were followed. Use cvaudit run."
+        )
+    table = labels.table.reset_index(drop=True)
+    if labels.doubt == UNKNOWN and table.isna().any(axis=None):
+        return None, unsure
+    if table.shape[1] > 1 and table.isin([0, 1]).all(axis=None) and table.sum(axis=1).eq(1).all():
+        return table.idxmax(axis=1).rename("y"), ""  # one-hot classes
+    return table.iloc[:, 0] if table.shape[1] == 1 else table, unsure * (labels.doubt == UNKNOWN)
+
+
+def _context(held: Held, rows: Frame, carrier: Carrier) -> pd.DataFrame:
+    """Return the table's own columns, with any dates as the script parsed them."""
+    context, parsed = rows.context.iloc[:, :_MOST_CONTEXT], {}
+    for earlier in map(carrier.result, held.steps):
+        if isinstance(earlier, Frame) and earlier.origin is rows.origin:
+            has_dates = earlier.values.index.dtype.kind == "M" or any(
+                d.kind == "M" for d in earlier.table.dtypes
+            )
+            if has_dates and pd.Index(earlier.rows).is_unique and np.isin(rows.rows, earlier.rows).all():
+                dates = with_index_columns(earlier.values).select_dtypes(["datetime", "datetimetz"])
+                positions = pd.Index(earlier.rows).get_indexer(rows.rows)
+                parsed |= {name: column.array[positions] for name, column in dates.items()}
+    return context.assign(**parsed)
+
+
+def _features(rows: Frame, context: pd.DataFrame, labels: Any) -> tuple[pd.DataFrame, list[str]]:
+    """Also return the names of those that only stand for their real values."""
+    names = distinct_names(rows.table.columns)
+    table = rows.table.set_axis(names, axis=1).reset_index(drop=True)
+    stand_ins = [
+        name for name, own in zip(names, rows.table, strict=True) if rows.column_doubts.get(own) == UNKNOWN
+    ]
+    useless = {name for name in stand_ins if not table[name].count()}
+    useless |= {stand_ins[position] for position in label_columns(table[stand_ins], labels)}
+    table = table.drop(columns=list(useless))
+    # Ids and dates that were numbered say more as they were written.
+    texts = [
+        name
+        for name in context
+        if name in table and context[name].dtype.kind in "OTM" and table[name].dtype.kind in "iu"
+    ]
+    return table.assign(**{n: context[n] for n in texts if _pair_off(context[n], table[n])}), stand_ins
+
+
+def _pair_off(first: pd.Series, second: pd.Series) -> bool:
+    return first.nunique() > 2 and np.array_equal(pd.factorize(first)[0], pd.factorize(second)[0])
+
+
+def _task(model: Spec | None, labels: Any) -> str | None:
+    names = [part.name for part in model.walk()] if model and labels is not None else []
+    for task, kind in (("classification", "classifiers"), ("regression", "regressors")):
+        if any(re.search(LISTED["classes"][kind], name) for name in names):
+            is_possible = task == "classification" or all(
+                d.kind in "iufb" for d in pd.DataFrame(labels).dtypes
+            )
+            return task if is_possible else None
+    return None
+
+
+def _folds(held: Held, data: Dataset, carrier: Carrier, groups: Any) -> Folds:
+    if held.split is None:
+        folds = folds_from_pairs(data.rows, [held.pair])
+        describe_by_hand(folds, data, held.is_stacked)
+        folds.from_files = held.is_stacked
+        return folds
+    if held.split.call == "train_test_split":
+        if isinstance(drawn := carrier.result(held.split.folds), Failure):
+            raise drawn
+        folds = folds_from_pairs(data.rows, [drawn[:2]])
+        describe_hold_out(folds, data, drawn.options)
+        return folds
+    work = carrier.operation(held.split.folds)
+    try:
+        splitter = splitter_of(work, work.options["cv"])
+    except (TypeError, ValueError):
+        raise Failure(held.site, "a splitter with these arguments") from None
+    if (
+        held.split.is_by_hand
+        and isinstance(strata := work.options["y"], Frame)
+        and not restates(strata.table.iloc[:, 0], data.y)
+    ):
+        # The script stratifies by something else than its labels.
+        own = take_folds(replace(data, y=strata.table.iloc[:, 0], target=None), splitter, groups)
+        return replace(
+            own, cv=[(fold.train, fold.test) for fold in own.taken], traits=own.traits | {"stratifies": False}
+        )
+    return replace(
+        take_folds(data, splitter, data.given_groups if groups is not None else None), assumed=False
+    )
+
+
+def _resampling(
+    held: Held, rows: Frame, carrier: Carrier, locate: Callable[[Site], Location]
+) -> Iterator[Preprocessing]:
+    """Yield the step that drew some of these rows more than once."""
+    for step in held.steps if not pd.Index(rows.rows).is_unique else ():
+        drawn = carrier.result(step)
+        if (
+            step.op.endswith(("resample", ".sample"))
+            and isinstance(drawn, Frame)
+            and not pd.Index(drawn.rows).is_unique
+        ):
+            kind = step.args[2].name if step.op == "resample" else "Oversampling"
+            yield Preprocessing(
+                "",
+                None,
+                "resampling",
+                outside=Outside(locate(step.site), len(np.unique(drawn.rows)), 1),
+                kind=kind,
+            )
+            return
+
+
+def _how_followed(held: Held, carrier: Carrier, stand_ins: list[str]) -> Iterator[Statement]:
+    reads: list[Step] = [step for step in held.steps if step.op == READ]
+    yield Statement(
+        "read", f"The rows were read from {listing(dict.fromkeys(s.args[1]['shown'] for s in reads))}."
+    )
+    for step in held.steps:
+        if remark := carrier.remarks.get(step):
+            yield Statement("stand-in" if step.op == READ else "assumed", remark)
+    if stand_ins:
+        yield Statement(
+            "assumed",
+            f"The values of {listing(stand_ins)} were not worked out, so they were not searched for leaks.",
+        )

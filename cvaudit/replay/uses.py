@@ -1,0 +1,213 @@
+"""Which of a plan's splits a score rests on, and which rows, features and labels each of them has."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.data import Array
+from cvaudit.data.table import is_prose
+from cvaudit.plan.steps import Fit, Plan, PlannedSplit, Spec, Step, Use
+from cvaudit.replay.carrier import Carrier
+from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
+from cvaudit.replay.operation import Failure, Operation
+from cvaudit.replay.tables import stacked
+from cvaudit.static.facts import Site
+
+
+@dataclass
+class Held:
+    """Rows that the script holds out. A split by hand has its `pair` of positions, and no `split`."""
+
+    site: Site
+    steps: list[Step]  # all that leads to it
+    rows: Frame | Failure
+    labels: Frame | Failure | None = None
+    split: PlannedSplit | None = None
+    pair: tuple[Array, Array] | None = None
+    is_stacked: bool = False  # its two parts were never one table
+    fits: list[Fit] = field(default_factory=list)
+    uses: list[Use] = field(default_factory=list)
+
+    @property
+    def model(self) -> Spec | None:
+        return (self.split and self.split.model) or next((fit.model for fit in self.fits if fit.model), None)
+
+
+class Uses:
+    def __init__(self, plan: Plan, carrier: Carrier) -> None:
+        self._plan, self._result = plan, carrier.result
+        self._history = cache(lambda step: dict.fromkeys(step.history()))
+
+    def held_out(self) -> Iterator[Held]:
+        splits = [split for split in self._plan.splits if self._is_of_rows(split)]
+        yield from (self._by_library(split) for split in splits if self._counts(split))
+        by_hand = {}
+        for use in (use for use in self._plan.uses if use.truth):
+            shared = self._history(use.fit.X).keys() & self._history(use.X or use.truth).keys()
+            if not any(split.folds in shared for split in splits):
+                by_hand.setdefault((use.fit.X, use.X or use.truth), []).append(use)
+        for (_, scored), uses in by_hand.items():
+            yield from self._by_hand(uses, scored)
+
+    def _fits(self, split: PlannedSplit) -> list[Fit]:
+        return [fit for fit in self._plan.fits if split.folds in self._history(fit.X)]
+
+    def _uses(self, split: PlannedSplit) -> list[Use]:
+        rows = ((use, use.X or use.truth) for use in self._plan.uses)
+        return [use for use, scored in rows if scored and split.folds in self._history(scored)]
+
+    def _is_of_rows(self, split: PlannedSplit) -> bool:
+        """A script may split its ids, or the numbers of its rows, and then take the rows by hand."""
+        rows, fits = self._result(split.arrays[0]), self._fits(split)
+        if isinstance(rows, Failure) or not split.is_by_hand:
+            return True
+        if not isinstance(rows, Frame):
+            return False
+        if (
+            rows.table.shape[1] == 1
+            and not is_prose(column := rows.table.iloc[:, 0])
+            and len(split.arrays) == 1
+        ):
+            return column.dtype.kind == "f"
+        trained = self._result(fits[0].X) if fits else None
+        return (
+            not isinstance(trained, Frame) or len(trained) <= 2 * len(rows) or trained.origin is rows.origin
+        )
+
+    def _counts(self, split: PlannedSplit) -> bool:
+        """A hold-out may only draw a sample, or part the held-out rows once more."""
+        if split.call != "train_test_split" or not self._plan.fits:
+            return True
+        others = (other for other in self._plan.splits if other is not split and other.is_by_hand)
+        if not self._fits(split):
+            return not any(other.folds in self._history(split.arrays[0]) for other in others)
+        held = (step for use in self._uses(split) for step in self._history(use.X or use.truth))
+        is_scored = any(step.op == "side" and step.args == (split.folds, 1) for step in held)
+        return is_scored or not any(split.folds in self._history(other.arrays[0]) for other in others)
+
+    def _by_library(self, split: PlannedSplit) -> Held:
+        steps = [
+            *dict.fromkeys(step for each in (*split.arrays, split.folds) for step in self._history(each))
+        ]
+        rows, *others = self._result(split.arrays)
+        if not isinstance(rows, Frame | Failure):
+            rows = Failure(split.site, "values that come from no table")
+        held = Held(split.site, steps, rows, next(iter(others), None), split)
+        if not split.is_by_hand or isinstance(rows, Failure):
+            return held
+        held.fits, held.uses = self._fits(split), self._uses(split)
+        given = [each for each in (rows, *others) if isinstance(each, Frame) and len(each) == len(rows)]
+        trained = [(self._result(fit.X), self._result(fit.y)) for fit in held.fits]
+        target = next((y for _, y in trained if isinstance(y, Frame)), None)
+        held.labels = (
+            _labels(given, target)
+            or held.labels
+            or next((y for _, y in trained if isinstance(y, Failure)), None)
+        )
+        # A library's hold-out may be given y first.
+        rows = next((each for each in given if each is not held.labels), rows)
+        held.rows = _features(
+            rows, [X for X, y in trained if _names(y) in (_names(target), [])], held.labels, len(given)
+        )
+        return held
+
+    def _by_hand(self, uses: list[Use], scored: Step) -> Iterator[Held]:
+        use, fit = uses[0], uses[0].fit
+        steps = [*dict.fromkeys([*self._history(fit.X), *self._history(scored)])]
+        train, test = self._result([fit.X, scored])
+        if failure := next((each for each in (train, test) if isinstance(each, Failure)), None):
+            if fit.X is not scored:
+                yield Held(fit.site, steps, failure)
+            return
+        if not (isinstance(train, Frame) and isinstance(test, Frame) and len(train) and len(test)):
+            return
+        if train.origin is test.origin and np.isin(test.rows, train.rows).any():
+            return  # the linter says what that means
+        work = Operation(fit.X, [], {})
+        site, whole = self._cut(fit, scored, train, test)
+        test = test if use.X else replace(test, values=train.values.iloc[:0].reindex(range(len(test))))
+        try:
+            rows = stacked(work, [train, test.as_array() if _names(test) != _names(train) else test])
+        except ValueError:
+            yield Held(site, steps, Failure(site, "parts that have different columns"))
+            return
+        labels = self._result([fit.y, use.truth])
+        fit_together = all(isinstance(y, Frame) for y in labels) and list(map(len, labels)) == [
+            len(train),
+            len(test),
+        ]
+        y = (
+            stacked(work, [_as_table(labels[0]), _as_table(labels[1]).as_array()])
+            if fit_together and len(_names(labels[0])) == len(_names(labels[1]))
+            else None
+        )
+        if fit.X is fit.y:  # a series that is forecast has no features
+            rows = rows.holding(rows.table.iloc[:, :0])
+        order = (
+            np.arange(len(rows))
+            if whole is None
+            else np.argsort(pd.Index(whole.rows).get_indexer(rows.rows), kind="stable")
+        )
+        pair = np.flatnonzero(order < len(train)), np.flatnonzero(order >= len(train))
+        yield Held(site, steps, rows.take(order), y and y.take(order), None, pair, whole is None, [fit], uses)
+
+    def _cut(self, fit: Fit, scored: Step, train: Frame, test: Frame) -> tuple[Site, Frame | None]:
+        """Return where the training rows were set apart, and the last table that held both parts."""
+        whole, site = None, fit.site
+        for step in reversed(self._history(fit.X)):
+            if not isinstance(rows := self._result(step), Frame) or rows.origin is not test.origin:
+                continue
+            if train.origin is test.origin and np.isin(test.rows, rows.rows).all():
+                whole = (
+                    rows if pd.Index(rows.rows).is_unique and np.isin(train.rows, rows.rows).all() else None
+                )
+                break
+            site = step.site
+        return site, whole
+
+
+def _names(rows: Any) -> list[Any]:
+    return list(rows.table.columns) if isinstance(rows, Frame) else []
+
+
+def _as_table(rows: Frame) -> Frame:
+    return rows.holding(rows.table)
+
+
+def _labels(given: list[Frame], target: Frame | None) -> Frame | None:
+    """Find what the model was fitted to among the arrays that were split."""
+    if target is None:
+        return given[1] if len(given) > 1 else None
+    if own := next((each for each in given[::-1] if _names(each) == _names(target)), None):
+        return replace(own, doubts={None: UNKNOWN}) if target.doubt == UNKNOWN and own.is_column else own
+    holder = next((each for each in given if set(_names(target)) <= set(_names(each))), None)
+    if holder is None or len(given) > 1:
+        return given[1] if len(given) > 1 else None
+    labels = holder.holding(holder.table[_names(target)])
+    # The script may have gone on to recode them, as into classes.
+    is_same = (
+        labels.table.nunique().sum() <= 1.5 * target.table.nunique().sum() + 2 and target.doubt < UNKNOWN
+    )
+    return labels.holding(labels.values, EXACT if is_same else UNKNOWN)
+
+
+def _features(rows: Frame, trained: list[Any], labels: Any, arrays: int) -> Frame:
+    """Keep the columns that reach some model, under their own name or as its dummies."""
+    used = {str(name) for each in trained for name in _names(each)}
+    stems = used | {name[:end] for name in used for end, sign in enumerate(name) if sign in "_ "}
+    kept = [
+        name
+        for name in _names(rows)
+        if str(name) in used or (str(name) in stems and not rows.table[name].dtype.kind == "f")
+    ]
+    if kept and all(isinstance(each, Frame) for each in trained):
+        return rows.holding(
+            rows.table[kept], is_vague=rows.is_vague or any(each.is_vague for each in trained)
+        )
+    if arrays > 1:
+        return rows
+    return rows.holding(rows.table.drop(columns=_names(labels), errors="ignore"), is_vague=True)

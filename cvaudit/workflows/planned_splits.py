@@ -1,0 +1,154 @@
+"""Audits each distinct split of a plan."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvaudit.checks.causes import SEARCHED_HERE, SPLIT_HERE
+from cvaudit.errors import InputError
+from cvaudit.knowledge import pages
+from cvaudit.knowledge.pages import Rules
+from cvaudit.measure.result import Measuring
+from cvaudit.model import Audit, Location, NotChecked, Problem, Statement
+from cvaudit.options import DataOptions
+from cvaudit.plan.steps import Plan, Step
+from cvaudit.replay.carrier import Carrier
+from cvaudit.replay.frame import Frame
+from cvaudit.replay.operation import Failure
+from cvaudit.replay.setup import Setup, set_up
+from cvaudit.replay.uses import Held, Uses
+from cvaudit.workflows.audit import audit_facts
+
+_MOST_AT_A_LINE, _MOST_IN_A_SCRIPT = 3, 20
+Gaps = list[tuple[NotChecked, Location]]  # each with the split that it keeps from being audited
+
+
+class PlanAuditor:
+    def __init__(self, rules: Rules, data: DataOptions, locate: Callable[..., Location]) -> None:
+        self._rules, self._data, self._locate = rules, data, locate
+        self._carrier, self._seconds_left = Carrier(), data.budget
+
+    def peek(self, step: Step) -> Any:
+        return self._carrier.peek(step)
+
+    def forget_the_script(self) -> None:
+        self._carrier.forget_steps()
+
+    def audit(self, plan: Plan) -> tuple[list[Audit], Gaps, list[Problem]]:
+        everything = list(Uses(plan, self._carrier).held_out())
+        audits: dict[Hashable, tuple[Held, Audit]] = {}
+        gaps: Gaps = []
+        turns, missing = Counter[Location](), []
+        for held in everything:
+            at = self._locate(
+                held.site, SEARCHED_HERE if held.split and held.split.call == "fit" else SPLIT_HERE
+            )
+            turns[at] += 1
+            if turns[at] > _MOST_AT_A_LINE or any(_repeats_a_fault(held, *each) for each in audits.values()):
+                continue
+            try:
+                if len(audits) >= _MOST_IN_A_SCRIPT:
+                    raise Failure(
+                        held.site, why=f"Only a script's first {_MOST_IN_A_SCRIPT} splits are audited."
+                    )
+                setup = set_up(
+                    held, self._carrier, self._data.declared, _why_no_estimate(held, everything), self._locate
+                )
+                missing.append(setup.missing)
+                if (key := _gist(setup)) in audits:
+                    audits[key] = audits[key][0], _also_at(audits[key][1], at)
+                else:
+                    audits[key] = (
+                        held,
+                        self._audit(setup, at, splits_left=len(everything) - turns.total() + 1),
+                    )
+            except Failure as failure:
+                place = self._locate(failure.site)
+                gaps.append((NotChecked(failure.reason, path=place.path, needs="data", location=place), at))
+            except InputError as error:
+                gaps.append((NotChecked(str(error), path=at.path, needs="data", location=at), at))
+        done = [_with_turns(audit, turns[audit.location]) for _, audit in audits.values() if audit.location]
+        absent = [
+            role for role in ("groups", "time", "coords") if missing and all(role in m for m in missing)
+        ]
+        return (
+            done,
+            gaps,
+            [
+                Problem(done[0].path, f"No split has the declared {r}. {missing[0][r]}")
+                for r in absent
+                if done
+            ],
+        )
+
+    def _audit(self, setup: Setup, at: Location, splits_left: int) -> Audit:
+        unjudged = [
+            rule for rule in self._rules if setup.unsure_labels and pages.rule(rule).needs_exact_labels
+        ]
+        rules = tuple(rule for rule in self._rules if rule not in unjudged)
+        share, started = self._seconds_left / min(splits_left, 4), time.monotonic()
+        measuring = Measuring(max(round(share, 1), 0.1), self._data.jobs) if self._data.measure else None
+        audit = audit_facts(setup.facts, rules, measuring, at, self._data.draws)
+        self._seconds_left -= time.monotonic() - started
+        doubts = [NotChecked(setup.unsure_labels, rule, at.path) for rule in unjudged]
+        return replace(
+            audit,
+            not_checked=audit.not_checked + doubts,
+            switched_off=tuple(rule for rule in audit.switched_off if rule not in unjudged),
+            setting=audit.setting._replace(columns=setup.columns, is_indexed=bool(setup.columns)),
+        )
+
+
+def _repeats_a_fault(inner: Held, outer: Held, audit: Audit) -> bool:
+    """Folds within a hold-out that is itself wrong would only show the same fault again."""
+    is_inside = outer.split is not None and outer.split.folds in inner.steps and outer is not inner
+    return is_inside and any(
+        finding.is_alarm and finding.subject.kind == "structure" for finding in audit.findings
+    )
+
+
+def _why_no_estimate(held: Held, everything: list[Held]) -> str:
+    if sum(other.site == held.site for other in everything) >= _MOST_AT_A_LINE:
+        return "The hold-out is drawn many times." * (
+            held.split is None or held.split.call == "train_test_split"
+        )
+    if held.split and held.split.call != "train_test_split":
+        return ""
+    for other in everything:
+        is_folded = other.split is not None and other.split.call != "train_test_split"
+        if (
+            is_folded
+            and isinstance(other.rows, Frame)
+            and other.rows.origin is getattr(held.rows, "origin", None)
+        ):
+            return f"The hold-out is a final test, beside the folds on line {other.site.line}."
+    return ""
+
+
+def _gist(setup: Setup) -> Hashable:
+    """Return what is equal for the same folds of the same rows, whatever the model."""
+    facts = setup.facts
+    sides = (np.asarray(side).tobytes() for fold in facts.folds.taken[:3] for side in (fold.train, fold.test))
+    labels = facts.data.target and facts.data.target.values.tobytes()
+    said = tuple(facts.data.statements)
+    return facts.data.rows, tuple(facts.data.features), labels, facts.folds.name, facts.scoring, said, *sides
+
+
+def _also_at(audit: Audit, at: Location) -> Audit:
+    if audit.location and at[:3] == audit.location[:3]:
+        return audit
+    said = Statement("folds", f"The same rows and folds are used at {at}.")
+    more = [at._replace(label="and here")]
+    findings = [replace(f, locations=f.locations + more * (len(f.locations) < 4)) for f in audit.findings]
+    return replace(audit, findings=findings, statements=[*dict.fromkeys([*audit.statements, said])])
+
+
+def _with_turns(audit: Audit, turns: int) -> Audit:
+    said = Statement(
+        "sampled", f"This line splits {turns:,} times, and the first {_MOST_AT_A_LINE} were audited."
+    )
+    return replace(audit, statements=audit.statements + [said] * (turns > _MOST_AT_A_LINE))

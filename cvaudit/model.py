@@ -235,6 +235,7 @@ class Recommendation:
     # What people copy: `code` in the user's own names, from the read call to the call that uses it.
     paste: str | None = None
     mends_code: str = ""  # what else `paste` changes, such as "fit SelectKBest inside them"
+    is_one_fold: bool = False  # `paste` replaces a hold-out, and so takes only the last fold
     cv: Any = field(default=None, repr=False, compare=False)
     groups: Any = field(default=None, repr=False, compare=False)
 

@@ -105,10 +105,8 @@ def check(
     # An option that only a table can have asks for an audit of its own.
     are_joined = bool(code) and reads_data and given.keys() <= {*_DECLARING, *_MEASURING}
     if given and not audits and not are_joined:
-        raise InputError(
-            f"--{next(key for key in (*(given.keys() - {*_DECLARING, *_MEASURING}), *given)).replace('_', '-')} is an option for a table, but none is named."
-        )
-
+        option = min(given, key=lambda key: key in (*_DECLARING, *_MEASURING)).replace("_", "-")
+        raise InputError(f"--{option} is an option for a table, but none is named.")
     if "write_folds" in given and len(audits) > 1:
         raise InputError(
             f"--write-folds saves one audit's folds, but there are {len(audits)}. Name one table."

@@ -62,6 +62,7 @@ class Facts:
     needs_partition: bool = False  # every row must be validated once, as `cross_val_predict` asks
     groups_argument: bool | None = None  # whether the call had an array as `groups=`; None with no call
     features_known: bool = True  # in a run, whether it was seen which columns the model gets
+    has_original_rows: bool = False  # what a sampler added before the split was left out again
     several_metrics: bool = False  # the script looks at more than one score
     estimator_code: str = ""  # the lines that define `model` in a snippet, where a file was named
     structure: Structure = field(default_factory=Structure)  # from inference
@@ -96,7 +97,9 @@ class Facts:
 
     @property
     def was_resampled(self) -> bool:
-        return any(step.outside and step.learns == "resampling" for step in self.steps)
+        return not self.has_original_rows and any(
+            step.outside and step.learns == "resampling" for step in self.steps
+        )
 
     @property
     def inner_entities(self) -> list[Entity]:

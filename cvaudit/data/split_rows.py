@@ -1,4 +1,4 @@
-"""Turns the rows that a script splits into a dataset. Unlike a caller's, they need not fit what was declared."""
+"""Turns the rows that a script splits into a dataset. They need not fit what was declared."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple

@@ -18,6 +18,7 @@ from cvaudit.infer.sample import RankedSample, compared_features, nearest_rows, 
 from cvaudit.infer.scorer import Candidate, Signs
 from cvaudit.infer.similar import SOURCES_IN_A_GROUP, similar_rows
 
+BLOCK = "block"
 _MOST_ANCHORS, _MOST_WAVES = 12, 4
 _USUAL_GAIN = 0.4  # stands in where no target is given
 _RANKS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
@@ -122,7 +123,7 @@ def similar_groups(
     options = (f", waves={data.table[wave].code}" if wave else "") + ", adjacent=True" * adjacent
     code = f"cvaudit.similar_rows({frame_code(data, names)}, groups={groups}{options})"
     return unnamed_entity(
-        "block" if adjacent else "hidden group", codes, code, evidence, compared=names * (not wave)
+        BLOCK if adjacent else "hidden group", codes, code, evidence, compared=names * (not wave)
     )
 
 

@@ -37,7 +37,7 @@ def read(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) -> P
         return flow.planned(MISSING, options={"why": found.remark})
     options |= dict(zip(READERS[ref.name], args[1:], strict=False))
     source = {"path": found.path, "shown": flow.project.shown(found.path), "remark": found.remark}
-    rows = flow.planned(READ, ref.name, source | {"written": base_name(written)}, options=options)
+    rows = flow.planned(READ, ref.name, source | {"written": written}, options=options)
     flow.project.stamp(found.path)
     flow.plan.reads.append(rows.step)
     return rows

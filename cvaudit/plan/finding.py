@@ -1,9 +1,11 @@
 """Finds the table that a path in the code means. Nothing outside the project is read unless it is named."""
 
 import filecmp
+import operator
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from cvaudit.plan.values import is_path
@@ -77,7 +79,7 @@ def _nearest(paths: list[str], written: str) -> list[str]:
 
     def likeness(path: str) -> int:
         parts = [re.split(r"[/\\]", each)[::-1] for each in (path, written)]
-        return len(os.path.commonprefix(parts))
+        return len(list(takewhile(bool, map(operator.eq, *parts))))
 
     best = max(map(likeness, paths), default=0)
     return [path for path in paths if likeness(path) == best]

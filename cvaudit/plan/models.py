@@ -58,7 +58,7 @@ def function(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) 
 def _hold_out(flow: Planner, args: list[Any], options: dict[str, Any]) -> list[Planned]:
     arrays = [step for each in args if (step := _rows(flow, each))] or [flow.unknown("None").step]
     folds = flow.planned("hold_out", Planned(arrays[0]), options=options)
-    flow.plan.splits.append(PlannedSplit(flow.here, "train_test_split", arrays, folds.step))
+    flow.plan.splits.append(PlannedSplit(flow.here, "train_test_split", arrays, folds.step, flow.variables))
     sides = [flow.planned("side", folds, side) for side in (0, 1)]
     return [flow.planned("pick", each, side, options={"by": "iloc"}) for each in args for side in sides]
 
@@ -75,7 +75,7 @@ def _cross_validate(flow: Planner, call: str, model: Any, X: Any, y: Any, option
     folds = Step("folds", flow.here, arrays[0], options={"cv": cv, "y": _rows(flow, y), "groups": held})
     scoring = flow.as_data(options.get("scoring"))
     flow.plan.splits.append(
-        PlannedSplit(flow.here, call, arrays, folds, cv, held, _spec(flow, model), scoring)
+        PlannedSplit(flow.here, call, arrays, folds, flow.variables, cv, held, _spec(flow, model), scoring)
     )
     return folds
 
@@ -128,7 +128,7 @@ def _fit(flow: Planner, model: Any, X: Any, y: Any, options: dict[str, Any]) -> 
         X = X if isinstance(X, Planned) else y
     if not (rows := _rows(flow, X)):
         return model
-    fit = Fit(flow.here, _spec(flow, model), rows, _rows(flow, y))
+    fit = Fit(flow.here, _spec(flow, model), rows, _rows(flow, y), flow.variables)
     flow.plan.fits.append(fit)
     if made:
         made.fit = fit

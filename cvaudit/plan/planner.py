@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -19,6 +20,7 @@ from cvaudit.static.values import Class, Function, Instance, Module, Ref, Value
 Peek = Callable[[Step], Any]  # gives a step's result if that is small and exact, and else the step
 Container = dict[Any, Any] | list[Any] | set[Any]
 Edits = dict[int, tuple[Container, Container]]  # by identity: each container, and a copy of it
+_TRAINING_PART = re.compile(r"([xy])_?train|train_?([xy])", re.IGNORECASE)
 _ABSENT: Any = object()
 
 
@@ -53,6 +55,10 @@ class Planner(Flow):
     @property
     def here(self) -> Site:
         return self.site(self.line)
+
+    @property
+    def variables(self) -> dict[str, Step]:
+        return {name: each.step for name, each in self.scope.names.items() if isinstance(each, Planned)}
 
     def give(self, node: ast.expr) -> Any:
         if self.is_spent:
@@ -120,6 +126,8 @@ class Planner(Flow):
     def bind(self, name: str, raw: Any) -> None:
         self.editing(self.scope.outer.get(name, self.scope).names)
         self.scope.set(name, boxed(raw))
+        if isinstance(raw, Planned) and (found := _TRAINING_PART.fullmatch(name)):
+            self.plan.named.setdefault((found[1] or found[2]).lower(), raw.step)
 
     @contextmanager
     def watching(self) -> Iterator[Edits]:

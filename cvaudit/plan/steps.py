@@ -61,6 +61,7 @@ class Fit(NamedTuple):
     model: Spec | None
     X: Step
     y: Step | None
+    variables: dict[str, Step]  # the tables that have a name at that place
 
 
 class Use:
@@ -79,6 +80,7 @@ class PlannedSplit(NamedTuple):
     call: str
     arrays: list[Step]  # X first
     folds: Step
+    variables: dict[str, Step]
     cv: Any = None
     groups: Step | None = None
     model: Spec | None = None
@@ -95,6 +97,7 @@ class Plan:
         self.splits: list[PlannedSplit] = []
         self.fits: list[Fit] = []
         self.uses: list[Use] = []
+        self.named: dict[str, Step] = {}  # what the script first calls X_train and y_train, under x and y
         self.reads: list[Step] = []
         self.stopped_at: Site | None = None  # where the limit on work was reached
 

@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -37,7 +37,12 @@ class _Step(NamedTuple):
     overwrites_at: int | None  # the line that replaces the raw rows by its output, and so has to go
 
 
-def in_script(audit: Audit, source: Source | None, in_code: Iterable[Finding] = ()) -> Audit:
+Holder = Callable[[set[str], str], str | None]  # gives a frame that has these columns for the rows of that X
+
+
+def in_script(
+    audit: Audit, source: Source | None, in_code: Iterable[Finding] = (), holder: Holder | None = None
+) -> Audit:
     """`in_code` are the linter's findings. Where the split cannot be respelled, the plain paste stays."""
     at = audit.location
     audit = audit if audit.recommendation.load else audit.advising(_explained)
@@ -52,7 +57,9 @@ def in_script(audit: Audit, source: Source | None, in_code: Iterable[Finding] = 
         if finding.is_alarm and finding.subject.kind == "step" and finding.locations
         if any((p.path, p.cell) == (at.path, at.cell) and p.line in lines for p in finding.locations)
     ]
-    script = _Script(source, at, statement, leaks)
+    script = _Script(source, at, statement, leaks, holder)
+    if _name(call) == "train_test_split" and _only_steadies(audit):
+        return audit  # one of its folds would be no steadier
     if _name(call) != "fit" or at.label == SEARCHED_HERE:
         return _respelled(audit, script, call)
     # The rows were parted by hand, so there is no call to replace: cross-validate on all of them.
@@ -61,6 +68,11 @@ def in_script(audit: Audit, source: Source | None, in_code: Iterable[Finding] = 
         call = ast.Call(ast.Name("cross_val_score"), [getattr(call.func, "value", call.func), *arrays], [])
         return _respelled(audit, script._replace(is_added=True), call)
     return audit
+
+
+def _only_steadies(audit: Audit) -> bool:
+    faults = [finding for finding in audit.findings if finding.is_alarm and finding.fixable_by_splitter]
+    return not audit.recommendation.unchanged and all(finding.cause == "one-hold-out" for finding in faults)
 
 
 def _explained(advice: Recommendation) -> Recommendation:
@@ -78,6 +90,7 @@ class _Script(NamedTuple):
     at: Location
     statement: ast.stmt
     leaks: list[Location]
+    holder: Holder | None
     is_added: bool = False  # the paste follows the statement, and replaces nothing
 
     @property
@@ -149,7 +162,8 @@ class _Paste:
         before, call, after = write.get(_name(self.call), self._cross_validation)()
         paste = tidy(*folds, *before, self._statement(call), *after, heading=self._heading())
         reason = re.sub(f"{WHAT_DF_IS}.*? of X\\.", "", advice.reason)
-        return replace(advice, paste=paste, mends_code=mends, reason=reason)
+        is_one_fold = _name(self.call) == "train_test_split" and not advice.unchanged
+        return replace(advice, paste=paste, mends_code=mends, reason=reason, is_one_fold=is_one_fold)
 
     def _free(self, name: str) -> str:
         return self._free(f"{name}_") if name in self.taken else name
@@ -199,6 +213,11 @@ class _Paste:
         needed = {name for name in columns if name in code} - set(self.setting.columns)
         if not self.script or (self.setting.columns and not needed):
             return [], self.X
+        if self.script.holder:
+            if (frame := self.script.holder({name for name in columns if name in code}, self.X)) is None:
+                raise Unspellable
+            name = frame if frame.isidentifier() else self._free("rows")
+            return [f"{name} = {frame}"] * (name != frame), name
         return frame_with(needed, self.X, self.script.earlier, self.setting.is_indexed, self._free("rows"))
 
     def _labels(self) -> str:

@@ -112,7 +112,6 @@ def rebalance(work: Operation) -> Frame:
     if not (isinstance(rows, Frame) and isinstance(labels, Frame) and isinstance(sampler, Spec)):
         raise work.fail("a sampler")
     if sampler.name in LISTED["classes"]["adds_rows"]:
-        work.remark = f"The rows that {sampler.name} makes up were left out."
         return rows
     is_over, strategy = sampler.name == "RandomOverSampler", sampler.options.get("sampling_strategy", "auto")
     if not (is_over or sampler.name == "RandomUnderSampler") or labels.doubt == UNKNOWN or sampler.args:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from cvaudit.plan.steps import READ, Spec, Step
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import UNKNOWN, Frame, with_index_columns
 from cvaudit.replay.operation import LISTED, Failure
+from cvaudit.replay.resampling import oversampling, with_each_row_once
 from cvaudit.replay.splitting import splitter_of
 from cvaudit.replay.transformers import columns_used
 from cvaudit.replay.uses import Held
@@ -37,22 +38,25 @@ class Setup(NamedTuple):
     facts: Facts
     missing: dict[str, str]  # for a declaration that does not fit, why
     unsure_labels: str  # why the classes cannot be counted, if so
-    columns: tuple[str, ...]  # those that the script's X has by name
+    rows: Frame
 
 
 def set_up(
     held: Held, carrier: Carrier, declared: Declaration, no_estimate: str, locate: Callable[[Site], Location]
 ) -> Setup:
     """Raises Failure."""
-    if isinstance(rows := held.rows, Failure):
-        raise rows
+    if isinstance(held.rows, Failure):
+        raise held.rows
+    if sampling := oversampling(held, carrier):
+        held = with_each_row_once(held)
+    rows = cast(Frame, held.rows)
     labels, unsure = _labels(held, rows)
     model = carrier.result(held.model)
     if model and (used := columns_used(model, list(rows.table.columns))) != list(rows.table.columns):
         rows = rows.holding(rows.table[used] if used else rows.table, is_vague=rows.is_vague or not used)
     context = _context(held, rows, carrier)
     features, stand_ins = _features(rows, context, labels)
-    groups = held.split and carrier.result(held.split.groups)
+    groups = held.groups
     if isinstance(groups, Failure) or (isinstance(groups, Frame) and groups.doubt == UNKNOWN):
         raise Failure(held.site, "groups whose values are not worked out")
     groups = groups.table.iloc[:, 0].reset_index(drop=True) if isinstance(groups, Frame) else groups
@@ -69,17 +73,16 @@ def set_up(
     facts = Facts(
         data,
         folds,
-        steps=list(_resampling(held, rows, carrier, locate)),
+        steps=[_sampler(sampling, data, locate)] if sampling else [],
+        has_original_rows=True,
         scoring=scoring if isinstance(scoring, str) and data.target else None,
         needs_partition=bool(held.split and held.split.call == "cross_val_predict"),
         features_known=not rows.is_vague,
         several_metrics=not isinstance(scoring, str) and (is_by_hand or scoring is not None),
     )
-    if any(
-        step.op == "resample" and carrier.result(step) is carrier.result(step.args[0]) for step in held.steps
-    ):
-        unsure = "The rows that the sampler makes up were left out."
-    return Setup(facts, missing, unsure, () if rows.is_array else tuple(features.columns))
+    if sampling:
+        unsure = "The classes were resampled before the split, and only the original rows were audited."
+    return Setup(facts, missing, unsure, rows)
 
 
 def _labels(held: Held, rows: Frame) -> tuple[Any, str]:
@@ -164,10 +167,8 @@ def _folds(held: Held, data: Dataset, carrier: Carrier, groups: Any) -> Folds:
         folds.from_files = held.is_stacked
         return folds
     if held.split.call == "train_test_split":
-        if isinstance(drawn := carrier.result(held.split.folds), Failure):
-            raise drawn
-        folds = folds_from_pairs(data.rows, [drawn[:2]])
-        describe_hold_out(folds, data, drawn.options)
+        folds = folds_from_pairs(data.rows, [held.pair])
+        describe_hold_out(folds, data, carrier.result(held.split.folds).options)
         return folds
     work = carrier.operation(held.split.folds)
     try:
@@ -177,6 +178,7 @@ def _folds(held: Held, data: Dataset, carrier: Carrier, groups: Any) -> Folds:
     if (
         held.split.is_by_hand
         and isinstance(strata := work.options["y"], Frame)
+        and len(strata) == data.rows
         and not restates(strata.table.iloc[:, 0], data.y)
     ):
         # The script stratifies by something else than its labels.
@@ -189,26 +191,9 @@ def _folds(held: Held, data: Dataset, carrier: Carrier, groups: Any) -> Folds:
     )
 
 
-def _resampling(
-    held: Held, rows: Frame, carrier: Carrier, locate: Callable[[Site], Location]
-) -> Iterator[Preprocessing]:
-    """Yield the step that drew some of these rows more than once."""
-    for step in held.steps if not pd.Index(rows.rows).is_unique else ():
-        drawn = carrier.result(step)
-        if (
-            step.op.endswith(("resample", ".sample"))
-            and isinstance(drawn, Frame)
-            and not pd.Index(drawn.rows).is_unique
-        ):
-            kind = step.args[2].name if step.op == "resample" else "Oversampling"
-            yield Preprocessing(
-                "",
-                None,
-                "resampling",
-                outside=Outside(locate(step.site), len(np.unique(drawn.rows)), 1),
-                kind=kind,
-            )
-            return
+def _sampler(step: Step, data: Dataset, locate: Callable[[Site], Location]) -> Preprocessing:
+    kind = step.args[2].name if step.op == "resample" else "Oversampling"
+    return Preprocessing("", None, "resampling", outside=Outside(locate(step.site), data.rows, 1), kind=kind)
 
 
 def _how_followed(held: Held, carrier: Carrier, stand_ins: list[str]) -> Iterator[Statement]:

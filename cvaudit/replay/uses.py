@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvaudit.data import Array
 from cvaudit.data.table import is_prose
 from cvaudit.plan.steps import Fit, Plan, PlannedSplit, Spec, Step, Use
 from cvaudit.replay.carrier import Carrier
@@ -20,17 +19,22 @@ from cvaudit.static.facts import Site
 
 @dataclass
 class Held:
-    """Rows that the script holds out. A split by hand has its `pair` of positions, and no `split`."""
+    """Rows that the script holds out. Where it does so by hand, there is no `split`."""
 
     site: Site
     steps: list[Step]  # all that leads to it
     rows: Frame | Failure
     labels: Frame | Failure | None = None
     split: PlannedSplit | None = None
-    pair: tuple[Array, Array] | None = None
+    pair: Any = None  # the training and the held-out positions of a hold-out
     is_stacked: bool = False  # its two parts were never one table
+    groups: Any = None
     fits: list[Fit] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
+
+    @property
+    def variables(self) -> dict[str, Step]:
+        return self.split.variables if self.split else self.fits[0].variables
 
     @property
     def model(self) -> Spec | None:
@@ -55,6 +59,17 @@ class Uses:
 
     def _fits(self, split: PlannedSplit) -> list[Fit]:
         return [fit for fit in self._plan.fits if split.folds in self._history(fit.X)]
+
+    def _named_fit(self, split: PlannedSplit) -> list[Fit]:
+        """Where no model is in sight, take the names of the parts at their word."""
+        X, y = (self._plan.named.get(role) for role in "xy")
+        return [Fit(split.site, None, X, y, {})] if X and split.folds in self._history(X) else []
+
+    def _before_the_split(self, fit: Fit, rows: Frame) -> Frame | None:
+        """Return the labels of all the rows, where the split was not given them."""
+        names = _names(self._result(fit.y))
+        earlier = map(self._result, reversed(self._history(fit.y))) if fit.y else ()
+        return next((y for y in earlier if _names(y) == names != [] and len(y) == len(rows)), None)
 
     def _uses(self, split: PlannedSplit) -> list[Use]:
         rows = ((use, use.X or use.truth) for use in self._plan.uses)
@@ -97,10 +112,16 @@ class Uses:
         if not isinstance(rows, Frame | Failure):
             rows = Failure(split.site, "values that come from no table")
         held = Held(split.site, steps, rows, next(iter(others), None), split)
+        held.groups = self._result(split.groups)
+        if split.call == "train_test_split" and isinstance(rows, Frame):
+            drawn = self._result(split.folds)
+            rows, held.pair = (drawn, None) if isinstance(drawn, Failure) else (rows, drawn[:2])
         if not split.is_by_hand or isinstance(rows, Failure):
-            return held
-        held.fits, held.uses = self._fits(split), self._uses(split)
+            return replace(held, rows=rows)
+        held.fits, held.uses = self._fits(split) or self._named_fit(split), self._uses(split)
         given = [each for each in (rows, *others) if isinstance(each, Frame) and len(each) == len(rows)]
+        if len(given) == 1 and held.fits and (whole := self._before_the_split(held.fits[0], rows)):
+            given.append(whole)
         trained = [(self._result(fit.X), self._result(fit.y)) for fit in held.fits]
         target = next((y for _, y in trained if isinstance(y, Frame)), None)
         held.labels = (
@@ -153,7 +174,9 @@ class Uses:
             else np.argsort(pd.Index(whole.rows).get_indexer(rows.rows), kind="stable")
         )
         pair = np.flatnonzero(order < len(train)), np.flatnonzero(order >= len(train))
-        yield Held(site, steps, rows.take(order), y and y.take(order), None, pair, whole is None, [fit], uses)
+        yield Held(
+            site, steps, rows.take(order), y and y.take(order), None, pair, whole is None, None, [fit], uses
+        )
 
     def _cut(self, fit: Fit, scored: Step, train: Frame, test: Frame) -> tuple[Site, Frame | None]:
         """Return where the training rows were set apart, and the last table that held both parts."""
@@ -202,7 +225,7 @@ def _features(rows: Frame, trained: list[Any], labels: Any, arrays: int) -> Fram
     kept = [
         name
         for name in _names(rows)
-        if str(name) in used or (str(name) in stems and not rows.table[name].dtype.kind == "f")
+        if str(name) in used or (str(name) in stems and rows.table[name].dtype.kind != "f")
     ]
     if kept and all(isinstance(each, Frame) for each in trained):
         return rows.holding(

@@ -7,7 +7,7 @@ from cvaudit.model import RANK, Audit, Finding, Recommendation
 from cvaudit.report import Report, part_table
 from cvaudit.report.states import notices, rule_states
 from cvaudit.report.terminal import PLAIN, Screen, escape_controls
-from cvaudit.report.verdict import gaps, judge
+from cvaudit.report.verdict import gaps, gravest, judge
 from cvaudit.report.wording import place, standing, subject, title
 from cvaudit.words import count, listing
 
@@ -58,7 +58,8 @@ def _heading(audit: Audit) -> str:
 def _needs_advice(audit: Audit) -> bool:
     advice = audit.recommendation
     is_accepted = audit.dismissed and not audit.findings and not advice.mends_code
-    return advice.is_news and not is_accepted
+    is_sound_script = audit.location and not advice.mends_code and not gravest(audit.findings)
+    return advice.is_news and not (is_accepted or is_sound_script)
 
 
 def _audit(
@@ -110,6 +111,7 @@ def _advice(advice: Recommendation, heading: str, screen: Screen, verbose: bool)
     else:
         when = f" {advice.when}" if advice.when and not verbose else ""
         also = f". The code will also {advice.mends_code}." if advice.mends_code else ""
+        when += " hold out the last fold of" * advice.is_one_fold
         yield screen.line((f"{heading}:", "passed"), f"{when} {advice.splitter} ({standing(advice)}){also}")
         if verbose or not advice.verified:
             yield screen.line(advice.reason, indent=2, hang=0)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cvaudit.checks.causes import Causes, once_for_a_table
 from cvaudit.errors import InputError, describe
 from cvaudit.knowledge.pages import Rules
-from cvaudit.knowledge.tables import table
-from cvaudit.model import Audit, Location, NotChecked, Problem
+from cvaudit.model import Audit, Finding, Location, NotChecked, Problem
 from cvaudit.options import DataOptions
 from cvaudit.plan.steps import MISSING, Plan, Step
 from cvaudit.report import Report
@@ -41,7 +40,7 @@ class _Follower:
                 one_blas_thread()
             with lasting_imports():
                 from cvaudit.workflows.planned_splits import PlanAuditor
-            self._auditor = PlanAuditor(self._rules, self._data, self.locate)
+            self._auditor = PlanAuditor(self._rules, self._data, self.locate, self.source)
         return self._auditor
 
     def source(self, path: str) -> Source | None:
@@ -56,7 +55,7 @@ class _Follower:
             source.location(site.line, site.cell or None, label) if source else Location(site.path, site.line)
         )
 
-    def follow(self, path: str, first: Location) -> Followed:
+    def follow(self, path: str, first: Location | None, in_code: list[Finding]) -> Followed:
         from cvaudit.plan.making import make_plan
 
         try:
@@ -67,11 +66,14 @@ class _Follower:
                 lambda step: self.auditor.peek(step),
             )
             audits, gaps, problems = (
-                self.auditor.audit(plan) if plan.reads else ([], list(self._without_a_table(plan)), [])
+                self.auditor.audit(plan, in_code)
+                if plan.reads
+                else ([], list(self._without_a_table(plan)), [])
             )
         except Exception as error:  # one script's fault must not hide the findings of the others
             reason = f"Following its table crashed, which is a bug in cvaudit ({describe(error)})."
-            return [], [(_gap(reason, first)._replace(crashed=True), first)], [], []
+            place = first or Location(self._project.shown(path), 1)
+            return [], [(_gap(reason, place)._replace(crashed=True), place)], [], []
         finally:
             if self._auditor:
                 self._auditor.forget_the_script()
@@ -83,7 +85,7 @@ class _Follower:
                     place,
                 )
             )
-        elif not (audits or gaps or problems):
+        elif first and not (audits or gaps or problems):
             gaps.append(
                 (
                     _gap("The rows of this split could not be traced to a table. Use cvaudit run.", first),
@@ -119,15 +121,18 @@ def with_data(
     gaps: list[tuple[str, NotChecked, Location]] = []
     used: set[str] = set()
     for path, linted in results.items():
-        if not linted.held_out or wanted.isdisjoint(
-            [path, *(os.path.abspath(p) for p, _, _ in linted.followed)]
-        ):
+        if wanted.isdisjoint([path, *(os.path.abspath(each) for each, _, _ in linted.followed)]):
             continue
-        found, missed, problems, tables = (
-            cache.keeping(path, partial(follower.follow, path, linted.held_out))
-            if not linted.readers.isdisjoint(table("operations")["readers"])
-            else _no_table(linted, linted.held_out)
-        )
+        steps = [finding for finding in linted.outcome.findings if finding.subject.kind == "step"]
+        if linted.reads_a_table:
+            subject = path, linted.held_out, [(finding.severity, finding.locations) for finding in steps]
+            found, missed, problems, tables = cache.keeping(
+                subject, partial(follower.follow, path, linted.held_out, steps)
+            )
+        elif linted.held_out:
+            found, missed, problems, tables = _no_table(linted, linted.held_out)
+        else:
+            continue
         audits += [audit for audit in found if not wanted.isdisjoint([path, os.path.abspath(audit.path)])]
         gaps += [(linted.outcome.path, gap, split) for gap, split in missed if path in wanted]
         report.problems += problems
@@ -164,8 +169,6 @@ def _no_table(linted: Linted, first: Location) -> Followed:
 
 
 def _joined(report: Report, audits: list[Audit], follower: _Follower) -> Report:
-    from cvaudit.recommend.script import in_script
-
     files, joined = list(report.files), []
     for path in dict.fromkeys(audit.path for audit in audits):
         touching = [
@@ -181,6 +184,5 @@ def _joined(report: Report, audits: list[Audit], follower: _Follower) -> Report:
         own, outcomes = causes.join([audit for audit in audits if audit.path == path])
         for position, outcome in zip(touching, outcomes, strict=True):
             files[position] = outcome
-        in_code = [finding for outcome in outcomes for finding in outcome.findings]
-        joined += once_for_a_table([in_script(audit, follower.source(path), in_code) for audit in own])
+        joined += once_for_a_table(own)
     return replace(report, audits=joined, files=files)

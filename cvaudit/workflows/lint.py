@@ -59,6 +59,7 @@ def lint(project: Project, scripts: list[Source], rules: Rules) -> Linted:
         frozenset(facts.run),
         next((facts.at(each.site, "") for each in (*facts.splits, *facts.judged)), None),
         frozenset(facts.readers),
+        any(".fit(" in cell.text for cell in source.cells),
     )
 
 

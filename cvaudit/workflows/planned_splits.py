@@ -1,6 +1,7 @@
 """Audits each distinct split of a plan."""
 
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -13,14 +14,17 @@ from cvaudit.errors import InputError
 from cvaudit.knowledge import pages
 from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
-from cvaudit.model import Audit, Location, NotChecked, Problem, Statement
+from cvaudit.model import Audit, Finding, Location, NotChecked, Problem, Statement
 from cvaudit.options import DataOptions
 from cvaudit.plan.steps import Plan, Step
+from cvaudit.recommend.script import in_script
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import Frame
+from cvaudit.replay.holders import holder_of
 from cvaudit.replay.operation import Failure
 from cvaudit.replay.setup import Setup, set_up
 from cvaudit.replay.uses import Held, Uses
+from cvaudit.static.source.reader import Source
 from cvaudit.workflows.audit import audit_facts
 
 _MOST_AT_A_LINE, _MOST_IN_A_SCRIPT = 3, 20
@@ -28,8 +32,14 @@ Gaps = list[tuple[NotChecked, Location]]  # each with the split that it keeps fr
 
 
 class PlanAuditor:
-    def __init__(self, rules: Rules, data: DataOptions, locate: Callable[..., Location]) -> None:
-        self._rules, self._data, self._locate = rules, data, locate
+    def __init__(
+        self,
+        rules: Rules,
+        data: DataOptions,
+        locate: Callable[..., Location],
+        source: Callable[[str], Source | None],
+    ) -> None:
+        self._rules, self._data, self._locate, self._source = rules, data, locate, source
         self._carrier, self._seconds_left = Carrier(), data.budget
 
     def peek(self, step: Step) -> Any:
@@ -38,7 +48,7 @@ class PlanAuditor:
     def forget_the_script(self) -> None:
         self._carrier.forget_steps()
 
-    def audit(self, plan: Plan) -> tuple[list[Audit], Gaps, list[Problem]]:
+    def audit(self, plan: Plan, in_code: list[Finding]) -> tuple[list[Audit], Gaps, list[Problem]]:
         everything = list(Uses(plan, self._carrier).held_out())
         audits: dict[Hashable, tuple[Held, Audit]] = {}
         gaps: Gaps = []
@@ -62,10 +72,8 @@ class PlanAuditor:
                 if (key := _gist(setup)) in audits:
                     audits[key] = audits[key][0], _also_at(audits[key][1], at)
                 else:
-                    audits[key] = (
-                        held,
-                        self._audit(setup, at, splits_left=len(everything) - turns.total() + 1),
-                    )
+                    audit = self._audit(setup, at, splits_left=len(everything) - turns.total() + 1)
+                    audits[key] = held, self._in_script(audit, held, setup, in_code)
             except Failure as failure:
                 place = self._locate(failure.site)
                 gaps.append((NotChecked(failure.reason, path=place.path, needs="data", location=place), at))
@@ -99,8 +107,26 @@ class PlanAuditor:
             audit,
             not_checked=audit.not_checked + doubts,
             switched_off=tuple(rule for rule in audit.switched_off if rule not in unjudged),
-            setting=audit.setting._replace(columns=setup.columns, is_indexed=bool(setup.columns)),
         )
+
+    def _in_script(self, audit: Audit, held: Held, setup: Setup, in_code: list[Finding]) -> Audit:
+        audited, rows = setup.facts.data.table.frame, setup.rows
+        X = self._carrier.result(held.split.arrays[0]) if held.split else rows
+        own = X.table.reset_index(drop=True) if not X.is_array and len(X) == len(rows) else {}
+        columns = tuple(name for name in audited if name in own and audited[name].equals(own[name]))
+        leaking = () if X.is_array else audit.setting.leaking
+        setting = audit.setting._replace(columns=columns, leaking=leaking, is_indexed=not X.is_array)
+
+        def holder(names: set[str], X: str) -> str | None:
+            return holder_of(audited[sorted(names & {*audited})], X, held, rows, self._carrier)
+
+        # Rows that were parted by hand are cross-validated after the model's fit.
+        at = audit.location if held.split else self._locate(held.fits[0].site)
+        placed = replace(audit, setting=setting, location=at)
+        with warnings.catch_warnings(action="ignore"):
+            return replace(
+                in_script(placed, at and self._source(at.path), in_code, holder), location=audit.location
+            )
 
 
 def _repeats_a_fault(inner: Held, outer: Held, audit: Audit) -> bool:

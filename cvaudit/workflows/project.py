@@ -76,7 +76,7 @@ def _check(
     report.files = once_each(results, files)
     if report.files:
         report.skipped += out_of_reach("code", rules, report.files[0].path if len(files) == 1 else "")
-    if data is None or not any(linted.held_out for linted in results.values()):
+    if data is None or not any(linted.held_out or linted.reads_a_table for linted in results.values()):
         return report, []
     from cvaudit.workflows.joined import with_data
 

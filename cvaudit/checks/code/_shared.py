@@ -10,7 +10,7 @@ from cvaudit.static.rows import Rows, held_out_side, share, sides_of
 from cvaudit.static.values import Estimator, Splitter, origins_of
 
 LEARNING = ("step", "selector", "statistic", "spread", "extreme", "total", "ranking")
-UNVERIFIED = "(unverified: no data was read)"
+UNVERIFIED = "(not verified on the data)"
 
 
 def by_cause(pairs: Iterable[tuple[FitTaint, Holdout]]) -> list[tuple[list[FitTaint], Holdout]]:

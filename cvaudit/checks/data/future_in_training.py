@@ -20,12 +20,14 @@ def check(facts: Facts) -> Results:
     trained = sum(order.training_rows for order in facts.time_order)
     later, tied = sum(order.later for order in faulty), sum(order.tied for order in faulty)
     worst = max(faulty, key=lambda order: order.later + order.tied)
-    where = f"{len(faulty):,} of {count(len(facts.time_order), 'fold')}"
+    is_hold_out = facts.folds.total == 1 and not worst.fold.part
+    where = "" if is_hold_out else f" in {len(faulty):,} of {count(len(facts.time_order), 'fold')}"
     if later:
         message = (
             f"{percent((later + tied) / trained).capitalize()} of training rows come"
             f" {'no earlier' if tied else 'later'} in {time.name} than the"
-            f" start of their validation part, in {where}. {worst.fold.name} validates from"
+            f" start of their validation part{where and ','}{where}."
+            f" {'The split' if is_hold_out else worst.fold.name} validates from"
             f" {time.at(worst.first_validation_row)} and trains up to {time.at(worst.last_training_row)}."
         )
         if facts.folds.is_forward_by_row:
@@ -33,7 +35,7 @@ def check(facts: Facts) -> Results:
         fix = "Train only on rows that come before the validation rows."
     else:
         message = (
-            f"The cut falls inside one {time.name} in {where}: validation starts at a time that it shares"
+            f"The cut falls inside one {time.name}{where}: validation starts at a time that it shares"
             f" with {count(tied, 'training row')}, such as {time.at(worst.first_validation_row)}."
         )
         fix = "Cut between distinct times, not at a row position."

@@ -1,7 +1,10 @@
+import numpy as np
+
 from cvaudit.checks.data import NO_FOLDS, RESAMPLED, Results
 from cvaudit.checks.data._overlap import FORWARD_OVER_KNOWN, count_overlap, severity_of
 from cvaudit.checks.data._possible import possible_groups
-from cvaudit.data import Facts
+from cvaudit.data import Entity, Facts
+from cvaudit.infer.hidden import BLOCK
 from cvaudit.infer.neighbours import FEWEST_ROWS
 from cvaudit.model import Finding, NotApplicable, NotChecked, covered_by
 
@@ -16,7 +19,7 @@ def check(facts: Facts) -> Results:
     elif entity is None:
         asked = list(possible_groups(facts, "hidden-groups", "hidden"))
         yield from asked or filter(None, [facts.structure.doubt() or _not_searched(facts)])
-    elif not facts.keeps_whole(entity):
+    elif not (facts.keeps_whole(entity) or _holds_out_stretches(facts, entity)):
         overlap = count_overlap(facts, entity)
         fix = (
             "Find the id of the source, such as the patient or the recording, and hold that out. Until then,"
@@ -34,6 +37,13 @@ def check(facts: Facts) -> Results:
             cause="clusters",
             subject=entity.subject,
         )
+
+
+def _holds_out_stretches(facts: Facts, entity: Entity) -> bool:
+    """Blocks only stand for rows that are adjacent, and folds of adjacent rows are blocks as good."""
+    return entity.name == BLOCK and all(
+        np.ptp(fold.test) + 1 == len(fold.test) for fold in facts.folds.usable
+    )
 
 
 def _not_searched(facts: Facts) -> NotChecked | NotApplicable | None:

@@ -1,5 +1,6 @@
 """Models: what they are trained on, what they watch while training, and what they predict."""
 
+import ast
 from collections.abc import Callable
 
 from cvaudit.knowledge.classes import ClassName, Watching, watching
@@ -223,7 +224,9 @@ def _neighbours(call: Call) -> Value:
 def _display(call: Call) -> Value:
     model = call.arg(0, "estimator")
     if isinstance(model, Estimator) and len(call.args) > 2:
-        evaluate(model, call.passing(call.args[1], name="score"))
+        scoring = call.passing(call.args[1], name="score")
+        scoring.node = ast.copy_location(ast.Call(call.node.func, call.node.args[1:], []), call.node)
+        evaluate(model, scoring)
     return Data()
 
 

@@ -58,7 +58,7 @@ QUESTIONS: dict[str, Callable[..., Any]] = {}
 
 
 def _question(method: Method) -> Method:
-    """Mark a look at the disk. Its answer is kept, and a cached result holds while all answers stay the same."""
+    """Mark a look at the disk. A cached result holds while all the answers behind it stay the same."""
 
     @wraps(method)
     def ask(project: "Project", *arguments: str) -> Any:

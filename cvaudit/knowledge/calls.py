@@ -18,6 +18,7 @@ DESCRIBED_PACKAGES = frozenset(table("classes"))
 USUAL_ALIASES: dict[str, str] = _CALLS["usual_aliases"]
 METHODS = _by_member(_CALLS["methods"])
 STATISTICS = _by_member(_CALLS["statistics"])
+TABLE_READERS: dict[str, list[str]] = _CALLS["table_readers"]
 READER_STARTS = tuple(_CALLS["patterns"]["reader_starts"])
 METRIC_ENDINGS = tuple(_CALLS["patterns"]["metric_endings"])
 MODEL_ENDINGS = tuple(_CALLS["patterns"]["model_endings"])

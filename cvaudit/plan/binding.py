@@ -12,7 +12,8 @@ from cvaudit.plan.values import Pairs, Planned, Turns, boxed, is_plain
 from cvaudit.static.values import Instance
 
 MOST_TURNS = 150  # a longer loop is gone through once
-_MOST_COUNTED = 40  # and so is a longer count, which is over rows or epochs as a rule
+# And so is a longer count, which as a rule is over rows or epochs, or over windows if it cuts slices.
+_MOST_COUNTED, _MOST_CUTS = 40, 10
 
 
 def assign(flow: Planner, target: ast.expr, value: Any) -> None:
@@ -80,7 +81,7 @@ def append(flow: Planner, items: list[Any], value: Any) -> None:
         items.append(value)
 
 
-def _short(flow: Planner, iterable: Any) -> list[Any] | None:
+def _short(flow: Planner, iterable: Any, cuts_rows: bool) -> list[Any] | None:
     if isinstance(iterable, Planned) and iterable.step.op == ".groupby":
         keys = flow.known(flow.planned("keys", iterable))
         are_few = isinstance(keys, list) and len(keys) <= MOST_TURNS
@@ -89,16 +90,18 @@ def _short(flow: Planner, iterable: Any) -> list[Any] | None:
     if not isinstance(items, list | tuple | set | dict | range | str):
         return None
     if isinstance(items, range):
-        return None if items[_MOST_COUNTED:] else list(items)
+        return None if items[_MOST_CUTS if cuts_rows else _MOST_COUNTED :] else list(items)
     if len(items) > MOST_TURNS or any(isinstance(each, Turns) for each in items):
         return None
     return sorted(items, key=repr) if isinstance(items, set) else list(items)
 
 
-def each_turn(flow: Planner, target: ast.expr, iterable: Any, body: Callable[[], object]) -> bool:
+def each_turn(
+    flow: Planner, target: ast.expr, iterable: Any, body: Callable[[], object], cuts_rows: bool = False
+) -> bool:
     """Go through the body for each item, or once for all. Return whether it surely leaves the function."""
     before, line, leaves = (flow.is_in_doubt, flow.long_loop), flow.line, False
-    turns = _short(flow, iterable)
+    turns = _short(flow, iterable, cuts_rows)
     if turns is None:
         is_count = isinstance(counted := flow.known(iterable), range)
         every = flow.planned("count" if is_count else "items", counted if is_count else iterable)
@@ -119,7 +122,7 @@ def each_turn(flow: Planner, target: ast.expr, iterable: Any, body: Callable[[],
     finally:
         flow.is_in_doubt, flow.long_loop = before
     for items, step in loop.added if loop else ():
-        is_once = not items and sum(other is items for other, _ in loop.added) == 1  # type: ignore[union-attr]
+        is_once = sum(other is items for other, _ in loop.added) == 1  # type: ignore[union-attr]
         flow.editing(items)
         items.append(Turns(step if is_once else flow.unknown("a list that a loop fills", Planned(step)).step))
     return leaves

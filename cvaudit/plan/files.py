@@ -3,14 +3,12 @@
 from typing import Any
 
 from cvaudit.knowledge import calls as library
-from cvaudit.knowledge.tables import table
 from cvaudit.plan.finding import ELSEWHERE, base_name
 from cvaudit.plan.planner import Planner
 from cvaudit.plan.steps import MISSING, READ
 from cvaudit.plan.values import Opened, Planned, is_path
 from cvaudit.static.values import Ref
 
-READERS: dict[str, list[str]] = table("operations")["readers"]
 WRITERS = ("to_csv", "to_excel", "to_parquet", "to_feather", "to_pickle")
 _PATHS = ("filepath_or_buffer", "path_or_buf", "excel_writer", "io", "path", "fname")
 
@@ -22,7 +20,7 @@ def _path(args: list[Any], options: dict[str, Any]) -> str:
 
 def read(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) -> Planned | None:
     """Return None if the call brings no rows in."""
-    is_listed = ref.name in READERS and ref.package in ("pandas", "numpy")
+    is_listed = ref.name in library.TABLE_READERS and ref.package in ("pandas", "numpy")
     is_data = ref.package in ("pandas", "polars", "numpy") or "datasets" in ref.dotted
     if not is_listed and not (is_data and ref.name.startswith(library.READER_STARTS)):
         return None
@@ -35,7 +33,7 @@ def read(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) -> P
     found = flow.finder.table(written)
     if not found.path:
         return flow.planned(MISSING, options={"why": found.remark})
-    options |= dict(zip(READERS[ref.name], args[1:], strict=False))
+    options |= dict(zip(library.TABLE_READERS[ref.name], args[1:], strict=False))
     source = {"path": found.path, "shown": flow.project.shown(found.path), "remark": found.remark}
     rows = flow.planned(READ, ref.name, source | {"written": written}, options=options)
     flow.project.stamp(found.path)

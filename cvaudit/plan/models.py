@@ -7,7 +7,7 @@ from cvaudit.knowledge.classes import class_in_source
 from cvaudit.knowledge.metrics import METRICS, scorer_name
 from cvaudit.plan.planner import Planner
 from cvaudit.plan.steps import Fit, PlannedSplit, Spec, Step, Use
-from cvaudit.plan.values import Made, Pairs, Planned
+from cvaudit.plan.values import LONGEST, Made, Pairs, Planned, is_plain
 from cvaudit.static.values import Ref
 
 _PREDICTS = ("predict", "predict_proba", "decision_function", "predict_classes", "forecast", "get_forecast")
@@ -26,6 +26,13 @@ def _argument(args: list[Any], options: dict[str, Any], position: int | None, *n
 def _rows(flow: Planner, raw: Any) -> Step | None:
     if raw is None:
         return None
+    if (
+        isinstance(raw, range | list)
+        and len(raw) < LONGEST
+        and is_plain(raw)
+        and list(raw) == [*range(len(raw))]
+    ):
+        return flow.planned("count", range(len(raw))).step
     data = flow.as_data(raw)
     return data if isinstance(data, Step) else flow.unknown("rows that are typed into the code").step
 
@@ -39,6 +46,8 @@ def function(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) 
     role = library.function_role(ref.package, ref.name)
     if role == "hold_out" and args:
         return _hold_out(flow, args, options)
+    if role == "inner_hold_out" and ref.package == "pycaret":
+        return _experiment(flow, _argument(args, options, 0, "data"), options)
     if role == "cross_validation":
         given = [
             _argument(args, options, position, name) for position, name in enumerate(("estimator", "X", "y"))
@@ -63,19 +72,36 @@ def _hold_out(flow: Planner, args: list[Any], options: dict[str, Any]) -> list[P
     return [flow.planned("pick", each, side, options={"by": "iloc"}) for each in args for side in sides]
 
 
+def _experiment(flow: Planner, table: Any, options: dict[str, Any]) -> Planned:
+    """Plan the hold-out that PyCaret's `setup` makes, unless it is told to make another."""
+    if (target := options.get("target")) and not options.keys() & {
+        "test_data",
+        "fold_strategy",
+        "fold_groups",
+        "fh",
+    }:
+        X = flow.planned(
+            ".drop", table, options={"columns": [target, *(options.get("ignore_features") or ())]}
+        )
+        settings = {"train_size": options.get("train_size", 0.7), "random_state": options.get("session_id")}
+        labels = flow.planned("pick", table, target, options={"by": "getitem"})
+        _hold_out(flow, [X, labels], settings | {"shuffle": options.get("data_split_shuffle", True)})
+    return flow.unknown("setup")
+
+
 def _cross_validate(flow: Planner, call: str, model: Any, X: Any, y: Any, options: dict[str, Any]) -> Step:
     cv, groups = options.get("cv", options.get("**")), options.get("groups")
-    if isinstance(cv, Pairs):  # it is one split, which now has a model
-        earlier, cv, groups = cv.split, cv.split.cv, cv.split.groups and Planned(cv.split.groups)
-        flow.plan.splits[:] = [each for each in flow.plan.splits if each is not earlier]
-    else:
-        cv = flow.as_data(cv)
     arrays = [step for each in (X, y) if (step := _rows(flow, each))] or [flow.unknown("None").step]
-    held = _rows(flow, groups)
-    folds = Step("folds", flow.here, arrays[0], options={"cv": cv, "y": _rows(flow, y), "groups": held})
+    if isinstance(cv, Pairs):  # it is one split, which now has a model
+        flow.plan.splits[:] = [each for each in flow.plan.splits if each is not cv.split]
+        folds, held = cv.split.folds, cv.split.groups
+    else:
+        held = _rows(flow, groups)
+        given = {"cv": flow.as_data(cv), "y": _rows(flow, y), "groups": held}
+        folds = Step("folds", flow.here, arrays[0], options=given)
     scoring = flow.as_data(options.get("scoring"))
     flow.plan.splits.append(
-        PlannedSplit(flow.here, call, arrays, folds, flow.variables, cv, held, _spec(flow, model), scoring)
+        PlannedSplit(flow.here, call, arrays, folds, flow.variables, held, _spec(flow, model), scoring)
     )
     return folds
 
@@ -134,6 +160,8 @@ def _fit(flow: Planner, model: Any, X: Any, y: Any, options: dict[str, Any]) -> 
         made.fit = fit
         if class_in_source(made.package, made.name).is_among("searches"):
             _cross_validate(flow, "fit", made, X, y, made.options | {"groups": options.get("groups")})
+    if isinstance(share := options.get("validation_split"), float) and not flow.plan.splits and 0 < share < 1:
+        _hold_out(flow, [X, y], {"test_size": share, "shuffle": False})  # Keras takes the last rows
     if isinstance(watched := options.get("validation_data"), list | tuple) and len(watched) > 1:
         _predict(flow, fit, "score", *watched[:2])
     return model

@@ -61,7 +61,7 @@ def refuse_growth(name: str, operands: tuple[Any, ...]) -> None:
     sizes = [len(each) for each in operands if isinstance(each, str | bytes | list | tuple)]
     if (
         any(number.bit_length() > 256 for number in whole)
-        or (name == "pow" and len(whole) == 2 and whole[1] > 256)
+        or (name in ("pow", "round") and len(whole) == 2 and whole[1] > 256)
         or (name == "mul" and whole and sizes and whole[0] * sizes[0] > LONGEST)
         or (name in ("replace", "join") and len(sizes) > 1 and sizes[0] * max(sizes[1:]) > 100 * LONGEST)
         or (name in ("mod", "format") and isinstance(operands[0], str) and _WIDE_FIELD.search(operands[0]))

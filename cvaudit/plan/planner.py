@@ -92,7 +92,10 @@ class Planner(Flow):
         if isinstance(raw, slice):
             return slice(*(self.as_data(bound, depth + 1) for bound in (raw.start, raw.stop, raw.step)))
         if isinstance(raw, list) and raw and isinstance(raw[0], Turns):
-            return raw[0].step if len(raw) == 1 else self.unknown("a list that a loop fills").step
+            if not all(isinstance(each, Turns) for each in raw):
+                return self.unknown("a list that a loop fills").step
+            parts = [each.step for each in raw]
+            return parts[0] if len(parts) == 1 else Step("numpy.concatenate", self.here, parts)
         if isinstance(raw, list | tuple | set):
             self.steps -= len(raw) - len(raw) // 50
             items = [self.as_data(item, depth + 1) for item in raw]

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from cvaudit.plan.access import key_of
@@ -81,7 +81,14 @@ def _match(flow: Planner, node: ast.Match) -> bool:
 
 
 def _for(flow: Planner, node: ast.For) -> bool:
-    return each_turn(flow, node.target, flow.give(node.iter), partial(flow.execute, node.body))
+    return each_turn(
+        flow, node.target, flow.give(node.iter), partial(flow.execute, node.body), _cuts_rows(node)
+    )
+
+
+@lru_cache(maxsize=256)
+def _cuts_rows(node: ast.For) -> bool:
+    return any(isinstance(each, ast.Slice) and each.lower and each.upper for each in ast.walk(node))
 
 
 def _while(flow: Planner, node: ast.While) -> bool:

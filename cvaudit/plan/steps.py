@@ -81,7 +81,6 @@ class PlannedSplit(NamedTuple):
     arrays: list[Step]  # X first
     folds: Step
     variables: dict[str, Step]
-    cv: Any = None
     groups: Step | None = None
     model: Spec | None = None
     scoring: Any = None

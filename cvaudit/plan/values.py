@@ -61,14 +61,17 @@ def bare(value: Any) -> Any:
     return value
 
 
-def is_plain(raw: Any, depth: int = 0) -> bool:
-    """Whether all of it is known without a look at a table."""
-    if isinstance(raw, list | tuple | set | dict):
-        items = raw.values() if isinstance(raw, dict) else raw
-        return depth < 4 and all(is_plain(item, depth + 1) for item in items)
-    if isinstance(raw, slice):
-        return is_plain((raw.start, raw.stop, raw.step))
-    return not isinstance(raw, Value)
+def is_plain(raw: Any) -> bool:
+    """Whether all of it is known without a look at a table. A list may be endless, by holding itself."""
+    pending = [raw]
+    for each in pending:
+        if isinstance(each, Value) or len(pending) > 2 * LONGEST:
+            return False
+        if isinstance(each, list | tuple | set | dict):
+            pending += each.values() if isinstance(each, dict) else each
+        elif isinstance(each, slice):
+            pending += each.start, each.stop, each.step
+    return True
 
 
 def is_path(raw: Any) -> bool:

@@ -12,7 +12,7 @@ from cvaudit.plan import plain, steps
 from cvaudit.plan.steps import Spec, Step, mapped
 from cvaudit.plan.values import LONGEST
 from cvaudit.replay import cells, grouping, indexing, loops, reading, rows, splitting, tables, transformers
-from cvaudit.replay.frame import Frame
+from cvaudit.replay.frame import MOST_CELLS, Frame
 from cvaudit.replay.grouping import Grouped
 from cvaudit.replay.operation import LISTED, METHODS, Failure, Operation
 
@@ -88,7 +88,7 @@ def _of_summary(work: Operation) -> Any:
             return grouping.accessor(work)
         is_listed = name in LISTED["attributes"]["of_summaries"] or name in LISTED["attributes"]["of_dates"]
         return getattr(owner, name) if is_listed else owner[name]
-    kinds = ("cells", "rows", "summaries", "of_summaries", "of_dates", "arrays")
+    kinds = ("cells", "rows", "summaries", "of_summaries", "of_dates", "arrays", "shapes")
     if name == "sample" or not (name == "copy" or any(name in METHODS[kind] for kind in kinds)):
         raise work.fail()
     work.exact(work.args)
@@ -139,6 +139,7 @@ _FUNCTIONS: dict[str, Handler] = {
     **_by_name(_is_of_kind, *(f"pandas.is_{kind}_dtype" for kind in ("numeric", "object", "string", "bool"))),
     "builtins.isinstance": _is_instance,
     "builtins.len": _length,
+    **_by_name(splitting.blank, "numpy.zeros", "numpy.ones", "numpy.empty"),
     "numpy.arange": splitting.positions,
     "pandas.factorize": transformers.factorize,
     "pandas.get_dummies": transformers.dummies,
@@ -170,6 +171,18 @@ _FUNCTIONS: dict[str, Handler] = {
 }
 # Any other operation fails when its first input does.
 _TAKES_FAILURES = (steps.UNKNOWN, "either")
+_COPY_NO_COLUMNS = (
+    "pick",
+    "put",
+    "set_attribute",
+    ".copy",
+    ".drop",
+    ".rename",
+    ".assign",
+    "@values",
+    "transform",
+)
+_MOST_WORK, _OF_A_STEP = MOST_CELLS, 20_000  # for one script, in cells that are made
 
 
 def _handler(work: Operation) -> Handler | None:
@@ -192,8 +205,10 @@ class Carrier:
         self._results: dict[Step, Any] = {}
         self._tables: dict[str, Any] = {}
         self.remarks: dict[Step, str] = {}
+        self._work = 0
 
     def forget_steps(self) -> None:
+        self._work = 0
         self._results.clear()
         self.remarks.clear()
 
@@ -223,7 +238,14 @@ class Carrier:
             return self._tables[key]
         if work.args and isinstance(work.args[0], Failure) and step.op not in _TAKES_FAILURES:
             return work.args[0]
+        if self._work > _MOST_WORK:
+            return work.fail(why="The script does too much to its table to be followed. Use cvaudit run.")
         result = self._attempt(work)
+        if isinstance(result, Frame):
+            shares_columns = (
+                any(result.rows is each.rows for each in work.frames) and step.op in _COPY_NO_COLUMNS
+            )
+            self._work += _OF_A_STEP + len(result) * (1 if shares_columns else result.table.shape[1])
         self.remarks[step] = work.remark
         return result
 

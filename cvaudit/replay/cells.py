@@ -138,6 +138,12 @@ def operate(work: Operation) -> Any:
         plain.refuse_growth(work.name, tuple(operands))
         if work.name in ("mul", "mod") and any(_holds_text(each) for each in operands):
             raise work.fail()
+        if [type(each) for each in operands] == [
+            pd.DataFrame,
+            pd.Series,
+        ]:  # before pandas 2, these were aligned
+            operands[0] = operands[0].loc[:, operands[0].columns.isin(operands[1].index)]
+            operands[1] = operands[1].reindex(operands[0].columns)
         return getattr(operator, work.name)(*operands)
 
     return _or_stand_in(work, compute)

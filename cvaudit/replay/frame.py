@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ class Frame:
     doubts: Mapping[Hashable, int] = field(default_factory=dict)  # by column; a Series has it under None
     is_array: bool = False  # to the script, its columns have no names
     is_vague: bool = False  # the script kept only some of these columns
+    per_turn: Literal["", "row", "window"] = ""  # what the script sees of it in each turn of a long loop
 
     @staticmethod
     def of(values: pd.DataFrame | pd.Series, context: pd.DataFrame | None = None) -> Frame:

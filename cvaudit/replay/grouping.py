@@ -49,7 +49,7 @@ def group(work: Operation) -> Grouped:
     if any(
         owner.column_doubts.get(key) == UNKNOWN for key in leaves(work.exact(keys)) if isinstance(key, str)
     ):
-        raise work.fail("groups whose keys are not worked out")
+        raise work.fail("computed groups")
     if work.name == "resample":
         work.args[1:2] = [_frequency(work, owner, work.options.pop("rule", None) or work.args[1])]
     changes = {"observed": True} if work.name == "groupby" else {}
@@ -174,6 +174,8 @@ def _summary_names(work: Operation, functions: Any) -> Any:
 def summary(work: Operation) -> Any:
     """Sum up each column of a table, or with axis=1 each row."""
     rows: Frame = work.args[0]
+    if rows.per_turn:
+        raise work.fail()
     by_row = not rows.is_column and work.arg(1 if work.name != "quantile" else None, "axis") in (1, "columns")
     values = rows.values if by_row else work.exact(rows) if rows.is_column or rows.is_array else rows.exact
     if work.name in ("any", "all") and len(work.args) > 1:
@@ -186,6 +188,6 @@ def summary(work: Operation) -> Any:
         raise work.fail()
     try:
         result = work.call(getattr(values, work.name))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, NotImplementedError):  # before pandas 2, text columns were passed over
         result = work.call(getattr(values, work.name), numeric_only=True)
     return rows.holding(result, UNKNOWN if rows.doubt else EXACT) if by_row else result

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cvaudit.data.table import literal
 from cvaudit.plan.finding import ELSEWHERE
-from cvaudit.plan.steps import READ, Step
+from cvaudit.plan.steps import READ, Name, Spec, Step, leaves
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import Frame
 from cvaudit.replay.uses import Held
@@ -51,15 +51,22 @@ def _tables(held: Held, carrier: Carrier) -> Iterator[tuple[str, object]]:
     for name, step in sorted(held.variables.items(), key=lambda pair: pair[1] not in steps):
         if step.has_table and not step.prediction and (step in steps or steps.intersection(step.history())):
             yield name, carrier.result(step)
-    yield from ((_read_call(step, carrier), carrier.result(step)) for step in held.steps if step.op == READ)
+    yield from (
+        (_read_call(step, carrier), carrier.result(step)) for step in held.steps if _is_spelled_out(step)
+    )
+
+
+def _is_spelled_out(step: Step) -> bool:
+    is_plain = not any(isinstance(each, Step | Name | Spec) for each in leaves(step.options))
+    return step.op == READ and step.args[0].startswith("read_") and is_plain
 
 
 def _read_call(step: Step, carrier: Carrier) -> str:
     reader, source = step.args
     is_portable = not (os.path.isabs(source["written"]) or ELSEWHERE in source["written"])
     path = source["written"] if is_portable else source["shown"]
-    options = carrier.result(step.options)
-    return f"pd.{reader}({', '.join([literal(path), *(f'{name}={value!r}' for name, value in options.items())])})"
+    options = "".join(f", {name}={value!r}" for name, value in carrier.result(step.options).items())
+    return f"pd.{reader}({literal(path)}{options})"
 
 
 def _parsing(table: pd.DataFrame, wanted: pd.DataFrame) -> str | None:
@@ -70,10 +77,12 @@ def _parsing(table: pd.DataFrame, wanted: pd.DataFrame) -> str | None:
             continue
         for spelled, options in _DATES.items() if values.dtype.kind == "M" else ():
             if pd.to_datetime(table[name], errors="coerce", **options).eq(values).all():
-                code += (
-                    f".assign(**{{{literal(name)}: lambda d: pd.to_datetime(d[{literal(name)}]{spelled})}})"
-                )
+                code += _assigning(name, f"lambda d: pd.to_datetime(d[{literal(name)}]{spelled})")
                 break
         else:
             return None
     return code
+
+
+def _assigning(name: str, value: str) -> str:
+    return f".assign({name}={value})" if name.isidentifier() else f".assign(**{{{literal(name)}: {value}}})"

@@ -25,21 +25,25 @@ def items(work: Operation) -> Frame:
     """What the body does to one cell is not worked out."""
     if not isinstance(rows := work.args[0], Frame):
         raise work.fail("a loop")
-    return rows.holding(rows.values, UNKNOWN)
+    return rows.holding(rows.values, UNKNOWN, per_turn="row")
 
 
 def each(work: Operation) -> Any:
     rows, key = work.args
+    if isinstance(rows, Frame) and rows.per_turn:
+        if rows.per_turn == "window" or rows.is_column:
+            return rows.holding(rows.values, UNKNOWN)
+        return indexing.pick_columns(work, rows, key, by_position=isinstance(key, int | slice))
     if not isinstance(rows, Frame) or not any(isinstance(part, np.ndarray) for part in leaves(key)):
         return indexing.pick(work)
     wanted, columns, by_position = indexing.rows_and_columns(rows, key, work.options["by"])
     rows = rows if indexing.is_all(columns) else indexing.pick_columns(work, rows, columns, by_position)
     if isinstance(wanted, slice):
-        return _windows(work, rows, *work.plain([wanted.start, wanted.stop]))
+        return replace(_windows(work, rows, *work.plain([wanted.start, wanted.stop])), per_turn="window")
     if not by_position and not rows.values.index.equals(pd.RangeIndex(len(rows))):
         raise work.fail("a loop over the rows")
     # A turn that reads past the end is one that the loop skips.
-    taken = rows.take(np.clip(wanted, 0, len(rows) - 1)).as_array()
+    taken = replace(rows.take(np.clip(wanted, 0, len(rows) - 1)).as_array(), per_turn="row")
     is_text = any(dtype.kind in "OT" for dtype in taken.table.dtypes)
     return taken.holding(taken.values, UNKNOWN) if is_text else taken
 
@@ -69,4 +73,4 @@ def turns(work: Operation) -> Frame:
     kept = ~np.any(
         [np.asarray(mask, dtype=bool) for mask in work.exact(skipped)] or [np.zeros(len(every))], axis=0
     )
-    return value.take(np.flatnonzero(kept)).as_array()
+    return replace(value.take(np.flatnonzero(kept)).as_array(), per_turn="")

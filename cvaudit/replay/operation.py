@@ -12,7 +12,7 @@ import pandas as pd
 
 from cvaudit.knowledge.tables import table
 from cvaudit.plan.steps import Name, Spec, Step, leaves, mapped
-from cvaudit.replay.frame import Frame
+from cvaudit.replay.frame import MOST_CELLS, Frame
 from cvaudit.static.facts import Site
 
 LISTED: dict[str, dict[str, Any]] = table("operations")
@@ -37,7 +37,9 @@ class Failure(Exception):
 
     @property
     def reason(self) -> str:
-        return self.why or f"The rows depend on {self.what}, which is not followed. Use cvaudit run."
+        return (
+            self.why or f"The rows depend on {self.what}, which cvaudit does not work out. Use cvaudit run."
+        )
 
 
 class Operation:
@@ -71,6 +73,8 @@ class Operation:
                 raise each if each.is_missing_table else self.fail(each.what, each.why)
             if isinstance(each, Frame):
                 return each.values.to_numpy() if each.is_array else each.values
+            if isinstance(each, range) and each[MOST_CELLS // 10 :]:
+                raise self.fail()
             if isinstance(each, Spec) or (isinstance(each, str) and _RUNS_AWAY.search(each)):
                 raise self.fail()
             return self._named(each) if isinstance(each, Name) else each
@@ -80,7 +84,7 @@ class Operation:
     def exact(self, value: Any) -> Any:
         """Like `plain`, for an argument that decides which rows are kept."""
         if any(isinstance(each, Frame) and each.doubt for each in leaves(value)):
-            raise self.fail("a column whose values are not worked out")
+            raise self.fail("a computed column")
         return self.plain(value)
 
     def call(self, function: Callable[..., Any], skipped: int = 1, **changes: Any) -> Any:

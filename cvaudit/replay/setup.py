@@ -58,7 +58,7 @@ def set_up(
     features, stand_ins = _features(rows, context, labels)
     groups = held.groups
     if isinstance(groups, Failure) or (isinstance(groups, Frame) and groups.doubt == UNKNOWN):
-        raise Failure(held.site, "groups whose values are not worked out")
+        raise Failure(held.site, "computed groups")
     groups = groups.table.iloc[:, 0].reset_index(drop=True) if isinstance(groups, Frame) else groups
     task = None if unsure else _task(model, labels)
     data, missing = dataset_of(SplitRows(held.site.path, features, labels, context, groups, task), declared)
@@ -135,14 +135,20 @@ def _features(rows: Frame, context: pd.DataFrame, labels: Any) -> tuple[pd.DataF
     ]
     useless = {name for name in stand_ins if not table[name].count()}
     useless |= {stand_ins[position] for position in label_columns(table[stand_ins], labels)}
-    table = table.drop(columns=list(useless))
+    # One that is still another column of the table goes by that column's name.
+    sources = {
+        n: next((c for c in context if context[c].equals(table[n])), n) for n in stand_ins if n not in context
+    }
+    table = table.drop(columns=list(useless)).rename(columns=sources)
+    table = table.loc[:, ~table.columns.duplicated()]
+    unsure = {*stand_ins, *(source for source in sources.values() if source not in names)}
     # Ids and dates that were numbered say more as they were written.
     texts = [
         name
         for name in context
         if name in table and context[name].dtype.kind in "OTM" and table[name].dtype.kind in "iu"
     ]
-    return table.assign(**{n: context[n] for n in texts if _pair_off(context[n], table[n])}), stand_ins
+    return table.assign(**{n: context[n] for n in texts if _pair_off(context[n], table[n])}), sorted(unsure)
 
 
 def _pair_off(first: pd.Series, second: pd.Series) -> bool:
@@ -176,7 +182,7 @@ def _folds(held: Held, data: Dataset, carrier: Carrier, groups: Any) -> Folds:
     except (TypeError, ValueError):
         raise Failure(held.site, "a splitter with these arguments") from None
     if (
-        held.split.is_by_hand
+        "Stratified" in type(splitter).__name__
         and isinstance(strata := work.options["y"], Frame)
         and len(strata) == data.rows
         and not restates(strata.table.iloc[:, 0], data.y)

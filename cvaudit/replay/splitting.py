@@ -11,7 +11,7 @@ from cvaudit.plan.steps import Spec
 from cvaudit.replay.frame import UNKNOWN, Frame
 from cvaudit.replay.operation import Failure, Operation
 
-_MOST_FOLDS = 100_000
+_MOST_FOLDS, _MOST_NUMBERS = 100_000, 50_000_000
 
 
 class HoldOut(NamedTuple):
@@ -82,15 +82,22 @@ def first_fold(work: Operation) -> tuple[Array, Array]:
 
 def random_numbers(work: Operation) -> Any:
     size = work.plain(work.options.get("size", work.args[-1] if work.args else None))
-    if not isinstance(size, int | np.integer) or size > 100_000_000 or len(work.args) not in (0, 1, 3):
+    if not isinstance(size, int | np.integer) or size > _MOST_NUMBERS or len(work.args) not in (0, 1, 3):
         raise work.fail()
     return np.random.RandomState(work.seed(None)).rand(size)
 
 
 def positions(work: Operation) -> Any:
-    if any(abs(each) > 100_000_000 or each % 1 for each in work.plain(work.args)):
+    if any(abs(each) > _MOST_NUMBERS or each % 1 for each in work.plain(work.args)):
         raise work.fail()
     return np.arange(*work.args)
+
+
+def blank(work: Operation) -> Any:
+    """Splitters that need no X are often given zeros."""
+    if np.prod(shape := work.plain(work.arg(0, "shape")), dtype=float) > _MOST_NUMBERS:
+        raise work.fail()
+    return np.zeros(shape) + (work.name == "ones")
 
 
 def cut_apart(work: Operation) -> list[Frame]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvaudit.plan.steps import Name, mapped
+from cvaudit.plan.steps import Name, leaves, mapped
 from cvaudit.replay import grouping
 from cvaudit.replay.frame import EXACT, MOST_CELLS, UNKNOWN, Frame
 from cvaudit.replay.indexing import pick_columns, renamed
@@ -72,6 +72,8 @@ def relabel(work: Operation) -> Frame:
 def reshape(work: Operation) -> Frame:
     """An array that keeps its first dimension keeps its rows."""
     rows: Frame = work.args[0]
+    if rows.per_turn:
+        return rows
     shape = work.args[1:] if len(work.args) != 2 else work.args[1]
     shape = list(shape) if isinstance(shape, list | tuple) else [shape]
     width = rows.table.shape[1]
@@ -140,7 +142,7 @@ def side_by_side(work: Operation, parts: list[Any]) -> Frame:
     """A part that is not known adds columns that are not seen."""
     frames = [each for each in parts if isinstance(each, Frame)]
     if not frames:
-        raise work.fail()
+        raise next((each for each in parts if isinstance(each, Failure)), work.fail())
     first = frames[0]
     tables = [each.table.set_axis(first.values.index) if each.is_array else each.table for each in frames]
     table = pd.concat(tables, axis=1)
@@ -177,7 +179,7 @@ def concat(work: Operation) -> Any:
         more = work.arg(1, "other", work.options.get("values"))
         parts = [parts, *(more if isinstance(more, list) else [more])]
     if not isinstance(parts, list | tuple) or not work.frames:
-        raise parts if isinstance(parts, Failure) else work.fail()
+        raise next((each for each in leaves(parts) if isinstance(each, Failure)), work.fail())
     parts = [each for each in parts if not (isinstance(each, pd.DataFrame) and each.empty)]
     is_wide = work.name in ("hstack", "column_stack") or is_about_columns(work, 1 + (work.name == "append"))
     if work.name == "hstack" and work.frames[0].is_column:
@@ -221,7 +223,7 @@ def _check_keys(work: Operation, left: pd.DataFrame, right: pd.DataFrame, doubts
         raise work.fail()
     first, second = (
         (
-            table.index.to_frame()
+            table.index.to_frame(index=False)
             if key is None
             else table.reset_index(allow_duplicates=True)[np.atleast_1d(key)]
         ).value_counts(dropna=False)

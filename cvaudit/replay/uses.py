@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data.table import is_prose
-from cvaudit.plan.steps import Fit, Plan, PlannedSplit, Spec, Step, Use
+from cvaudit.plan.steps import READ, Fit, Plan, PlannedSplit, Spec, Step, Use
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
 from cvaudit.replay.operation import Failure, Operation
@@ -65,33 +65,47 @@ class Uses:
         X, y = (self._plan.named.get(role) for role in "xy")
         return [Fit(split.site, None, X, y, {})] if X and split.folds in self._history(X) else []
 
-    def _before_the_split(self, fit: Fit, rows: Frame) -> Frame | None:
-        """Return the labels of all the rows, where the split was not given them."""
-        names = _names(self._result(fit.y))
-        earlier = map(self._result, reversed(self._history(fit.y))) if fit.y else ()
-        return next((y for y in earlier if _names(y) == names != [] and len(y) == len(rows)), None)
+    def _before_the_split(self, part: Step | None, length: int) -> Frame | None:
+        """Return all the rows of which a model got a part, where the split itself was not given them."""
+        names = _names(self._result(part))
+        earlier = [each for each in self._result(list(self._history(part)) if part else []) if _names(each)]
+        whole = [each for each in reversed(earlier) if len(each) == length and set(names) & set(_names(each))]
+        return whole[0] if whole else None
 
     def _uses(self, split: PlannedSplit) -> list[Use]:
         rows = ((use, use.X or use.truth) for use in self._plan.uses)
         return [use for use, scored in rows if scored and split.folds in self._history(scored)]
 
+    def _arrays(self, split: PlannedSplit) -> list[Any]:
+        """Return X and what follows it. A script may split the numbers of its rows, or only its labels."""
+        arrays: list[Any] = self._result(split.arrays)
+        first, fits = arrays[0], self._fits(split) if split.is_by_hand else []
+        if isinstance(first, Failure) or not hasattr(first, "__len__"):
+            return arrays
+        is_trained_on = not fits or set(_names(first)) & set(_names(self._result(fits[0].X)))
+        if not is_trained_on and (whole := self._before_the_split(fits[0].X, len(first))):
+            return [whole, *(each for each in arrays[len(arrays) > 1 :] if isinstance(each, Frame))]
+        labels = next((each for each in arrays[1:] if isinstance(each, Frame)), None)
+        if not isinstance(first, Frame) and labels and len(labels) == len(first):
+            return [labels.holding(labels.table.iloc[:, :0]), *arrays[1:]]  # as when X is the row number
+        return arrays
+
     def _is_of_rows(self, split: PlannedSplit) -> bool:
-        """A script may split its ids, or the numbers of its rows, and then take the rows by hand."""
-        rows, fits = self._result(split.arrays[0]), self._fits(split)
+        """A script may split its ids, and then take their rows by hand."""
+        rows, *others = self._arrays(split)
         if isinstance(rows, Failure) or not split.is_by_hand:
             return True
         if not isinstance(rows, Frame):
             return False
-        if (
-            rows.table.shape[1] == 1
-            and not is_prose(column := rows.table.iloc[:, 0])
-            and len(split.arrays) == 1
-        ):
-            return column.dtype.kind == "f"
-        trained = self._result(fits[0].X) if fits else None
-        return (
-            not isinstance(trained, Frame) or len(trained) <= 2 * len(rows) or trained.origin is rows.origin
-        )
+        if fits := self._fits(split):
+            trained = self._result(fits[0].X)
+            return (
+                not isinstance(trained, Frame)
+                or len(trained) <= 2 * len(rows)
+                or trained.origin is rows.origin
+            )
+        is_one_column = rows.table.shape[1] == 1 and not others
+        return not is_one_column or rows.table.iloc[:, 0].dtype.kind == "f" or is_prose(rows.table.iloc[:, 0])
 
     def _counts(self, split: PlannedSplit) -> bool:
         """A hold-out may only draw a sample, or part the held-out rows once more."""
@@ -108,9 +122,10 @@ class Uses:
         steps = [
             *dict.fromkeys(step for each in (*split.arrays, split.folds) for step in self._history(each))
         ]
-        rows, *others = self._result(split.arrays)
+        rows, *others = self._arrays(split)
         if not isinstance(rows, Frame | Failure):
             rows = Failure(split.site, "values that come from no table")
+        steps += [step for fit in self._fits(split)[:1] for step in self._history(fit.X) if step.op == READ]
         held = Held(split.site, steps, rows, next(iter(others), None), split)
         held.groups = self._result(split.groups)
         if split.call == "train_test_split" and isinstance(rows, Frame):
@@ -120,8 +135,8 @@ class Uses:
             return replace(held, rows=rows)
         held.fits, held.uses = self._fits(split) or self._named_fit(split), self._uses(split)
         given = [each for each in (rows, *others) if isinstance(each, Frame) and len(each) == len(rows)]
-        if len(given) == 1 and held.fits and (whole := self._before_the_split(held.fits[0], rows)):
-            given.append(whole)
+        if len(given) == 1 and held.fits and (whole := self._before_the_split(held.fits[0].y, len(rows))):
+            given += [whole] * (_names(whole) == _names(self._result(held.fits[0].y)))
         trained = [(self._result(fit.X), self._result(fit.y)) for fit in held.fits]
         target = next((y for _, y in trained if isinstance(y, Frame)), None)
         held.labels = (

@@ -15,9 +15,8 @@ from cvaudit.plan.steps import MISSING, Plan, Step
 from cvaudit.report import Report
 from cvaudit.static.source.project import Project
 from cvaudit.static.source.reader import Source
-from cvaudit.words import listing
 from cvaudit.workflows.cache import Cache
-from cvaudit.workflows.linking import Linted, Results
+from cvaudit.workflows.linking import Results
 from cvaudit.workflows.startup import lasting_imports, one_blas_thread
 
 if TYPE_CHECKING:
@@ -25,6 +24,9 @@ if TYPE_CHECKING:
 
 # A script's audits, why any of its splits were not audited and where those are, and the tables that it read.
 Followed = tuple[list[Audit], list[tuple[NotChecked, Location]], list[Problem], list[str]]
+
+
+_NO_TABLE = "The rows could not be traced to a table file, so only the code was checked. Use cvaudit run."
 
 
 class _Follower:
@@ -88,14 +90,14 @@ class _Follower:
         elif first and not (audits or gaps or problems):
             gaps.append(
                 (
-                    _gap("The rows of this split could not be traced to a table. Use cvaudit run.", first),
+                    _gap(_NO_TABLE, first),
                     first,
                 )
             )
         return audits, gaps, problems, [step.args[1]["path"] for step in plan.reads if audits]
 
     def _without_a_table(self, plan: Plan) -> Iterator[tuple[NotChecked, Location]]:
-        scored = [(use.fit.site, use.fit.X) for use in plan.uses if use.truth]
+        scored = [(fit.site, fit.X) for fit in plan.fits]
         for site, rows in [(split.site, split.arrays[0]) for split in plan.splits] or scored:
             history: list[Step] = rows.history()
             if missing := next((step for step in history if step.op == MISSING), None):
@@ -130,7 +132,12 @@ def with_data(
                 subject, partial(follower.follow, path, linted.held_out, steps)
             )
         elif linted.held_out:
-            found, missed, problems, tables = _no_table(linted, linted.held_out)
+            found, missed, problems, tables = (
+                [],
+                [(_gap(_NO_TABLE, linted.held_out), linted.held_out)],
+                [],
+                [],
+            )
         else:
             continue
         audits += [audit for audit in found if not wanted.isdisjoint([path, os.path.abspath(audit.path)])]
@@ -156,16 +163,6 @@ def with_data(
     return report if gaps else replace(report, skipped=[]), [
         path for path in data.tables if os.path.abspath(path) in used
     ]
-
-
-def _no_table(linted: Linted, first: Location) -> Followed:
-    readers = sorted(name for name in linted.readers if name not in ("open", "load"))
-    origin = (
-        f"come from {listing(readers, 2)}, which is not followed"
-        if readers
-        else "come from no table file that the code shows"
-    )
-    return [], [(_gap(f"The rows {origin}. Use cvaudit run.", first), first)], [], []
 
 
 def _joined(report: Report, audits: list[Audit], follower: _Follower) -> Report:

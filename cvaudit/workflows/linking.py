@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from cvaudit.knowledge.tables import table
 from cvaudit.model import Finding, Location, NotApplicable, Outcome
 from cvaudit.static.paths import is_same_file, plain_name, search_word
 from cvaudit.static.source.project import Project
@@ -30,15 +29,7 @@ class Linted(NamedTuple):
     submits: frozenset[str] = frozenset()  # those of its saved files that hold predictions
     run: frozenset[tuple[str, int, int]] = frozenset()
     held_out: Location | None = None  # the first place where it holds rows out
-    readers: frozenset[str] = frozenset()  # the calls that bring its rows in
-    fits: bool = False  # it may fit a model
-
-    @property
-    def reads_a_table(self) -> bool:
-        """Whether it reads one in a way that a plan can follow, and may split it."""
-        return bool(self.held_out or self.fits) and not self.readers.isdisjoint(
-            table("operations")["readers"]
-        )
+    reads_a_table: bool = False  # in a way that a plan can follow, and may split it
 
 
 Results = dict[str, Linted]  # by absolute path

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cvaudit.checks.engine import run_checks
 from cvaudit.errors import describe
+from cvaudit.knowledge import calls as library
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import Finding, NotChecked, Outcome, Statement
 from cvaudit.static.analysis import analyse
@@ -48,6 +49,7 @@ def lint(project: Project, scripts: list[Source], rules: Rules) -> Linted:
         comments=comments[path].comments,
     )
     is_trained = any(each.estimator.is_network for each in facts.trainings)
+    held_out = next((facts.at(each.site, "") for each in (*facts.splits, *facts.judged)), None)
     return Linted(
         outcome,
         frozenset(facts.followed),
@@ -57,9 +59,9 @@ def lint(project: Project, scripts: list[Source], rules: Rules) -> Linted:
         ),
         frozenset(each.pattern for each in facts.saved if each.is_submission),
         frozenset(facts.run),
-        next((facts.at(each.site, "") for each in (*facts.splits, *facts.judged)), None),
-        frozenset(facts.readers),
-        any(".fit(" in cell.text for cell in source.cells),
+        held_out,
+        bool(held_out or any(".fit(" in cell.text for cell in source.cells))
+        and not facts.readers.isdisjoint(library.TABLE_READERS),
     )
 
 

@@ -112,6 +112,7 @@ class PlanAuditor:
     def _in_script(self, audit: Audit, held: Held, setup: Setup, in_code: list[Finding]) -> Audit:
         audited, rows = setup.facts.data.table.frame, setup.rows
         X = self._carrier.result(held.split.arrays[0]) if held.split else rows
+        X = X if isinstance(X, Frame) else rows
         own = X.table.reset_index(drop=True) if not X.is_array and len(X) == len(rows) else {}
         columns = tuple(name for name in audited if name in own and audited[name].equals(own[name]))
         leaking = () if X.is_array else audit.setting.leaking

@@ -220,6 +220,8 @@ def _bins(x: Array, label: Label, least: float, is_ordered: bool = False) -> _Fi
         if len(np.unique(y)) < 5:
             return None
         least = max(least, _SURPRISE_OF_HUNDREDS_OF_ROWS)
+    elif len(levels := np.unique(x)) == 2 and any(not np.ptp(y[x == level]) for level in levels):
+        return None  # a switch, as a closed shop sells nothing, says nothing of the other rows
     fit = _steps(y, x, is_ordered, least)
     return fit if fit and (is_ordered or not _has_gaps(y, x)) else None
 

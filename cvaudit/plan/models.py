@@ -110,7 +110,9 @@ def compared(flow: Planner, operands: list[Any], metric: str = "") -> None:
     """Note that predictions meet the truth, in a metric or in the script's own arithmetic."""
     steps = [each.step for each in operands if isinstance(each, Planned)]
     if use := next((step.prediction for step in steps if step.prediction), None):
-        truth = next((step for step in steps if step.has_table and not step.prediction), None)
+        # Predictions may have been written into the table, and a metric takes the truth first.
+        tables = [step for step in steps if step.has_table and len(steps) > 1]
+        truth = min(tables, key=lambda step: step.prediction is not None, default=None)
         use.truth = use.truth or truth
         use.metrics += [metric] * bool(truth)
 
@@ -162,7 +164,9 @@ def _fit(flow: Planner, model: Any, X: Any, y: Any, options: dict[str, Any]) -> 
             _cross_validate(flow, "fit", made, X, y, made.options | {"groups": options.get("groups")})
     if isinstance(share := options.get("validation_split"), float) and not flow.plan.splits and 0 < share < 1:
         _hold_out(flow, [X, y], {"test_size": share, "shuffle": False})  # Keras takes the last rows
-    if isinstance(watched := options.get("validation_data"), list | tuple) and len(watched) > 1:
+    sets = options.get("eval_set")
+    watched = sets[-1] if isinstance(sets, list) and sets else options.get("validation_data")
+    if isinstance(watched, list | tuple) and len(watched) > 1:
         _predict(flow, fit, "score", *watched[:2])
     return model
 

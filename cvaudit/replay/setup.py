@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 import pandas as pd
 
 from cvaudit.data import Dataset, Facts, Folds
 from cvaudit.data import Step as Preprocessing
 from cvaudit.data.folds import Watched
-from cvaudit.data.labels import label_columns, restates
+from cvaudit.data.labels import restates
 from cvaudit.data.split_rows import SplitRows, dataset_of
 from cvaudit.data.step import Outside
-from cvaudit.data.table import distinct_names
 from cvaudit.estimators.drawn import describe_by_hand, describe_hold_out
 from cvaudit.estimators.folds import folds_from_pairs, take_folds
 from cvaudit.knowledge.metrics import main_scorer
@@ -22,7 +20,8 @@ from cvaudit.model import Location, Statement
 from cvaudit.options import Declaration
 from cvaudit.plan.steps import READ, Spec, Step
 from cvaudit.replay.carrier import Carrier
-from cvaudit.replay.frame import UNKNOWN, Frame, with_index_columns
+from cvaudit.replay.columns import columns_of
+from cvaudit.replay.frame import UNKNOWN, Frame
 from cvaudit.replay.operation import LISTED, Failure
 from cvaudit.replay.resampling import oversampling, with_each_row_once
 from cvaudit.replay.splitting import splitter_of
@@ -30,8 +29,6 @@ from cvaudit.replay.transformers import columns_used
 from cvaudit.replay.uses import Held
 from cvaudit.static.facts import Site
 from cvaudit.words import listing
-
-_MOST_CONTEXT = 200  # columns
 
 
 class Setup(NamedTuple):
@@ -54,8 +51,7 @@ def set_up(
     model = carrier.result(held.model)
     if model and (used := columns_used(model, list(rows.table.columns))) != list(rows.table.columns):
         rows = rows.holding(rows.table[used] if used else rows.table, is_vague=rows.is_vague or not used)
-    context = _context(held, rows, carrier)
-    features, stand_ins = _features(rows, context, labels)
+    features, context, stand_ins = columns_of(rows, carrier.result(held.steps), labels)
     groups = held.groups
     if isinstance(groups, Failure) or (isinstance(groups, Frame) and groups.doubt == UNKNOWN):
         raise Failure(held.site, "computed groups")
@@ -109,50 +105,6 @@ def _labels(held: Held, rows: Frame) -> tuple[Any, str]:
     if table.shape[1] > 1 and table.isin([0, 1]).all(axis=None) and table.sum(axis=1).eq(1).all():
         return table.idxmax(axis=1).rename("y"), ""  # one-hot classes
     return table.iloc[:, 0] if table.shape[1] == 1 else table, unsure * (labels.doubt == UNKNOWN)
-
-
-def _context(held: Held, rows: Frame, carrier: Carrier) -> pd.DataFrame:
-    """Return the table's own columns, with any dates as the script parsed them."""
-    context, parsed = rows.context.iloc[:, :_MOST_CONTEXT], {}
-    for earlier in map(carrier.result, held.steps):
-        if isinstance(earlier, Frame) and earlier.origin is rows.origin:
-            has_dates = earlier.values.index.dtype.kind == "M" or any(
-                d.kind == "M" for d in earlier.table.dtypes
-            )
-            if has_dates and pd.Index(earlier.rows).is_unique and np.isin(rows.rows, earlier.rows).all():
-                dates = with_index_columns(earlier.values).select_dtypes(["datetime", "datetimetz"])
-                positions = pd.Index(earlier.rows).get_indexer(rows.rows)
-                parsed |= {name: column.array[positions] for name, column in dates.items()}
-    return context.assign(**parsed)
-
-
-def _features(rows: Frame, context: pd.DataFrame, labels: Any) -> tuple[pd.DataFrame, list[str]]:
-    """Also return the names of those that only stand for their real values."""
-    names = distinct_names(rows.table.columns)
-    table = rows.table.set_axis(names, axis=1).reset_index(drop=True)
-    stand_ins = [
-        name for name, own in zip(names, rows.table, strict=True) if rows.column_doubts.get(own) == UNKNOWN
-    ]
-    useless = {name for name in stand_ins if not table[name].count()}
-    useless |= {stand_ins[position] for position in label_columns(table[stand_ins], labels)}
-    # One that is still another column of the table goes by that column's name.
-    sources = {
-        n: next((c for c in context if context[c].equals(table[n])), n) for n in stand_ins if n not in context
-    }
-    table = table.drop(columns=list(useless)).rename(columns=sources)
-    table = table.loc[:, ~table.columns.duplicated()]
-    unsure = {*stand_ins, *(source for source in sources.values() if source not in names)}
-    # Ids and dates that were numbered say more as they were written.
-    texts = [
-        name
-        for name in context
-        if name in table and context[name].dtype.kind in "OTM" and table[name].dtype.kind in "iu"
-    ]
-    return table.assign(**{n: context[n] for n in texts if _pair_off(context[n], table[n])}), sorted(unsure)
-
-
-def _pair_off(first: pd.Series, second: pd.Series) -> bool:
-    return first.nunique() > 2 and np.array_equal(pd.factorize(first)[0], pd.factorize(second)[0])
 
 
 def _task(model: Spec | None, labels: Any) -> str | None:

@@ -108,12 +108,12 @@ class Uses:
         return not is_one_column or rows.table.iloc[:, 0].dtype.kind == "f" or is_prose(rows.table.iloc[:, 0])
 
     def _counts(self, split: PlannedSplit) -> bool:
-        """A hold-out may only draw a sample, or part the held-out rows once more."""
+        """A hold-out may only draw a sample, part the held-out rows once more, or go unused."""
         if split.call != "train_test_split" or not self._plan.fits:
             return True
         others = (other for other in self._plan.splits if other is not split and other.is_by_hand)
         if not self._fits(split):
-            return not any(other.folds in self._history(split.arrays[0]) for other in others)
+            return bool(self._named_fit(split)) or not any(map(self._fits, others))
         held = (step for use in self._uses(split) for step in self._history(use.X or use.truth))
         is_scored = any(step.op == "side" and step.args == (split.folds, 1) for step in held)
         return is_scored or not any(split.folds in self._history(other.arrays[0]) for other in others)

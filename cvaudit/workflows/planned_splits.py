@@ -115,7 +115,7 @@ class PlanAuditor:
         X = X if isinstance(X, Frame) else rows
         own = X.table.reset_index(drop=True) if not X.is_array and len(X) == len(rows) else {}
         columns = tuple(name for name in audited if name in own and audited[name].equals(own[name]))
-        leaking = () if X.is_array else audit.setting.leaking
+        leaking = tuple(name for name in audit.setting.leaking if not X.is_array and name in X.table)
         setting = audit.setting._replace(columns=columns, leaking=leaking, is_indexed=not X.is_array)
 
         def holder(names: set[str], X: str) -> str | None:

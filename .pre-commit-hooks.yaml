@@ -1,6 +1,6 @@
 - id: cvaudit
   name: cvaudit
-  description: Find data leakage and bad validation splits in scripts and notebooks, without running them.
+  description: Find data leakage and bad validation splits in scripts, notebooks and the tables that they read.
   entry: cvaudit check
   language: python
   types_or: [python, jupyter]

@@ -1,5 +1,6 @@
 """Writes ordinary scripts, and runs them through the command line."""
 
+import re
 import textwrap
 from pathlib import Path
 
@@ -60,3 +61,35 @@ def patients():
     values = np.repeat(profiles, 10, axis=0) + rng.normal(scale=0.3, size=(1000, 5))
     frame = pd.DataFrame(values, columns=list("abcde"))
     return frame.assign(patient=np.repeat([f"P{n:03}" for n in range(100)], 10), y=np.repeat(labels, 10))
+
+
+def follow_the_heading(path, paste):
+    heading, _, code = paste.partition("\n")
+    found = re.fullmatch(r"# In place of lines? (\d+)-?(\d*) of train.py(?:; delete (.*) too)?", heading)
+    lines, first = Path(path).read_text().split("\n"), int(found[1])
+    indent = re.match(" *", lines[first - 1])[0]
+    lines[first - 1 : int(found[2] or first)] = [textwrap.indent(code, indent)]
+    for number in re.findall(r"\d+", found[3] or ""):
+        lines[int(number) - 1] = ""
+    Path(path).write_text("\n".join(lines))
+
+
+def visits():
+    """Sixty patients with a few gaps and copies. Each value of `a` tells its row."""
+    rng = np.random.default_rng(0)
+    who = np.repeat(np.arange(60), 10)
+    values = rng.normal(size=(60, 3))[who] + rng.normal(scale=0.15, size=(600, 3))
+    frame = pd.DataFrame(values.round(6), columns=list("abc")).assign(
+        age=rng.integers(20, 80, 600),
+        ward=rng.choice(["east", "west", "north"], 600),
+        patient=[f"P{n:03}" for n in who],
+        y=(rng.random(60) < 0.4)[who].astype(int),
+    )
+    frame.loc[rng.choice(600, 20, replace=False), "c"] = np.nan
+    return pd.concat([frame, frame.iloc[:3]]).sample(frac=1, random_state=0).reset_index(drop=True)
+
+
+def check(cli, code, *options):
+    done = cli("check", "--output-format", "json", write(code), *options)
+    assert done.status != 2 and "cvaudit:" not in done.err, done.err + done.out
+    return done.json

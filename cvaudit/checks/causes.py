@@ -182,7 +182,8 @@ def once_for_a_table(audits: list[Audit]) -> list[Audit]:
     kept = []
     for audit in audits:
         table = next((statement for statement in audit.statements if statement.kind == "read"), None)
-        own, covered = [], []
+        own: list[Finding] = []
+        covered = []
         for finding in (replace(each, locations=list(each.locations)) for each in audit.findings):
             first = firsts.setdefault((table, finding.rule, finding.severity, finding.subject), finding)
             if first is finding or any(first is each for each in own) or finding.subject.kind == "step":

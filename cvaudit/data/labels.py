@@ -1,5 +1,6 @@
 """Finds the labels among the columns of a table."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 from cvaudit.data.table import spread_rows
 
 _COMPARED_ROWS = 2000
+_LABEL_WORDS = {"target", "label", "class", "outcome"}
 
 
 def restates(column: pd.Series, y: Any) -> bool:
@@ -36,3 +38,9 @@ def label_columns(table: pd.DataFrame, y: Any) -> list[int]:
         return []
     outputs = np.asarray(y).reshape(len(y), -1).T[:20]
     return [n for n in range(table.shape[1]) if any(restates(table.iloc[:, n], labels) for labels in outputs)]
+
+
+def names_same_outcome(feature: str, target: str) -> bool:
+    """Whether a feature is called a label, or shares a word with the target."""
+    own, theirs = (set(re.findall(r"[a-z]{4,}", name.lower())) for name in (feature, target))
+    return bool(own and own <= _LABEL_WORDS) or bool(own & theirs - _LABEL_WORDS - {"type", "name", "code"})

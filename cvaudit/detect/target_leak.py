@@ -9,10 +9,11 @@ from scipy.special import gammaln
 from scipy.stats import kendalltau, rankdata
 
 from cvaudit.data import Array, Dataset, Structure
+from cvaudit.data.labels import names_same_outcome
 from cvaudit.detect.features import Features, FeatureSample
 
 Kind = Literal[
-    "copy", "recoding", "monotone", "bins", "cut", "separation", "row id", "missingness",
+    "copy", "recoding", "coarser", "monotone", "bins", "cut", "separation", "row id", "missingness",
     "sum", "product", "any", "comparison",
 ]  # fmt: skip
 
@@ -84,6 +85,7 @@ def single_features(sample: FeatureSample, label: Label, structure: Structure) -
         x, y = values[known], label.at(known)
         found = _copy(x, y, sample.rows[known]) if is_number else None
         found = found or (None if name in entities else _recoding(x, y, least))
+        found = found or (_coarser(x, y, least) if names_same_outcome(name, label.name) else None)
         # Whatever only grows with time is in the order of a target that does too.
         found = found or (None if trends else _in_order(x, y, is_number, least))
         if not found and is_number and not trends and name not in entities:
@@ -186,6 +188,12 @@ def _recoding(x: Array, label: Label, least: float) -> tuple[Kind, float] | None
         return None
     fit = _lookup(x, label.values, least)
     return ("recoding", fit.share) if fit else None
+
+
+def _coarser(x: Array, label: Label, least: float) -> tuple[Kind, float] | None:
+    """Some classes, lumped together. Only its name tells this from a trait that those classes have."""
+    fit = _lookup(label.values, x, least) if label.is_classes and len(np.unique(x)) == 2 else None
+    return ("coarser", fit.share) if fit else None
 
 
 def _in_order(x: Array, label: Label, is_number: bool, least: float) -> tuple[Kind, float] | None:

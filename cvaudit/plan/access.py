@@ -26,7 +26,13 @@ def attribute(flow: Planner, owner: Any, node: ast.Attribute) -> Any:
         callee = found.callee if isinstance(found, Partial) else None
         is_property = isinstance(callee, Function) and callee.decorators & {"property", "cached_property"}
         return flow.call(found, node) if is_property else found
-    if isinstance(owner, Made) and name in ("best_estimator_", "steps", "named_steps"):
+    if isinstance(owner, Made) and name in (
+        "best_estimator_",
+        "steps",
+        "named_steps",
+        "fit_transform",
+        "transform",
+    ):
         return owner
     if isinstance(owner, dict) and name in owner:  # settings
         return owner[name]
@@ -42,7 +48,7 @@ def key_of(flow: Planner, node: ast.Subscript) -> tuple[Any, Any, str]:
     """Return the owner and the key of a subscript, and "loc", "iloc" or "getitem"."""
     inner, accessor = node.value, "getitem"
     if isinstance(inner, ast.Attribute) and inner.attr in _ACCESSORS:
-        inner, accessor = inner.value, _ACCESSORS[inner.attr]
+        accessor, inner = _ACCESSORS[inner.attr], inner.value
     owner, key = flow.give(inner), flow.give(node.slice)
     if (
         accessor == "getitem"

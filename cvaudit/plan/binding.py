@@ -37,23 +37,28 @@ def _set_item(flow: Planner, target: ast.Subscript, value: Any) -> None:
     owner, key, accessor = key_of(flow, target)
     if isinstance(owner, Planned):
         flow.edit(owner, flow.planned("put", owner, key, value, options={"by": accessor}))
-        write_through(flow, target.value.value if accessor.endswith("loc") else target.value, owner)  # type: ignore[attr-defined]
+        inner = target.value
+        write_through(
+            flow,
+            inner.value if isinstance(inner, ast.Attribute) and accessor.endswith("loc") else inner,
+            owner,
+        )
     elif isinstance(owner, list | dict):
         flow.editing(owner)
-        key = flow.known(key)
         with suppress(plain.Refused):
-            plain.operate("setitem", owner, key, value)
+            plain.operate("setitem", owner, flow.known(key), value)
 
 
-def write_through(flow: Planner, node: ast.expr | None, edited: Planned) -> None:
+def write_through(flow: Planner, node: ast.expr, edited: Planned) -> None:
     """Before pandas 3, an edit of `df["age"]` reached `df`, and scripts that make one mean it to."""
-    is_column = isinstance(node, ast.Attribute) or (
-        isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant | ast.Name)
-    )
-    if is_column and isinstance(flow.give(node.value), Planned):  # type: ignore[union-attr]
-        is_name = isinstance(node, ast.Attribute) or isinstance(flow.known(flow.give(node.slice)), str | int)  # type: ignore[union-attr]
-        if node and is_name:
-            assign(flow, node, edited)
+    if not isinstance(node, ast.Attribute | ast.Subscript) or not isinstance(
+        node.value, ast.Name | ast.Attribute
+    ):
+        return
+    key = getattr(node, "slice", ast.Constant(""))
+    is_column = isinstance(key, ast.Constant | ast.Name) and isinstance(flow.known(flow.give(key)), str | int)
+    if is_column and isinstance(flow.give(node.value), Planned):
+        assign(flow, node, edited)
 
 
 def _unpacked(flow: Planner, target: ast.Tuple | ast.List, value: Any) -> list[Any]:
@@ -121,8 +126,9 @@ def each_turn(
             flow.doubt({key: pair for key, pair in edits.items() if turns is None or "step" in pair[1]})
     finally:
         flow.is_in_doubt, flow.long_loop = before
-    for items, step in loop.added if loop else ():
-        is_once = sum(other is items for other, _ in loop.added) == 1  # type: ignore[union-attr]
+    added = loop.added if loop else []
+    for items, step in added:
+        is_once = sum(other is items for other, _ in added) == 1
         flow.editing(items)
         items.append(Turns(step if is_once else flow.unknown("a list that a loop fills", Planned(step)).step))
     return leaves

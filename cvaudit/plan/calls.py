@@ -11,6 +11,7 @@ from cvaudit.knowledge import calls as library
 from cvaudit.plan import files, models, plain
 from cvaudit.plan.access import attribute
 from cvaudit.plan.binding import append, write_through
+from cvaudit.plan.draws import GENERATORS, draw
 from cvaudit.plan.finding import ELSEWHERE
 from cvaudit.plan.planner import Planner
 from cvaudit.plan.query import mask_of
@@ -94,6 +95,8 @@ def _method(
         return _call(flow, node, own_member(owner, "transform"), args[:1], {})
     if isinstance(owner, Parser):
         return _parser_method(owner, name, _as_call(flow, node, args, options))
+    if isinstance(owner, Made) and owner.name in GENERATORS:
+        return draw(flow, owner, name, args, options)
     if isinstance(owner, Made) or (isinstance(owner, Value) and name in models.METHODS):
         return models.method(flow, owner, name, args, options)
     if isinstance(owner, Planned):
@@ -185,19 +188,17 @@ def _library_function(
         return reading
     if role == "settings" and (isinstance(first, Opened) or is_path(first)):
         written = first.path if isinstance(first, Opened) else str(first)
-        return read_settings(flow, written.replace(ELSEWHERE, "/")) or flow.unknown(name)
+        return read_settings(flow, written.replace(ELSEWHERE, "/"), dict) or flow.unknown(name)
     if role == "open" and is_path(first):
         return Opened(str(first))
     if role in ("parser", "namespace"):
         return Parser([], keys=[]) if role == "parser" else options
     if role == "clone":
         return Planned(first.step) if isinstance(first, Planned) else copy(first)
-    if role == "shuffle_in_place" and isinstance(first, Planned):
-        return flow.edit(first, flow.planned("sklearn.shuffle", first))
-    if role == "shuffle_in_place" and isinstance(first, list):
-        flow.editing(first)
-        first[:] = [Turns(flow.planned("sklearn.shuffle", first).step)]
-        return None
+    if ref.dotted.startswith("numpy.random."):
+        return draw(flow, None, name, args, options)
+    if role == "shuffle_in_place":
+        return draw(flow, Made(package, GENERATORS[0], [], {}), name, args, options)
     if package in ("os", "pathlib"):
         return _path_function(flow, ref, args, options)
     if ref.dotted == "builtins.super":
@@ -208,8 +209,7 @@ def _library_function(
         return planned
     if name in ("shuffle", "resample") and len(args) > 1:  # one draw for all of them
         return [flow.planned(f"{package}.{name}", each, options=options) for each in args]
-    kind = "numpy.random" if ref.dotted.startswith("numpy.random.") else package
-    return flow.planned(f"{kind}.{name}", *args, options=options)
+    return flow.planned(f"{package}.{name}", *args, options=options)
 
 
 def _path_function(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) -> Any:
@@ -243,4 +243,5 @@ def _builtin(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) 
     if is_plain([known, options]) or are_containers:
         with suppress(plain.Refused):
             return plain.function(ref.dotted, known, options)
+        return flow.unknown(name)
     return flow.planned(ref.dotted, *args, options=options)

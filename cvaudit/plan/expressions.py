@@ -42,7 +42,7 @@ def _subscript(flow: Planner, node: ast.Subscript) -> Any:
 
 
 def _sequence(flow: Planner, node: ast.List | ast.Tuple | ast.Set) -> Any:
-    items = []
+    items: list[Any] = []
     for element in node.elts:
         value = flow.give(element)
         if isinstance(element, ast.Starred) and isinstance(value := flow.known(value), list | tuple | set):

@@ -21,4 +21,5 @@ def make_plan(project: Project, script: Source, named: Sequence[str], peek: Peek
     flow = Planner(finder, peek, {**EXPRESSIONS, **STATEMENTS}, invoke)
     if not follow(flow, script):
         flow.plan.stopped_at = flow.here
+    flow.plan.by_their_names = flow.parts.uses()
     return flow.plan

@@ -49,10 +49,8 @@ def function(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) 
     if role == "inner_hold_out" and ref.package == "pycaret":
         return _experiment(flow, _argument(args, options, 0, "data"), options)
     if role == "cross_validation":
-        given = [
-            _argument(args, options, position, name) for position, name in enumerate(("estimator", "X", "y"))
-        ]
-        _cross_validate(flow, ref.name, *given, options=options)
+        model, X, y = (_argument(args, options, at, name) for at, name in enumerate(("estimator", "X", "y")))
+        _cross_validate(flow, ref.name, model, X, y, options)
         return flow.unknown(ref.name)
     if ref.name in METRICS or ".metrics." in ref.dotted:
         name = scorer_name(ref.name, flow.as_data(options)) if ref.name in METRICS else ""

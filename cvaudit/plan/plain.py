@@ -6,6 +6,7 @@ import operator
 import posixpath
 import re
 from collections.abc import Callable
+from numbers import Integral
 from pathlib import PurePath, PurePosixPath
 from typing import Any
 
@@ -57,7 +58,7 @@ def attempt(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
 
 def refuse_growth(name: str, operands: tuple[Any, ...]) -> None:
     """A few characters of code can ask for a number or a text that fills the memory."""
-    whole = [abs(each) for each in operands if type(each) is int]
+    whole = [abs(int(each)) for each in operands if isinstance(each, Integral)]
     sizes = [len(each) for each in operands if isinstance(each, str | bytes | list | tuple)]
     if (
         any(number.bit_length() > 256 for number in whole)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -11,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from cvaudit.plan.finding import Finder
+from cvaudit.plan.parts import NamedParts
 from cvaudit.plan.steps import UNKNOWN, Name, Plan, Spec, Step
 from cvaudit.plan.values import LONGEST, Made, Planned, Turns, bare, boxed, is_plain, serial
 from cvaudit.static.facts import CodeFacts, Site
@@ -20,7 +20,6 @@ from cvaudit.static.values import Class, Function, Instance, Module, Ref, Value
 Peek = Callable[[Step], Any]  # gives a step's result if that is small and exact, and else the step
 Container = dict[Any, Any] | list[Any] | set[Any]
 Edits = dict[int, tuple[Container, Container]]  # by identity: each container, and a copy of it
-_TRAINING_PART = re.compile(r"([xy])_?train|train_?([xy])", re.IGNORECASE)
 _ABSENT: Any = object()
 
 
@@ -45,7 +44,8 @@ class Planner(Flow):
     ) -> None:
         super().__init__(CodeFacts(), finder.project, handlers, invoke)
         self.finder, self._peek, self.plan = finder, peek, Plan()
-        self.line = 0
+        self.line, self.parts = 0, NamedParts()
+        self.seed: Any = None  # of numpy's own generator, until something draws from it
         self.saved: dict[str, Step] = {}  # tables that the script writes, by file name
         self.leaving: type[ast.stmt] | None = None  # the statement that ends the current block
         self.is_in_doubt = False  # a turn of the innermost loop may have ended early
@@ -94,8 +94,8 @@ class Planner(Flow):
         if isinstance(raw, list) and raw and isinstance(raw[0], Turns):
             if not all(isinstance(each, Turns) for each in raw):
                 return self.unknown("a list that a loop fills").step
-            parts = [each.step for each in raw]
-            return parts[0] if len(parts) == 1 else Step("numpy.concatenate", self.here, parts)
+            steps = [each.step for each in raw]
+            return steps[0] if len(steps) == 1 else Step("numpy.concatenate", self.here, steps)
         if isinstance(raw, list | tuple | set):
             self.steps -= len(raw) - len(raw) // 50
             items = [self.as_data(item, depth + 1) for item in raw]
@@ -129,8 +129,8 @@ class Planner(Flow):
     def bind(self, name: str, raw: Any) -> None:
         self.editing(self.scope.outer.get(name, self.scope).names)
         self.scope.set(name, boxed(raw))
-        if isinstance(raw, Planned) and (found := _TRAINING_PART.fullmatch(name)):
-            self.plan.named.setdefault((found[1] or found[2]).lower(), raw.step)
+        if isinstance(raw, Planned) and self.parts.note(name, raw.step):
+            self.parts.are_complete_at(self.here, self.variables)
 
     @contextmanager
     def watching(self) -> Iterator[Edits]:
@@ -147,7 +147,7 @@ class Planner(Flow):
 
     def one_of(self, blocks: Sequence[Callable[[], object]]) -> bool:
         """Go through blocks of which one will run. Return whether they all leave."""
-        endings, touched, site = [], {}, self.here
+        endings, site, touched = [], self.here, Edits()
         for block in blocks:
             with self.watching() as edits:
                 leaves = block()

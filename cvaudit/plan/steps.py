@@ -72,6 +72,10 @@ class Use:
         self.truth: Step | None = None
         self.metrics: list[str] = []
 
+    @property
+    def rows(self) -> Step | None:
+        return self.X or self.truth
+
 
 class PlannedSplit(NamedTuple):
     """A library's call that holds rows out. `folds` is the step that gives their positions."""
@@ -96,7 +100,7 @@ class Plan:
         self.splits: list[PlannedSplit] = []
         self.fits: list[Fit] = []
         self.uses: list[Use] = []
-        self.named: dict[str, Step] = {}  # what the script first calls X_train and y_train, under x and y
+        self.by_their_names: list[Use] = []  # what X_train and X_test imply, where no model is in sight
         self.reads: list[Step] = []
         self.stopped_at: Site | None = None  # where the limit on work was reached
 

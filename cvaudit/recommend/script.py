@@ -58,7 +58,7 @@ def in_script(
         if any((p.path, p.cell) == (at.path, at.cell) and p.line in lines for p in finding.locations)
     ]
     script = _Script(source, at, statement, leaks, holder)
-    if _name(call) == "train_test_split" and _only_steadies(audit):
+    if _name(call) == "train_test_split" and _only_steadies(audit) and not (leaks or audit.setting.mends):
         return audit  # one of its folds would be no steadier
     if _name(call) != "fit" or at.label == SEARCHED_HERE:
         return _respelled(audit, script, call)

@@ -91,7 +91,7 @@ def _of_summary(work: Operation) -> Any:
     kinds = ("cells", "rows", "summaries", "of_summaries", "of_dates", "arrays", "shapes")
     if name == "sample" or not (name == "copy" or any(name in METHODS[kind] for kind in kinds)):
         raise work.fail()
-    work.exact(work.args)
+    plain.refuse_growth(name, tuple(work.exact(work.args)))
     result = work.call(getattr(pd.Index(owner) if isinstance(owner, list) else owner, name))
     return list(result) if name == "items" else result
 
@@ -102,7 +102,7 @@ def _by_name(handler: Handler, *names: str) -> dict[str, Handler]:
 
 _OF_FRAMES: dict[str, Handler] = {
     **_by_name(cells.method, *METHODS["cells"]),
-    **_by_name(cells.opaque, *METHODS["opaque"]),
+    **_by_name(transformers.apply, *METHODS["opaque"]),
     **_by_name(_same, *METHODS["same"]),
     **_by_name(_as_array, *METHODS["arrays"]),
     **_by_name(tables.reshape, *METHODS["shapes"]),
@@ -120,6 +120,7 @@ _OF_FRAMES: dict[str, Handler] = {
     "factorize": transformers.factorize,
     "insert": indexing.insert,
     "keys": lambda work: work.args[0].values.keys(),
+    "set_axis": tables.set_axis,
     "select_dtypes": tables.select_dtypes,
 }
 _FUNCTIONS: dict[str, Handler] = {
@@ -133,8 +134,8 @@ _FUNCTIONS: dict[str, Handler] = {
     **_by_name(
         tables.concat, *(f"numpy.{n}" for n in ("append", "concatenate", "hstack", "vstack", "column_stack"))
     ),
-    **_by_name(rows.shuffle, "sklearn.shuffle", "sklearn.resample", "numpy.random.permutation"),
-    **_by_name(splitting.random_numbers, *(f"numpy.random.{name}" for name in ("rand", "random", "uniform"))),
+    **_by_name(rows.shuffle, "sklearn.shuffle", "sklearn.resample"),
+    **_by_name(splitting.draw, *LISTED["functions"]["draws"]),
     **_by_name(splitting.cut_apart, "numpy.split", "numpy.array_split"),
     **_by_name(_is_of_kind, *(f"pandas.is_{kind}_dtype" for kind in ("numeric", "object", "string", "bool"))),
     "builtins.isinstance": _is_instance,

@@ -56,11 +56,8 @@ def stand_in(work: Operation, rows: Frame) -> Frame:
     if not rows.is_column and isinstance(by_column, dict) and by_column.keys() <= set(rows.values.columns):
         return replace(rows, doubts={**rows.doubts, **dict.fromkeys(by_column, UNKNOWN)})
     if work.name == "fillna":  # only the gaps are in doubt
-        gaps = (
-            {None: RECODED}
-            if rows.is_column
-            else dict.fromkeys(rows.values.columns[rows.values.isna().any()], RECODED)
-        )
+        names = [None] if rows.is_column else rows.values.columns[rows.values.isna().any()]
+        gaps: dict[Any, int] = dict.fromkeys(names, RECODED)
         return replace(rows, values=filled(rows.values), doubts={**gaps, **rows.doubts})
     if (
         not rows.is_column
@@ -104,14 +101,6 @@ def method(work: Operation) -> Any:
     return _or_stand_in(work, compute)
 
 
-def opaque(work: Operation) -> Frame:
-    rows, function = work.args[0], getattr(work.arg(1, "func"), "dotted", "")
-    if function in ("pandas.to_numeric", "pandas.to_datetime") and not rows.is_column:
-        convert = getattr(pd, function.removeprefix("pandas."))
-        return rows.holding(rows.values.apply(convert, errors="coerce"))
-    return stand_in(work, rows)
-
-
 def function(work: Operation) -> Any:
     package = work.step.op.partition(".")[0]
     call = getattr(importlib.import_module(package), work.name)
@@ -120,6 +109,7 @@ def function(work: Operation) -> Any:
     if work.name in ("cut", "qcut") and isinstance(bins := work.arg(1, "bins", work.arg(1, "q")), int):
         plain.operate("mul", [0], bins)
     work.options.pop("infer_datetime_format", None)
+    plain.refuse_growth(work.name, (*work.args, *work.options.values()))
 
     def compute() -> Any:
         try:
@@ -136,6 +126,10 @@ def operate(work: Operation) -> Any:
     def compute() -> Any:
         operands = work.plain(work.args)
         plain.refuse_growth(work.name, tuple(operands))
+        if all(isinstance(each, list | tuple | str | int) for each in operands):  # no table bounds the result
+            if work.name == "mul" and not all(map(np.isscalar, operands)):
+                raise work.fail()
+            return plain.operate(work.name, *operands)
         if work.name in ("mul", "mod") and any(_holds_text(each) for each in operands):
             raise work.fail()
         if [type(each) for each in operands] == [

@@ -38,7 +38,7 @@ def columns_of(rows: Frame, earlier: list[Any], labels: Any) -> Columns:
 
 def _context(rows: Frame, earlier: list[Any]) -> pd.DataFrame:
     """Return the table's own columns, with any dates as the script parsed them."""
-    parsed = {}
+    parsed: dict[str, Any] = {}
     for each in (each for each in earlier if isinstance(each, Frame) and each.origin is rows.origin):
         has_dates = any(dtype.kind == "M" for dtype in (each.values.index.dtype, *each.table.dtypes))
         if has_dates and pd.Index(each.rows).is_unique and np.isin(rows.rows, each.rows).all():

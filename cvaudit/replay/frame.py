@@ -75,7 +75,7 @@ class Frame:
         return replace(self, values=values, doubts={name: n for name, n in doubts.items() if n}, **changes)
 
     def column(self, position: int) -> Frame:
-        doubts = {None: self.doubts.get(self.values.columns[position], EXACT)}
+        doubts: dict[Hashable, int] = {None: self.doubts.get(self.values.columns[position], EXACT)}
         return replace(self, values=self.values.iloc[:, position], doubts=doubts, is_vague=False)
 
     def take(self, positions: Any) -> Frame:

@@ -56,9 +56,9 @@ def group(work: Operation) -> Grouped:
     return Grouped(work.name, work.call(getattr(owner.values, work.name), **changes), owner)
 
 
-def _frequency(work: Operation, rows: Frame, rule: Any) -> str:
+def _frequency(work: Operation, rows: Frame, given: Any) -> str:
     """Spell a frequency as today's pandas does, and refuse one that is far finer than the rows."""
-    rule = str(work.plain(rule))
+    rule = str(work.plain(given))
     unit = rule.lstrip("0123456789")
     today = {"H": "h", "T": "min", "S": "s", "M": "ME", "Q": "QE", "Y": "YE", "A": "YE", "d": "D"}.get(
         unit, unit

@@ -11,7 +11,7 @@ from cvaudit.plan.finding import ELSEWHERE
 from cvaudit.plan.steps import READ, Name, Spec, Step, leaves
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import Frame
-from cvaudit.replay.uses import Held
+from cvaudit.replay.held import Held
 
 _DATES = {"": {}, ", dayfirst=True": {"dayfirst": True}}
 

@@ -31,7 +31,14 @@ def rows_and_columns(rows: Frame, key: Any, by: str) -> tuple[Any, Any, bool]:
     if isinstance(key, slice):
         return key, _ALL, not any(isinstance(bound, str | pd.Timestamp) for bound in leaves(key))
     is_mask = isinstance(key, Frame) or (isinstance(key, np.ndarray) and key.dtype.kind == "b")
-    if rows.is_column or is_mask or (isinstance(key, Failure) and by != "columns"):
+    # Before pandas 2, df["2019"] gave that year's rows.
+    is_period = isinstance(key, str) and rows.values.index.dtype.kind == "M" and key[:4].isdigit()
+    if (
+        rows.is_column
+        or is_mask
+        or (is_period and key not in rows.values)
+        or (isinstance(key, Failure) and by != "columns")
+    ):
         return (key[0] if isinstance(key, tuple) else key), _ALL, False
     return _ALL, key, False
 
@@ -138,8 +145,9 @@ def _put(
         return replace(rows, values=table, doubts={name: n for name, n in doubts.items() if n})
     table, source = rows.values.copy(deep=False), getattr(value, "nearest", None)
     is_of_these_rows = isinstance(source, Frame) and source.is_column and source.has_rows_of(rows)
+    stand_in = source.values.array if source and is_of_these_rows else np.nan
     for name in (name for name in names if name not in table):
-        table[name] = source.values.array if is_of_these_rows else np.nan  # type: ignore[union-attr]
+        table[name] = stand_in
     return replace(rows, values=table, doubts=doubts | dict.fromkeys(names, UNKNOWN))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from cvaudit.plan.steps import Step
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import Frame
-from cvaudit.replay.uses import Held
+from cvaudit.replay.held import Held
 
 
 def oversampling(held: Held, carrier: Carrier) -> Step | None:

@@ -89,11 +89,10 @@ def drop(work: Operation) -> Frame:
 
 
 def shuffle(work: Operation) -> Any:
-    """Handle scikit-learn's shuffle and resample, and numpy's shuffle and permutation."""
+    """Handle scikit-learn's shuffle and resample."""
     from sklearn.utils import resample
 
     given = work.args[0]
-    given = np.arange(work.exact(given)) if isinstance(given, int | np.integer) else given
     options = {"replace": work.name == "resample"} | work.exact(
         {k: v for k, v in work.options.items() if k != "random_state"}
     )
@@ -118,7 +117,7 @@ def rebalance(work: Operation) -> Frame:
         raise work.fail(sampler.name)
     codes = pd.factorize(labels.table.iloc[:, 0], sort=True)[0]
     sizes, draws = np.bincount(codes), np.random.RandomState(work.seed(sampler.options.get("random_state")))
-    kept, other = (sizes.argmax(), sizes.argmin()) if is_over else (sizes.argmin(), sizes.argmax())
+    kept, other = map(int, (sizes.argmax(), sizes.argmin()) if is_over else (sizes.argmin(), sizes.argmax()))
     if type(strategy) in (float, int) and len(sizes) == 2 and 0 < strategy <= 1:
         wanted = {other: int(sizes[kept] * strategy if is_over else sizes[kept] / strategy)}
     elif strategy in (
@@ -127,7 +126,7 @@ def rebalance(work: Operation) -> Frame:
         "minority" if is_over else "majority",
     ):
         changed = [other] if strategy in ("minority", "majority") else set(range(len(sizes))) - {kept}
-        wanted = dict.fromkeys(changed, sizes[kept])
+        wanted = dict.fromkeys(changed, int(sizes[kept]))
     else:
         raise work.fail(f"the strategy of {sampler.name}")
     _refuse_too_many(work, rows, len(sizes) * sizes.max())

@@ -22,11 +22,11 @@ from cvaudit.plan.steps import READ, Spec, Step
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.columns import columns_of
 from cvaudit.replay.frame import UNKNOWN, Frame
+from cvaudit.replay.held import Held
 from cvaudit.replay.operation import LISTED, Failure
 from cvaudit.replay.resampling import oversampling, with_each_row_once
 from cvaudit.replay.splitting import splitter_of
 from cvaudit.replay.transformers import columns_used
-from cvaudit.replay.uses import Held
 from cvaudit.static.facts import Site
 from cvaudit.words import listing
 
@@ -86,13 +86,10 @@ def _labels(held: Held, rows: Frame) -> tuple[Any, str]:
     if isinstance(labels, Failure):
         if labels.why.startswith("The table has no column"):  # so it is not the script's table
             raise labels
-        labels = (
-            labels.nearest
-            and labels.nearest.is_column
-            and labels.nearest.holding(labels.nearest.values, UNKNOWN)
-        )
-        if not labels or len(labels) != len(rows):
+        source = labels.nearest
+        if source is None or not source.is_column or len(source) != len(rows):
             return None, unsure
+        labels = source.holding(source.values, UNKNOWN)
     if not isinstance(labels, Frame):
         return None, ""
     if len(labels) != len(rows):

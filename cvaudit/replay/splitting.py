@@ -7,7 +7,7 @@ import numpy as np
 
 from cvaudit.data import Array
 from cvaudit.estimators.splitter_spec import splitter_classes
-from cvaudit.plan.steps import Spec
+from cvaudit.plan.steps import Spec, leaves
 from cvaudit.replay.frame import UNKNOWN, Frame
 from cvaudit.replay.operation import Failure, Operation
 
@@ -80,11 +80,20 @@ def first_fold(work: Operation) -> tuple[Array, Array]:
     return pair
 
 
-def random_numbers(work: Operation) -> Any:
-    size = work.plain(work.options.get("size", work.args[-1] if work.args else None))
-    if not isinstance(size, int | np.integer) or size > _MOST_NUMBERS or len(work.args) not in (0, 1, 3):
+def draw(work: Operation) -> Any:
+    """Handle permutation, choice, and the functions that give a uniform number for each row."""
+    generator = getattr(np.random, work.options.pop("generator"))(work.seed(work.options.pop("seed")))
+    rows = work.args[0] if work.args and isinstance(work.args[0], Frame) else None
+    work.args[:1] = [len(rows)] if rows else work.args[:1]
+    sizes = [
+        each for each in leaves(work.plain([work.args, work.options])) if isinstance(each, int | np.integer)
+    ]
+    if max(sizes, default=0) > _MOST_NUMBERS or (work.name == "rand" and len(sizes) > 1):
         raise work.fail()
-    return np.random.RandomState(work.seed(None)).rand(size)
+    if np.ndim(work.options.get("size", 0)) or any(isinstance(each, tuple) for each in work.args):
+        raise work.fail()
+    drawn = work.call(getattr(generator, work.name), 0)
+    return rows.take(drawn) if rows else drawn
 
 
 def positions(work: Operation) -> Any:

@@ -9,7 +9,7 @@ import pandas as pd
 from cvaudit.plan.steps import Name, leaves, mapped
 from cvaudit.replay import grouping
 from cvaudit.replay.frame import EXACT, MOST_CELLS, UNKNOWN, Frame
-from cvaudit.replay.indexing import pick_columns, renamed
+from cvaudit.replay.indexing import pick_columns, renamed, set_attribute
 from cvaudit.replay.operation import LISTED, Failure, Operation
 from cvaudit.replay.rows import is_about_columns
 
@@ -61,6 +61,11 @@ def rename(work: Operation) -> Frame:
         return renamed(rows, work.call(getattr(rows.values, work.name)))
     except Failure:  # under their old names, the columns are still the same
         return rows
+
+
+def set_axis(work: Operation) -> Frame:
+    labels = [work.args[0], "columns" if is_about_columns(work, 2) else "index", work.arg(1, "labels")]
+    return set_attribute(Operation(work.step, labels, {}))
 
 
 def relabel(work: Operation) -> Frame:

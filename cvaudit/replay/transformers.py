@@ -2,17 +2,26 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cvaudit.plan.steps import Spec
-from cvaudit.replay.cells import filled
+from cvaudit.plan.steps import Name, Spec
+from cvaudit.replay.cells import filled, stand_in
 from cvaudit.replay.frame import RECODED, Frame
 from cvaudit.replay.operation import LISTED, Failure, Operation
 
 _MOST_DUMMIES = 100  # of one column
+_KEEP_ORDER = (
+    "builtins.float",
+    "builtins.str",
+    "numpy.log",
+    "numpy.log1p",
+    "numpy.sqrt",
+    "scipy.stats.zscore",
+)
 
 
 def recode(work: Operation) -> Frame:
@@ -105,3 +114,16 @@ def dummies(work: Operation) -> Frame:
         work.call(lambda *args, **options: pd.get_dummies(rows.values, *args, columns=few, **options))
     )
     return replace(encoded, doubts={**dict.fromkeys(left, RECODED), **encoded.doubts})
+
+
+def apply(work: Operation) -> Frame:
+    """A function of the script is never called, so only a few of a library's are known."""
+    rows: Frame = work.args[0]
+    function = work.arg(1, "func")
+    name = function.dotted if isinstance(function, Name) else ""
+    if isinstance(function, Spec):
+        return replace(transform(Operation(work.step, [rows, function, "transform"], {})), is_array=False)
+    if name in ("pandas.to_numeric", "pandas.to_datetime"):
+        convert = partial(getattr(pd, name.removeprefix("pandas.")), errors="coerce")
+        return rows.holding(convert(rows.values) if rows.is_column else rows.values.apply(convert))
+    return recode(work) if name in _KEEP_ORDER else stand_in(work, rows)

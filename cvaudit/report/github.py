@@ -17,7 +17,8 @@ _MOST_SHOWN = 10  # of each level, in one step
 def render(report: Report) -> str:
     lines = [_finding(finding) for finding in report.findings]
     lines += [_command("error", [problem.message], file=problem.path) for problem in report.problems]
-    for gap in gaps(report):
+    # A table that CI does not have is nothing to annotate a pull request with.
+    for gap in (gap for gap in gaps(report) if gap.crashed or not gap.needs):
         lines.append(
             _aside("error" if gap.crashed else "notice", gap.location or gap.path, gap.reason, "Not checked")
         )

@@ -24,6 +24,7 @@ def render(report: Report) -> str:
             "error" if entry.crashed else "note", entry.path, f"Not checked: {entry.rule}. {entry.reason}"
         )
         for entry in report.not_checked
+        if entry.rule or entry.crashed or not entry.needs
     ]
     run = {
         "tool": {

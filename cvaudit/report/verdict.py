@@ -33,11 +33,11 @@ def gravest(findings: Iterable[Finding]) -> Finding | None:
 
 
 def gaps(report: Report) -> list[NotChecked]:
-    """Return what could not be followed: what has a line first, and the code before its table."""
+    """Return what could not be followed: the code before its table, and what has a line first."""
     found = [entry for outcome in report.outcomes for entry in outcome.gaps]
     found += [entry for entry in report.skipped if entry.is_gap]
     distinct = {(entry.location or entry.path, entry.reason): entry for entry in found}
-    return sorted(distinct.values(), key=lambda entry: (not entry.location, entry.needs == "data"))
+    return sorted(distinct.values(), key=lambda entry: (entry.needs == "data", not entry.location))
 
 
 def judge(report: Report) -> Verdict:

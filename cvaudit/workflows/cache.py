@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib.machinery import PathFinder
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from cvaudit import __version__, model
 from cvaudit.knowledge import tables
@@ -48,7 +48,7 @@ class Cache:
         name = hashlib.sha256(key.encode()).hexdigest()
         path = os.path.join(self._folder, name[:32])
         with suppress(OSError, ValueError):
-            return self._load(path, name)  # type: ignore[no-any-return]
+            return cast(T, self._load(path, name))
         with self._project.noting_answers() as answers:
             result = compute()
         with suppress(OSError, ValueError):  # a folder that cannot be written to only costs time

@@ -49,7 +49,8 @@ def lint(project: Project, scripts: list[Source], rules: Rules) -> Linted:
         comments=comments[path].comments,
     )
     is_trained = any(each.estimator.is_network for each in facts.trainings)
-    held_out = next((facts.at(each.site, "") for each in (*facts.splits, *facts.judged)), None)
+    sites = [each.site for kind in (facts.splits, facts.holdouts, facts.judged) for each in kind[:1]]
+    held_out = facts.at(sites[0], "") if sites else None
     return Linted(
         outcome,
         frozenset(facts.followed),

@@ -20,10 +20,11 @@ from cvaudit.plan.steps import Plan, Step
 from cvaudit.recommend.script import in_script
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import Frame
+from cvaudit.replay.held import Held
 from cvaudit.replay.holders import holder_of
 from cvaudit.replay.operation import Failure
 from cvaudit.replay.setup import Setup, set_up
-from cvaudit.replay.uses import Held, Uses
+from cvaudit.replay.uses import Uses
 from cvaudit.static.source.reader import Source
 from cvaudit.workflows.audit import audit_facts
 
@@ -49,7 +50,7 @@ class PlanAuditor:
         self._carrier.forget_steps()
 
     def audit(self, plan: Plan, in_code: list[Finding]) -> tuple[list[Audit], Gaps, list[Problem]]:
-        everything = list(Uses(plan, self._carrier).held_out())
+        everything = Uses(plan, self._carrier).held_out()
         audits: dict[Hashable, tuple[Held, Audit]] = {}
         gaps: Gaps = []
         turns, missing = Counter[Location](), []

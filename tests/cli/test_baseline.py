@@ -22,7 +22,7 @@ def entries():
 def test_old_findings_are_accepted_and_a_new_one_fails(cli):
     scripts.write(LEAKY, "old.py")
     assert cli("check", ".", *WRITE).status == 0
-    done = cli("check", ".", *READ)
+    done = cli("check", ".", *READ, "--no-data")
     assert done.status == 0 and done.out == "Partly checked: 1 finding accepted by the baseline.\n"
     scripts.write(LEAKY, "new.py")
     report = cli("check", ".", *READ, "--output-format", "json").json
@@ -92,7 +92,7 @@ def test_entries_that_no_longer_match_are_pointed_out_and_then_removed(cli):
     Path("gone.py").unlink()
     done = cli("check", "fixed.py", *READ)
     assert done.status == 0 and done.out.count("no longer matches") == 2 and "other.py" not in done.out
-    assert "fixed.py" not in cli("check", "fixed.py", *READ, "--ignore", "fit-outside-folds").out
+    assert "fixed.py" not in cli("check", "fixed.py", *READ, "--no-data", "--ignore", "fit-outside-folds").out
     cli("check", "fixed.py", *WRITE)
     assert [entry["path"] for entry in entries()] == ["other.py"]
 
@@ -129,9 +129,9 @@ def test_another_file_is_refused_and_left_alone(cli, text, option, words):
 )
 def test_a_comment_that_dismisses_nothing_is_pointed_out(cli, comment, words):
     name = scripts.write(f"{IRIS}{SCORED.strip()}  # cvaudit: {comment}  # here")
-    done = cli("check", name)
+    done = cli("check", name, "--no-data")
     assert done.status == 0 and f"train.py:{scripts.marked()[0]}: " in done.out and words in done.out
-    assert words in cli("check", name, "--output-format", "json").json["notices"][0]["message"]
+    assert words in cli("check", name, "--no-data", "--output-format", "json").json["notices"][0]["message"]
 
 
 def test_a_comment_for_a_rule_that_did_not_look_is_left_alone(cli):

@@ -40,7 +40,7 @@ OPENINGS = {
     ],
 )
 def test_every_format_gives_the_same_verdict(cli, code, options, verdict, words):
-    arguments = ("check", scripts.write(code), *options)
+    arguments = ("check", scripts.write(code), "--no-data", *options)
     done = cli(*arguments, "--html", "page.html")
     page = re.sub("<.*?>", "", re.search("<h1.*?</h1>", Path("page.html").read_text())[0])
     last_lines = [cli(*arguments, "--output-format", f).out.splitlines()[-1] for f in ("concise", "github")]

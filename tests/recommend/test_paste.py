@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -189,17 +188,6 @@ cross_val_score(GaussianNB(), more, more_labels, cv=stratified)""",
 }
 
 
-def follow_the_heading(path, paste):
-    heading, _, code = paste.partition("\n")
-    found = re.fullmatch(r"# In place of lines? (\d+)-?(\d*) of train.py(?:; delete (.*) too)?", heading)
-    lines, first = Path(path).read_text().split("\n"), int(found[1])
-    indent = re.match(" *", lines[first - 1])[0]
-    lines[first - 1 : int(found[2] or first)] = [textwrap.indent(code, indent)]
-    for number in re.findall(r"\d+", found[3] or ""):
-        lines[int(number) - 1] = ""
-    Path(path).write_text("\n".join(lines))
-
-
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_the_paste_for_a_script_mends_it(cli, name):
     if name == "a sampler":
@@ -209,7 +197,7 @@ def test_the_paste_for_a_script_mends_it(cli, name):
     options = ["--time", "date", "--no-groups"] * (name == "time")
     before = scripts.run(cli, SCRIPTS[name], *options)
     assert scripts.alarms(before)
-    follow_the_heading("train.py", before["audits"][0]["recommendation"]["paste"])
+    scripts.follow_the_heading("train.py", before["audits"][0]["recommendation"]["paste"])
     done = cli("run", *JSON, *options, "train.py")
     assert done.status == 0, Path("train.py").read_text() + done.err + str(done.json["findings"])
     assert done.json["audits"]

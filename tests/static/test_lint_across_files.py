@@ -51,7 +51,7 @@ def check(cli):
         for name, text in files.items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text, encoding="utf-8")
-        return cli("check", *(arguments or ["."]), "--output-format", "json").json
+        return cli("check", *(arguments or ["."]), "--no-data", "--output-format", "json").json
 
     return run
 

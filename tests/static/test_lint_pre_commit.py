@@ -63,3 +63,20 @@ def test_a_leaky_commit_is_stopped_and_a_sound_one_passes(commit):
 def test_a_clean_commit_passes_before_any_audit_is_configured(commit):
     done = commit({"a.py": SOUND, "new.ipynb": "", "rows.csv": "a,b\n1,2\n"})
     assert done.returncode == 0 and done.stderr.count("Passed") == 2, done.stderr
+
+
+def test_a_script_is_stopped_for_what_only_its_table_shows(commit, tmp_path):
+    script = """\
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
+
+df = pd.read_csv("visits.csv")
+X, y = df.drop(columns=["patient", "label"]), df["label"]
+print(cross_val_score(RandomForestClassifier(), X, y, cv=KFold(5, shuffle=True, random_state=0)))
+"""
+    stopped = commit({"train.py": script, "visits.csv": patients().to_csv(index=False)})
+    assert stopped.returncode == 1 and "[group-overlap]" in stopped.stderr and "train.py:7" in stopped.stderr
+    mended = script.replace("KFold(5, shuffle=True, random_state=0)", "GroupKFold(5), groups=df.patient")
+    passed = commit({"train.py": mended})
+    assert passed.returncode == 0 and "cvaudit_cache" not in passed.stdout, passed.stderr

@@ -15,7 +15,7 @@ from cvaudit.static.interpreter.expressions import EXPRESSIONS
 from cvaudit.static.interpreter.statements import STATEMENTS
 from cvaudit.static.source import reader
 
-JSON = ("--output-format", "json")
+JSON = ("--no-data", "--output-format", "json")
 
 
 def test_a_finding_names_its_cell_and_line(cli):

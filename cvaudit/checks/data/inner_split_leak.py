@@ -31,7 +31,7 @@ class Leak(NamedTuple):
 
 def check(facts: Facts) -> Results:
     if facts.estimator is None:
-        yield NotChecked("No pipeline was given.")
+        yield NotChecked("No pipeline was given.", needs="code")
     elif not facts.folds.usable:
         yield NO_FOLDS
     else:

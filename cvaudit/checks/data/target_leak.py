@@ -14,6 +14,7 @@ from cvaudit.words import listing, percent
 _CLAIMS = {
     "copy": "{feature} is a copy of {target}, or nearly",
     "recoding": "{feature} is {target} under other names: its value gives the class",
+    "coarser": "{feature} is {target} with classes lumped together: the class gives its value",
     "monotone": "{feature} is {target} on another scale: it puts the rows in the same or the reverse order",
     "bins": "{feature} is {target} cut into ranges",
     "cut": "{target} is {feature} cut into ranges",

@@ -3,7 +3,7 @@
 import json
 import tomllib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from cvaudit.errors import InputError
 from cvaudit.static.flow import Call, Flow
@@ -15,6 +15,7 @@ from cvaudit.static.values import NONE, Const, Data, Items, Value, constant
 
 _LARGEST_FILE = 100_000
 _MOST_SETTINGS = 2_000
+T = TypeVar("T")
 
 
 class Parser(Items):
@@ -67,7 +68,7 @@ def _parse(path: str, content: str) -> Any:
         raise ValueError from error
 
 
-def read_settings(flow: Flow, written: str) -> dict[Any, Any] | None:
+def read_settings(flow: Flow, written: str, convert: Callable[[dict[Any, Any]], T]) -> T | None:
     """Return the settings in a file of the project; None if there is no such file, or it holds none."""
     is_settings = written.endswith((".yaml", ".yml", ".toml", ".json"))
     if not is_settings or not (path := flow.project.named_file(written, flow.entry)):
@@ -75,7 +76,7 @@ def read_settings(flow: Flow, written: str) -> dict[Any, Any] | None:
     try:
         flow.project.digest(path)
         content = _parse(path, read_text(path, _LARGEST_FILE))
-        return content if isinstance(content, dict) else None
+        return convert(content) if isinstance(content, dict) else None
     except InputError:  # too large to be settings
         return None
     except (ValueError, RecursionError):
@@ -84,8 +85,7 @@ def read_settings(flow: Flow, written: str) -> dict[Any, Any] | None:
 
 
 def settings_in(call: Call, written: str) -> Value | None:
-    content = read_settings(call.flow, written)
-    return None if content is None else _as_value(content, "", [_MOST_SETTINGS])
+    return read_settings(call.flow, written, lambda content: _as_value(content, "", [_MOST_SETTINGS]))
 
 
 def _load(call: Call) -> Value:

@@ -52,7 +52,7 @@ def root_of(folder: str) -> str:
     return os.getcwd() if _is_within(folder, os.getcwd()) else folder
 
 
-Answers = dict[tuple[str, ...], Any]
+Answers = dict[tuple[str | int, ...], Any]
 Method = TypeVar("Method", bound=Callable[..., Any])
 QUESTIONS: dict[str, Callable[..., Any]] = {}
 
@@ -61,9 +61,13 @@ def _question(method: Method) -> Method:
     """Mark a look at the disk. A cached result holds while all the answers behind it stay the same."""
 
     @wraps(method)
-    def ask(project: "Project", *arguments: str) -> Any:
+    def ask(project: "Project", *arguments: str | int) -> Any:
         if (key := (method.__name__, *arguments)) not in project.answers:
-            project.answers[key] = method(project, *arguments)
+            noted, project.noted = project.noted, []  # what it asks in turn is covered by its own answer
+            try:
+                project.answers[key] = method(project, *arguments)
+            finally:
+                project.noted = noted
         for noted in project.noted:
             noted[key] = project.answers[key]
         return project.answers[key]
@@ -134,14 +138,10 @@ class Project:
         return [path for path in found if isinstance(path, str)]
 
     @_question
-    def _listing(self, folder: str) -> dict[str, None]:
-        """Return the names in a folder that may be modules or packages."""
+    def _listing(self, folder: str) -> frozenset[str]:
         with suppress(OSError, ValueError):
-            names = os.listdir(folder)
-            return dict.fromkeys(
-                n for n in names if n.endswith(".py") or ("." not in n and n != "__pycache__")
-            )
-        return {}
+            return frozenset(os.listdir(folder))
+        return frozenset()
 
     def _holds(self, path: str) -> bool:
         return _is_within(os.path.realpath(path), os.path.realpath(self.root))
@@ -155,18 +155,20 @@ class Project:
                 if "src" in self._listing(folder):
                     yield os.path.join(folder, "src")
 
+    @_question
     def inside(self, folder: str, dotted: str) -> str | None:
         """Return the file of a module in a folder, or the folder of a package."""
         *packages, name = dotted.split(".")
         folder = os.path.join(folder, *packages)
         listing, path = self._listing(folder), os.path.join(folder, name)
-        inner = self._listing(path) if name in listing else {}
+        inner = self._listing(path) if name in listing else frozenset()
         if f"{name}.py" in listing and "__init__.py" not in inner:
             path += ".py"
         elif not any(each.endswith(".py") for each in inner):
             return None
         return path if self._holds(path) else None
 
+    @_question
     def module(self, dotted: str, level: int, importer: str, entry: str) -> str | None:
         if level:
             folder = os.path.normpath(os.path.join(importer, *[os.pardir] * level))
@@ -180,7 +182,6 @@ class Project:
                 return found
         if is_standard or package in library.PACKAGES:
             return None
-        self.files()  # a cached result depends on them, though they are indexed only once
         # Scripts add to sys.path in too many ways to follow, so take the nearest module of that name.
         return self._nearest(self._by_ending.get(dotted.replace(".", os.sep), []), importer)
 

@@ -1,0 +1,77 @@
+"""A hold-out that the script makes itself: it is told by the rows that a model is fitted and scored on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.plan.steps import Step, Use
+from cvaudit.replay.carrier import Carrier
+from cvaudit.replay.frame import Frame
+from cvaudit.replay.held import Held, names_of
+from cvaudit.replay.operation import Failure, Operation
+from cvaudit.replay.tables import stacked
+from cvaudit.static.facts import Site
+
+_FEWEST_UNSCORED = 10  # fewer rows are predicted only to show a prediction
+
+
+def held_by_hand(uses: list[Use], scored: Step, carrier: Carrier) -> Held | None:
+    """`uses` are of one fit on the rows of `scored`. Return None if those rows are not held out."""
+    use, fit = uses[0], uses[0].fit
+    steps = [*dict.fromkeys([*fit.X.history(), *scored.history()])]
+    train, test, truth = carrier.result([fit.X, scored, use.truth])
+    if failure := next((each for each in (train, test) if isinstance(each, Failure)), None):
+        return Held(fit.site, steps, failure) if use.truth and fit.X is not scored else None
+    if not (isinstance(train, Frame) and isinstance(test, Frame) and len(train) and len(test)):
+        return None
+    is_one_table = train.origin is test.origin
+    if is_one_table and np.isin(test.rows, train.rows).any():
+        return None  # the linter says what that means
+    trained = carrier.result(fit.y)
+    if truth is None:
+        truth = _own_labels(test, names_of(trained))
+        if truth is None or not is_one_table or len(test) < _FEWEST_UNSCORED:
+            return None  # a submission, say
+    site, whole = _cut(fit.X, fit.site, train, test, carrier)
+    if use.X is None:  # a forecast is given no features
+        train, test = (each.holding(each.table.iloc[:, :0]) for each in (train, test))
+    if (rows := _together(fit.X, train, test)) is None:
+        return Held(site, steps, Failure(site, "parts that have different columns"))
+    labels = _together(fit.X, trained, truth)
+    order = np.arange(len(rows))
+    if whole is not None:
+        order = np.argsort(pd.Index(whole.rows).get_indexer(rows.rows), kind="stable")
+    held = Held(site, steps, rows.take(order), is_stacked=whole is None, fits=[fit], uses=uses)
+    held.labels = labels.take(order) if labels and len(labels) == len(rows) else None
+    held.pair = np.flatnonzero(order < len(train)), np.flatnonzero(order >= len(train))
+    return held
+
+
+def _own_labels(rows: Frame, names: list[str]) -> Frame | None:
+    context = rows.context
+    if not names or not set(names) <= set(context) or context[names].isna().any(axis=None):
+        return None
+    return replace(rows, values=context[names], doubts={})
+
+
+def _together(step: Step, first: object, second: object) -> Frame | None:
+    if not (isinstance(first, Frame) and isinstance(second, Frame)):
+        return None
+    if len(names_of(first)) != len(names_of(second)):
+        return None
+    # Their columns are matched by position, as the model matches them.
+    return stacked(
+        Operation(step, [], {}), [first.holding(first.table), second.holding(second.table).as_array()]
+    )
+
+
+def _cut(trained: Step, site: Site, train: Frame, test: Frame, carrier: Carrier) -> tuple[Site, Frame | None]:
+    """Return where the training rows were set apart, and the last table that held both parts."""
+    for step in reversed(trained.history()) if train.origin is test.origin else ():
+        if isinstance(rows := carrier.result(step), Frame) and rows.origin is test.origin:
+            if np.isin(test.rows, rows.rows).all():
+                has_both = pd.Index(rows.rows).is_unique and np.isin(train.rows, rows.rows).all()
+                return site, rows if has_both else None
+            site = step.site
+    return site, None

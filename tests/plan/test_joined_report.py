@@ -1,0 +1,149 @@
+"""One report for a script and its table."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scripts
+from support import noise, random_walk
+
+READ = 'df = pd.read_csv("visits.csv")\nX, y = df[["a", "b"]], df.y\n'
+FOLDS = "scores = cross_val_score(GaussianNB(), X, y, cv=shuffled)"
+HOLD_OUT = "X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.25, random_state=0)"
+FIT = "\nmodel = GaussianNB().fit(X_train, y_train)\nmodel.score(X_test, y_test)\n"
+WALK = 'df = pd.read_csv("walk.csv").sample(frac=1, random_state=0)\n'
+RIDGE = FIT.replace("GaussianNB", "Ridge")
+
+
+@pytest.fixture(autouse=True)
+def tables(cli):
+    scripts.visits().to_csv("visits.csv", index=False)
+    random_walk().to_csv("walk.csv", index=False)
+    noise(600).assign(y=np.arange(600) * 7 % 3 % 2).to_csv("plain.csv", index=False)
+
+
+def test_check_alone_finds_the_patients_that_the_script_drops(cli):
+    scripts.write(f"{READ}{FOLDS}  # here")
+    report = cli("check", "--output-format", "json").json
+    finding, (audit,) = scripts.finding(report, "group-overlap"), report["audits"]
+    assert [finding["line"]] == [audit["line"]] == scripts.marked() and finding["columns"] == ["patient"]
+    assert audit["recommendation"]["verified"] and "P0" not in json.dumps(report)
+
+
+def test_a_sound_script_with_its_table_passes(cli):
+    scripts.write(f"df = pd.read_csv('plain.csv')\nX, y = df.drop(columns='y'), df.y\n{HOLD_OUT}{FIT}")
+    done = cli("check")
+    assert done.status == 0 and done.out.startswith("No fault found") and "Recommended" not in done.out
+
+
+def test_reading_data_can_be_turned_off(cli):
+    scripts.write(READ + FOLDS)
+    assert [cli("check", *options).status for options in ([], ["--no-data"])] == [1, 0]
+    assert "option for a table" in cli("check", "--no-data", "--groups", "patient").err
+    Path("pyproject.toml").write_text("[tool.cvaudit]\nread-data = false\n")
+    assert cli("check").status == 0
+
+
+def test_structure_can_be_declared_or_dismissed(cli):
+    assert scripts.alarms(scripts.check(cli, READ + FOLDS, "--groups", "patient")) == [
+        ("group-overlap", "error")
+    ]
+    assert scripts.alarms(scripts.check(cli, READ + FOLDS, "--no-groups")) == []
+    misspelt = cli("check", "train.py", "--groups", "patinet")
+    assert misspelt.status == 2 and "Did you mean 'patient'?" in misspelt.err
+    report = scripts.check(cli, f"{READ}{FOLDS}  # cvaudit: ignore[group-overlap]")
+    assert (scripts.alarms(report), len(report["dismissed"]), report["notices"]) == ([], 1, [])
+
+
+@pytest.mark.parametrize(
+    ("code", "rules"),
+    [
+        (f"{READ}{FOLDS}\n{FOLDS.replace('shuffled', 'stratified')}\n{HOLD_OUT}{FIT}", ["group-overlap"]),
+        (f"{READ}{HOLD_OUT}{FIT}cross_val_score(model, X_train, y_train, cv=shuffled)", ["group-overlap"]),
+        (f"{READ}{FOLDS.replace('shuffled', 'shuffled, groups=df.patient')}", ["group-overlap"]),
+        (
+            f"{WALK}y = df.y.sort_index()\nX = y.shift().fillna(0).to_frame('lag')\n{HOLD_OUT}{RIDGE}",
+            ["future-in-training"],
+        ),
+        (
+            "from imblearn.over_sampling import RandomOverSampler\ndf = pd.read_csv('plain.csv')\n"
+            f"X, y = RandomOverSampler().fit_resample(df.drop(columns='y'), df.y)\n{HOLD_OUT}{FIT}",
+            ["resample-before-split"],
+        ),
+    ],
+)
+def test_one_cause_gives_one_finding(cli, code, rules):
+    found = [rule for rule, _ in scripts.alarms(scripts.check(cli, code))]
+    assert [rule for rule in found if rule != "unstable-folds"] == rules
+
+
+def test_a_dropped_column_is_no_feature(cli):
+    noise(400).assign(y=np.arange(400) % 2, answer=np.arange(400) % 2, a=0, b=0).to_csv(
+        "visits.csv", index=False
+    )
+    start = "df = pd.read_csv('visits.csv')\ntrain, test = train_test_split(df, random_state=0)\n"
+    score = "GaussianNB().fit(train[{0}], train.y).score(test[{0}], test.y)"
+    assert scripts.alarms(scripts.check(cli, start + score.format(["x0", "x1"]))) == []
+    assert scripts.alarms(scripts.check(cli, start + score.format(["x0", "answer"]))) == [
+        ("target-leak", "warning")
+    ]
+
+
+def test_a_helpers_split_is_audited_with_the_rows_of_its_caller(cli):
+    scripts.write(f"def score(X, y):\n    {FOLDS}  # here", "helper.py")
+    scripts.write(f"from helper import score\n{READ}score(X, y)")
+    for paths in (["."], ["helper.py"]):
+        report = cli("check", *paths, "--output-format", "json").json
+        finding = scripts.finding(report, "group-overlap")
+        assert (finding["path"], [finding["line"]]) == ("helper.py", scripts.marked("helper.py"))
+        assert [each for each in report["not_checked"] if each["line"]] == []
+
+
+def test_parts_are_taken_at_their_names_where_no_model_is_in_sight(cli):
+    parts = "X_train, X_test, y_train, y_test = X[:400], X[400:], y[:400], y[400:]  # here"
+    report = scripts.check(cli, f"import own\n{READ}{parts}\nown.fit(X_train, y_train, X_test, y_test)")
+    assert [scripts.finding(report, "group-overlap")["line"]] == scripts.marked()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        READ + FOLDS,
+        READ + HOLD_OUT + FIT,
+        READ + "X, y = X.values, y.values\ndf = None\n" + HOLD_OUT + FIT,
+        "df = pd.read_csv('visits.csv').drop(columns=['patient', 'ward']).dropna()\n"
+        "X, y = df.drop(columns='y'), df.y\n" + HOLD_OUT + FIT,
+        READ + "for train, test in shuffled.split(X):\n"
+        "    GaussianNB().fit(X.iloc[train], y[train]).score(X.iloc[test], y[test])",
+        WALK + "X, y = df[['x0', 'x1']], df.y\n" + HOLD_OUT + RIDGE,
+        WALK
+        + "df['date'] = pd.to_datetime(df.date)\ndf = df.set_index('date')\nX, y = df[['x0']], df.y\n"
+        + HOLD_OUT
+        + RIDGE,
+    ],
+)
+def test_the_paste_runs_in_the_script_and_mends_it(cli, code):
+    before = scripts.check(cli, code)
+    assert scripts.alarms(before)
+    scripts.follow_the_heading("train.py", before["audits"][0]["recommendation"]["paste"])
+    done = cli("run", "train.py")
+    assert done.status == 0, Path("train.py").read_text() + done.err + done.out
+
+
+def test_a_hold_out_gets_a_hold_out_of_its_size(cli):
+    advice = scripts.check(cli, READ + HOLD_OUT + FIT)["audits"][0]["recommendation"]
+    scripts.follow_the_heading("train.py", advice["paste"])
+    names = {}
+    exec(Path("train.py").read_text(), names)
+    patients = names["df"].patient
+    assert len(names["X_test"]) == pytest.approx(150, abs=10)
+    assert not set(patients[names["X_test"].index]) & set(patients[names["X_train"].index])
+    assert scripts.alarms(cli("check", "--output-format", "json").json) == []
+
+
+def test_measuring_and_the_page(cli):
+    report = scripts.check(cli, READ + FOLDS, "--measure", "--budget", "20", "--html", "page.html")
+    measured, page = report["audits"][0]["measurement"], Path("page.html").read_text(encoding="utf-8")
+    assert "built-in" in measured["model"] and measured["inflation"] > 0.1
+    assert "cross_val_score" in page and "<svg" in page

@@ -7,7 +7,7 @@ from cvaudit.knowledge.classes import class_in_source
 from cvaudit.knowledge.metrics import METRICS, scorer_name
 from cvaudit.plan.planner import Planner
 from cvaudit.plan.steps import Fit, PlannedSplit, Spec, Step, Use
-from cvaudit.plan.values import LONGEST, Made, Pairs, Planned, is_plain
+from cvaudit.plan.values import Made, Pairs, Planned
 from cvaudit.static.values import Ref
 
 _PREDICTS = ("predict", "predict_proba", "decision_function", "predict_classes", "forecast", "get_forecast")
@@ -26,15 +26,8 @@ def _argument(args: list[Any], options: dict[str, Any], position: int | None, *n
 def _rows(flow: Planner, raw: Any) -> Step | None:
     if raw is None:
         return None
-    if (
-        isinstance(raw, range | list)
-        and len(raw) < LONGEST
-        and is_plain(raw)
-        and list(raw) == [*range(len(raw))]
-    ):
-        return flow.planned("count", range(len(raw))).step
     data = flow.as_data(raw)
-    return data if isinstance(data, Step) else flow.unknown("rows that are typed into the code").step
+    return data if isinstance(data, Step) else Step("numpy.asarray", flow.here, data)
 
 
 def _spec(flow: Planner, model: Any) -> Spec | None:

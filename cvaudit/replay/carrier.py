@@ -25,6 +25,8 @@ def _same(work: Operation) -> Any:
 
 def _as_array(work: Operation) -> Any:
     given = _names(work) if work.name == "list" else work.args[0]
+    if work.frames and not isinstance(given, Frame):  # several tables in a list are no one table
+        raise work.fail()
     return given.as_array() if isinstance(given, Frame) else np.asarray(work.plain(given))
 
 
@@ -257,7 +259,7 @@ class Carrier:
                 return handler(work) if handler else work.fail()
         except Failure as failure:
             return failure.with_traceback(None)
-        except (*cells.PANDAS_ERRORS, AssertionError, StopIteration, RecursionError, plain.Refused) as error:
+        except Exception as error:  # each operation has errors of its own
             # Its message may quote a cell.
             why = (
                 f"This line fails on the table ({type(error).__name__}), or is not followed. Use cvaudit run."

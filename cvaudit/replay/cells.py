@@ -12,9 +12,8 @@ import pandas as pd
 
 from cvaudit.plan import plain
 from cvaudit.replay.frame import EXACT, RECODED, UNKNOWN, Frame
-from cvaudit.replay.operation import Failure, Operation
+from cvaudit.replay.operation import Operation
 
-PANDAS_ERRORS = (ArithmeticError, AttributeError, LookupError, NotImplementedError, TypeError, ValueError)
 # A recoded column has its gaps where the real one has them, and its copies.
 _BLIND_TO_CODING = ("isna", "isnull", "notna", "notnull", "duplicated")
 _KEEP_MEANING = ("astype", "fillna", "ffill", "bfill", "interpolate", "round")
@@ -79,7 +78,7 @@ def _or_stand_in(work: Operation, compute: Callable[[], Any]) -> Any:
     if not work.frames:
         return compute()
     rows = work.frames[0]
-    with suppress(Failure, *PANDAS_ERRORS):
+    with suppress(Exception):
         return spread(work, rows, compute())
     return stand_in(work, rows)
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.plan.steps import Name, leaves, mapped
-from cvaudit.replay.cells import PANDAS_ERRORS, spread
+from cvaudit.replay.cells import spread
 from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
-from cvaudit.replay.operation import LISTED, METHODS, Failure, Operation
+from cvaudit.replay.operation import LISTED, METHODS, Operation
 
 _OF_ACCESSORS = METHODS["of_texts"] | METHODS["of_dates"]
 _BY_ROW = METHODS["cells"] | {"cumcount", "ngroup", "transform"}
@@ -108,7 +108,7 @@ def method(work: Operation) -> Any:
             raise work.fail()
         return work.call(getattr(grouped.of, name))
     if grouped.kind in ("str", "dt", "cat"):
-        with suppress(Failure, *PANDAS_ERRORS):
+        with suppress(Exception):
             if name in _OF_ACCESSORS:
                 return spread(work, rows, work.call(getattr(grouped.of, name)))
         return rows.holding(rows.values, UNKNOWN)
@@ -119,7 +119,7 @@ def method(work: Operation) -> Any:
     keeps_rows = grouped.kind != "resample" and (name in _BY_ROW or grouped.kind != "groupby")
     try:
         return new_table(rows, _summed_up(work, grouped))
-    except (Failure, *PANDAS_ERRORS):
+    except Exception:
         if not keeps_rows:
             raise
     # Its input may be the target, which must not stand in for a feature.

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.plan.steps import leaves
-from cvaudit.replay.cells import PANDAS_ERRORS
 from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
 from cvaudit.replay.grouping import Grouped
 from cvaudit.replay.operation import Failure, Operation
@@ -58,6 +57,8 @@ def pick(work: Operation) -> Any:
         return rows.pick(work.exact(key))
     if not isinstance(rows, Frame):
         owner = work.plain(rows)
+        if by == "iloc" and not hasattr(owner, by):  # a part of a list of ids
+            owner, by = np.asarray(owner), "getitem"
         return (getattr(owner, by) if by.endswith("loc") else owner)[work.exact(key)]
     if isinstance(key, Frame) and not key.is_column and key.values.shape == rows.values.shape:
         return rows.holding(rows.values.where(work.exact(key)))
@@ -130,7 +131,7 @@ def _put(
     given = [value.doubt] * len(names) if isinstance(value, Frame) else [EXACT] * len(names)
     if isinstance(value, Frame) and not value.is_column and value.values.shape[1] == len(names):
         given = [value.doubts.get(name, EXACT) for name in value.values.columns]
-    with suppress(Failure, *PANDAS_ERRORS):
+    with suppress(Exception):
         if is_all(wanted):
             new = _cells(work, value)
             table[

@@ -63,11 +63,11 @@ def _question(method: Method) -> Method:
     @wraps(method)
     def ask(project: "Project", *arguments: str | int) -> Any:
         if (key := (method.__name__, *arguments)) not in project.answers:
-            noted, project.noted = project.noted, []  # what it asks in turn is covered by its own answer
+            outer, project.noted = project.noted, []  # what it asks in turn is covered by its own answer
             try:
                 project.answers[key] = method(project, *arguments)
             finally:
-                project.noted = noted
+                project.noted = outer
         for noted in project.noted:
             noted[key] = project.answers[key]
         return project.answers[key]

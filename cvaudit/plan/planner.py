@@ -104,7 +104,10 @@ class Planner(Flow):
 
     def known(self, raw: Any) -> Any:
         """Return the value itself where the script's next move depends on it, such as a table's columns."""
-        if not (isinstance(raw, Planned) and self.plan.reads and raw.step.op != UNKNOWN):
+        if (
+            not (isinstance(raw, Planned) and self.plan.reads and raw.step.op != UNKNOWN)
+            or raw.step.is_per_turn
+        ):
             return raw
         return raw if (found := self._peek(raw.step)) is raw.step else found
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from cvaudit.static.facts import Site
 
 UNKNOWN, MISSING, READ = "unknown", "missing", "read"
+TURNS = ("count", "items")
 
 
 class Name(NamedTuple):
@@ -41,6 +42,10 @@ class Step:
         self.op, self.site, self.args, self.options = op, site, args, options or {}
         self.inputs: list[Step] = [each for each in leaves([args, self.options]) if isinstance(each, Step)]
         self.has_table: bool = op == READ or any(each.has_table for each in self.inputs)
+        # In a long loop it has a value for each turn, and so no one value to go by.
+        self.is_per_turn: bool = op in TURNS or (
+            op != "turns" and any(each.is_per_turn for each in self.inputs)
+        )
         self.prediction: Use | None = next((each.prediction for each in self.inputs if each.prediction), None)
 
     def history(self, is_done: Callable[[Step], bool] = lambda _: False) -> list[Step]:

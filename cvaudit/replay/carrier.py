@@ -3,6 +3,7 @@
 import builtins
 import warnings
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,8 @@ def _is_of_kind(work: Operation) -> bool:
 
 
 def _summary_function(work: Operation) -> Any:
+    if "interpolation" in work.options:  # its name before numpy 2
+        work.options["method"] = work.options.pop("interpolation")
     work.exact(work.args)
     result = work.call(
         getattr({"numpy": np, "pandas": pd}.get(work.step.op.partition(".")[0], builtins), work.name), 0
@@ -142,6 +145,9 @@ _FUNCTIONS: dict[str, Handler] = {
     **_by_name(_is_of_kind, *(f"pandas.is_{kind}_dtype" for kind in ("numeric", "object", "string", "bool"))),
     "builtins.isinstance": _is_instance,
     "builtins.len": _length,
+    "builtins.zip": tables.zipped,
+    **_by_name(lambda work: work.call(pd.Timestamp, 0), "datetime.datetime", "datetime.date"),
+    "datetime.timedelta": lambda work: pd.Timedelta(work.call(timedelta, 0)),
     **_by_name(splitting.blank, "numpy.zeros", "numpy.ones", "numpy.empty"),
     "numpy.arange": splitting.positions,
     "pandas.factorize": transformers.factorize,

@@ -28,6 +28,13 @@ def columns_of(rows: Frame, earlier: list[Any], labels: Any) -> Columns:
     useless |= {unsure[position] for position in label_columns(table[unsure], labels)}
     table = table.drop(columns=list(useless))
     sources = _sources(table, context)
+    renamed = {
+        name: own
+        for name, own in sources.items()
+        if name != own and name not in unsure and table[name].equals(context[own])
+    }
+    sources = {name: own for name, own in sources.items() if name not in renamed}
+    context = context.drop(columns=list(renamed.values()))
     features = {
         sources.get(name, name): context[sources[name]] if name in sources else table[name] for name in table
     }

@@ -29,7 +29,7 @@ def rows_and_columns(rows: Frame, key: Any, by: str) -> tuple[Any, Any, bool]:
         return key[0], _ALL if rows.is_column or key[1] is None or len(key) > 2 else key[1], by_position
     if isinstance(key, slice):
         return key, _ALL, not any(isinstance(bound, str | pd.Timestamp) for bound in leaves(key))
-    is_mask = isinstance(key, Frame) or (isinstance(key, np.ndarray) and key.dtype.kind == "b")
+    is_mask = isinstance(key, Frame) or (isinstance(key, np.ndarray | pd.Series) and key.dtype.kind == "b")
     # Before pandas 2, df["2019"] gave that year's rows.
     is_period = isinstance(key, str) and rows.values.index.dtype.kind == "M" and key[:4].isdigit()
     if (

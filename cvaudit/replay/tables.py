@@ -25,6 +25,8 @@ def _as_written(dtype: Any) -> Any:
 def attribute(work: Operation) -> Any:
     rows: Frame = work.args[0]
     name, values = work.name, rows.values
+    if not rows.is_column and name in values.columns and not hasattr(pd.DataFrame, name):
+        return pick_columns(work, rows, name)
     if name in ("str", "dt", "cat"):
         return grouping.accessor(work)
     if name in ("values", "A"):
@@ -37,9 +39,7 @@ def attribute(work: Operation) -> Any:
         return rows.holding(getattr(values.dt, name))
     if name in LISTED["attributes"]["of_summaries"] and name != "T":
         return getattr(values, name)
-    if rows.is_column or name not in values.columns:
-        raise work.fail()
-    return pick_columns(work, rows, name)
+    raise work.fail()
 
 
 def select_dtypes(work: Operation) -> Frame:
@@ -71,6 +71,14 @@ def set_axis(work: Operation) -> Frame:
 def relabel(work: Operation) -> Frame:
     """Handle the methods that move columns into and out of the index, or choose them by name."""
     rows: Frame = work.args[0]
+    key = work.arg(1, "keys")
+    if (
+        work.name == "set_index"
+        and isinstance(key, str)
+        and key == rows.values.index.name
+        and key not in rows.values
+    ):
+        return rows  # a notebook's cell that was run twice
     return rows.holding(work.call(getattr(rows.values, work.name)))
 
 
@@ -156,6 +164,12 @@ def side_by_side(work: Operation, parts: list[Any]) -> Frame:
     if table.index.equals(first.values.index):
         return replace(first, values=table, doubts=doubts, is_vague=any(each.is_vague for each in frames))
     return replace(Frame.of(table), doubts=doubts)
+
+
+def zipped(work: Operation) -> Frame:
+    if len(work.frames) < len(work.args) or len(set(map(len, work.frames))) > 1:
+        raise work.fail()
+    return side_by_side(work, [each.as_array() for each in work.frames]).as_array()
 
 
 def stacked(work: Operation, parts: list[Any]) -> Frame:

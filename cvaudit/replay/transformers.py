@@ -1,4 +1,4 @@
-"""Scalers, encoders and the like. None is fitted: its input stands for its output."""
+"""Scalers, encoders and the like. None is fitted: as a rule, its input stands for its output."""
 
 import re
 from dataclasses import replace
@@ -35,6 +35,8 @@ def transform(work: Operation) -> Frame:
         raise work.fail(f"{method} of an object that is out of sight")
     if spec.name in ("LabelEncoder", "OrdinalEncoder") and method != "inverse_transform" and not spec.options:
         return _numbered(rows)
+    if spec.name in ("SimpleImputer", "Imputer") and not spec.args and not rows.doubt:
+        return _imputed(rows, work.plain(spec.options))
     parts = spec.walk()
     used = columns_used(spec, list(rows.table.columns))
     table = rows.table if used is None else rows.table[used]
@@ -42,6 +44,22 @@ def transform(work: Operation) -> Frame:
     keeps = all(re.search(LISTED["classes"]["keep_columns"], part.name) for part in parts)
     recoded: Frame = rows.holding(table, RECODED, is_vague=rows.is_vague or not keeps or used is None)
     return recoded.as_array()
+
+
+def _imputed(rows: Frame, options: dict[str, Any]) -> Frame:
+    """The other cells stay as they are, so that the script can go on to filter by them."""
+    marker, strategy = options.get("missing_values", np.nan), options.get("strategy", "mean")
+    table = rows.table if pd.isna(marker) or marker == "NaN" else rows.table.replace(marker, np.nan)
+    if strategy == "constant":
+        table = table.fillna(
+            {
+                n: options.get("fill_value", 0 if c.dtype.kind == "f" else "missing_value")
+                for n, c in table.items()
+            }
+        )
+    elif strategy in ("mean", "median"):
+        table = table.fillna(getattr(table, strategy)(numeric_only=True))
+    return rows.holding(filled(table)).as_array()
 
 
 def _numbered(rows: Frame) -> Frame:

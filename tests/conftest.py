@@ -38,6 +38,18 @@ def cli(tmp_path, monkeypatch, capsys):
     return call
 
 
+@pytest.fixture
+def little_memory(monkeypatch):
+    """Return a call after which a few hundred rows count as a large table."""
+
+    def shrink():
+        monkeypatch.setattr("cvaudit.data.store.CELLS_IN_MEMORY", 100)
+        monkeypatch.setattr("cvaudit.readers.pieces.PIECE_BYTES", 2000)
+        monkeypatch.setattr("cvaudit.readers.content.UNPACKED_IN_MEMORY", 2000)
+
+    return shrink
+
+
 class Absent(ModuleType):
     """Stands in for imbalanced-learn, which lags behind scikit-learn. A test that uses it is skipped."""
 

@@ -11,6 +11,7 @@ from cvaudit.data.dataset import Dataset
 from cvaudit.data.folds import Fold, Folds
 from cvaudit.data.places import MUCH_FURTHER, Places
 from cvaudit.data.step import Step
+from cvaudit.data.store import release, stored_positions
 from cvaudit.data.structure import Entity, Structure, TimeAxis
 from cvaudit.data.table import Array
 
@@ -42,6 +43,7 @@ class Order(NamedTuple):
 def time_order(time: TimeAxis, folds: Folds) -> list[Order]:
     entries = []
     for fold in folds.usable:
+        release()
         train, test = time.dated(fold.train), time.dated(fold.test)
         if len(train) and len(test):
             first, trained = int(test[time.values[test].argmin()]), time.values[train]
@@ -128,7 +130,8 @@ class Facts:
             for fold in self.folds.usable:
                 in_training = fold.counts(entity.codes, entity.sizes)[0] > 0
                 rows = fold.test[in_training[entity.codes[fold.test]]]
-                self._shared[entity].append(rows if entity.known is None else rows[entity.known[rows]])
+                rows = rows if entity.known is None else rows[entity.known[rows]]
+                self._shared[entity].append(stored_positions(rows, self.data.rows))
         return self._shared[entity]
 
     def keeps_whole(self, entity: Entity) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from cvaudit.data.store import release
 from cvaudit.data.table import Array
 from cvaudit.model import Location
 
@@ -27,6 +28,7 @@ class Fold:
 
     def counts(self, codes: Array, totals: Array) -> tuple[Array, Array]:
         """Count each code on the training and the validation side."""
+        release()
         test = np.bincount(codes[self.test].ravel(), minlength=len(totals))
         if self.is_complement:
             return totals - test, test

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cvaudit.data import Array, Column, Dataset, Entity
 from cvaudit.data.spelling import unpadded
+from cvaudit.data.store import column_runs
 from cvaudit.data.table import column_names, distinct_names, is_arrow, join_codes, literal
 
 
@@ -85,17 +86,23 @@ def row_hashes(frame: pd.DataFrame) -> Array:
     """Return one number a row, equal for equal rows."""
     # One matrix is what makes a wide table quick. Elsewhere, whole numbers keep their 64 bits.
     kinds = "fbiu" if frame.shape[1] > 200 else "fb"
+    hashes = np.zeros(len(frame), dtype=np.uint64)
+    for run in column_runs(*frame.shape):
+        hashes += cell_hashes(_as_integers(frame.iloc[:, run], kinds), seed=run.start).sum(axis=1)
+    return hashes
+
+
+def _as_integers(frame: pd.DataFrame, kinds: str) -> Array:
     at_once = np.array([dtype.kind in kinds for dtype in frame.dtypes], dtype=bool)
     numbers = frame.loc[:, at_once].to_numpy(dtype=float, na_value=np.nan)
     bits = np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.int64)  # one NaN, no negative zero
     codes = [Column("", values, "").codes for _, values in frame.loc[:, ~at_once].items()]
-    hashes: Array = cell_hashes(np.column_stack([bits, *codes])).sum(axis=1)
-    return hashes
+    return np.column_stack([bits, *codes])
 
 
-def cell_hashes(cells: Array) -> Array:
+def cell_hashes(cells: Array, seed: int = 0) -> Array:
     """Hash each cell with its column, so that the sum over any columns stands for their values."""
-    weights = np.random.default_rng(0).integers(2**63, size=cells.shape[1], dtype=np.uint64)
+    weights = np.random.default_rng(seed).integers(2**63, size=cells.shape[1], dtype=np.uint64)
     hashes: Array = pd.util.hash_array(cells.ravel()).reshape(cells.shape) * (2 * weights + 1)
     return hashes
 

@@ -94,7 +94,10 @@ class TimeAxis(Dependence):
     @cached_property
     def ranks(self) -> Array:
         """Each row's position among the distinct times."""
-        ranks: Array = np.unique(self.values, return_inverse=True)[1]
+        values = self.values
+        if (values[1:] >= values[:-1]).all():
+            return np.cumsum(np.r_[False, values[1:] > values[:-1]])
+        ranks: Array = np.unique(values, return_inverse=True)[1]
         return ranks
 
     @cached_property

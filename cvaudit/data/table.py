@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cvaudit.data.store import release, take_rows
 from cvaudit.errors import unknown
 
 Array = NDArray[Any]
@@ -171,6 +172,7 @@ class Table:
         return len(self.frame)
 
     def __getitem__(self, name: str) -> Column:
+        release()
         if name not in self._columns:
             code = self.codes.get(name, f"df[{literal(name)}]")
             self._columns[name] = Column(name, self.frame[name], code)
@@ -184,8 +186,8 @@ class Table:
     def number_names(self) -> set[str]:
         return {name for name, dtype in self.frame.dtypes.items() if dtype.kind in "iufb"}
 
-    def take(self, rows: Array) -> "Table":
-        return Table(self.frame.take(rows).reset_index(drop=True), self.codes)
+    def take(self, rows: Array, names: Sequence[str] | None = None) -> "Table":
+        return Table(take_rows(self.frame if names is None else self.frame[list(names)], rows), self.codes)
 
     def numbers(self, names: Sequence[str]) -> Array:
         """Return numeric columns as one matrix, which wide tables need to be fast."""

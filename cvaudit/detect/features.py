@@ -83,18 +83,22 @@ class FeatureSample(Features):
         squares = np.einsum("ij,ij->i", self.centred, self.centred)
         return np.asarray(np.sqrt(squares / np.maximum(self.known, 1)))
 
-    def whole(self, feature: int) -> Array:
-        """Return one numeric feature on all rows, in file order."""
+    def whole(self, feature: int, rows: Array | slice = slice(None)) -> Array:
+        """Return one numeric feature on all rows, in file order, or on these of all rows."""
         if self.is_whole:
             values = np.empty(len(self.rows))
             values[self.rows] = self.numbers[feature]
         elif self.sparse_columns is not None:
             values = self.sparse_columns[:, [feature]].toarray().ravel().astype(float)
         else:
-            column = self.data.table[self.names[feature]].values
+            column = self.data.table[self.names[feature]].values.iloc[rows]
             is_plain = isinstance(column.dtype, np.dtype)
-            values = np.asarray(column if is_plain else column.astype("float64"), dtype=float)
-        return values
+            return np.asarray(column if is_plain else column.astype("float64"), dtype=float)
+        return values[rows]
+
+    def points(self, features: Array, rows: Array) -> Array:
+        """Return some of all rows, with one column a feature."""
+        return np.column_stack([self.whole(feature, rows) for feature in features])
 
 
 def sample_features(data: Dataset) -> FeatureSample:

@@ -52,14 +52,11 @@ def interpolated_rows(data: Dataset) -> Search:
     if len(features) < 2 or len(labels) < 2:
         return Search([])
     is_partial = len(labels) > MOST_CLASSES or target.totals.max() > MOST_TESTED
-    columns = [sample.whole(feature) for feature in features]
     units = np.array([rounding_unit(sample.numbers[feature]) for feature in features])
-    distances = (
-        _distances(sample.numbers[features], columns) if target.totals.max() > MOST_NEIGHBOURS else None
-    )
+    distances = _distances(sample, features) if target.totals.max() > MOST_NEIGHBOURS else None
     patches = {}
     for label in np.sort(labels[:MOST_CLASSES]):
-        if patch := _patch(np.flatnonzero(target.values == label), distances, columns, units):
+        if patch := _patch(np.flatnonzero(target.values == label), distances, sample, features, units):
             patches[int(label)] = patch
     if len(patches) < 2:
         return Search([], is_partial)
@@ -80,7 +77,7 @@ def interpolated_rows(data: Dataset) -> Search:
         triples = triples[surprises >= least]
         if label not in off_grid:  # there, blends of rows that agree in a count lie in a plane too
             triples = triples[[not _in_a_plane(triple, patches[label]) for triple in triples]]
-        if len(triples) and _directions(triples, columns) >= _FEWEST_LINES:
+        if len(triples) and _directions(triples, sample, features) >= _FEWEST_LINES:
             found.append(Interpolated(label, len(surprises), triples))
     return Search(found, is_partial)
 
@@ -115,9 +112,9 @@ def _in_a_plane(triple: Array, patch: _Patch) -> bool:
     return len(_independent(alike[nearest] / patch.units)) <= 2
 
 
-def _directions(triples: Array, columns: list[Array]) -> int:
+def _directions(triples: Array, sample: FeatureSample, features: Array) -> int:
     """Count the lines that are not parallel. Features that agree in part of the rows give parallel ones."""
-    spans = np.column_stack([column[triples[:, 1]] - column[triples[:, 2]] for column in columns])
+    spans = sample.points(features, triples[:, 1]) - sample.points(features, triples[:, 2])
     spans /= np.maximum(np.abs(spans).sum(axis=0), 1e-300)
     spans /= np.linalg.norm(spans, axis=1, keepdims=True)
     return int(np.count_nonzero(~np.tril(np.abs(spans @ spans.T) > 0.999, -1).any(axis=1)))
@@ -135,12 +132,14 @@ def _measured(sample: FeatureSample) -> Array:
     return np.asarray(features[~skipped][:most])
 
 
-def _patch(rows: Array, distances: Array | None, columns: list[Array], units: Array) -> _Patch | None:
+def _patch(
+    rows: Array, distances: Array | None, sample: FeatureSample, features: Array, units: Array
+) -> _Patch | None:
     is_part = len(rows) > MOST_NEIGHBOURS
     if is_part and distances is not None:
         rows = rows[np.argpartition(distances[rows], MOST_NEIGHBOURS)[:MOST_NEIGHBOURS]]
         rows = rows[np.argsort(distances[rows])]
-    points = np.column_stack([column[rows] for column in columns])
+    points = sample.points(features, rows)
     usable = (np.abs(points) < 1e100).all(axis=1)
     rows, points = rows[usable], points[usable]
     if len(rows) < _FEWEST_ROWS:
@@ -157,13 +156,13 @@ def _independent(points: Array) -> Array:
     return np.asarray(order[: max(rank, 1)])
 
 
-def _distances(sampled: Array, columns: list[Array]) -> Array:
+def _distances(sample: FeatureSample, features: Array) -> Array:
     """Distances from the centre. The nearest rows keep their neighbours, which a random sample loses."""
-    centres, distances = np.median(sampled, axis=1), np.zeros(len(columns[0]))
+    centres, distances = np.median(sample.numbers[features], axis=1), np.zeros(sample.data.rows)
     block = 32_768  # stays in the processor's cache
     with np.errstate(over="ignore"):
-        for start in range(0, len(distances), block):
-            for centre, column in zip(centres, columns, strict=True):
+        for centre, column in zip(centres, map(sample.whole, features), strict=True):
+            for start in range(0, len(distances), block):
                 distances[start : start + block] += (column[start : start + block] - centre) ** 2
     return distances
 

@@ -16,6 +16,7 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import LeaveOneOut, check_cv
 
 from cvaudit.data import Array, Dataset, Fold, Folds
+from cvaudit.data.store import stored_positions
 from cvaudit.data.table import spread_rows
 from cvaudit.errors import InputError, describe, quote
 from cvaudit.knowledge import classes
@@ -212,6 +213,7 @@ def _fold(position: int, pair: Any, rows: int) -> Fold:
     if both := int(np.count_nonzero(in_train & in_test)):
         fold.fault = f"{count(both, 'row')} on both sides"
     fold.is_complement = len(train) + len(test) == rows and bool((in_train ^ in_test).all())
+    fold.train, fold.test = stored_positions(train, rows), stored_positions(test, rows)
     return fold
 
 

@@ -17,6 +17,7 @@ from cvaudit.data.keys import (
     unnamed_entity,
 )
 from cvaudit.data.names import names_entity
+from cvaudit.data.store import stacked
 from cvaudit.data.table import is_prose, join_codes, spread_rows
 from cvaudit.infer.near_copies import near_copies
 from cvaudit.infer.sample import MOST_ROWS, RankedSample, compared_features, overview, rows_of_some_values
@@ -41,8 +42,8 @@ def exact_copies(data: Dataset) -> Entity | None:
     if sample.is_whole and pd.Index(cell_hashes(sample.codes[finest].T).sum(axis=1)).is_unique:
         return None
     rows = sample.rows if sample.is_whole else rows_of_some_values(sample, finest[0])
-    frame = data.table.frame[names]
-    sets = pd.factorize(row_hashes(frame if sample.is_whole else frame.take(rows)))[0]
+    frame = data.table.frame[names] if sample.is_whole else data.table.take(rows, names).frame
+    sets = pd.factorize(row_hashes(frame))[0]
     if np.count_nonzero(np.bincount(sets) > 1) < _FEWEST_SETS:
         return None
     if not _beyond_chance(sample if sample.is_whole else sample.take(rows), columns, sets):
@@ -170,7 +171,7 @@ def copied_into_test(data: Dataset) -> int:
         X = sparse.vstack([data.X, data.test_X])
         frame = pd.DataFrame(index=rows)
     else:
-        X = frame = pd.concat([data.table.frame[names], data.test.frame[names]], ignore_index=True)
+        X = frame = stacked([data.table.frame, data.test.frame], names)
         for name in names:
             if name not in data.table.number_names or name not in data.test.number_names:
                 frame[name] = joint_column(data, name).values

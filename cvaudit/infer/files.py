@@ -3,7 +3,6 @@
 import hashlib
 import os
 import stat
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -11,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-import click
 import numpy as np
 import pandas as pd
 
@@ -19,9 +17,9 @@ from cvaudit.data import Array
 from cvaudit.infer.images import looks, same_pictures, spectra
 from cvaudit.infer.texts import linked
 from cvaudit.options import IMAGE_SUFFIXES
+from cvaudit.progress import progress
 
 _BATCH = 64
-_WORTH_A_BAR = 1000  # files
 
 
 class Comparison(NamedTuple):
@@ -59,16 +57,15 @@ def compare_files(paths: list[str]) -> Comparison:
         return [_read(names[at], sizes[at], same_size[sizes[at]] > 1, has_pillow) for at in batch]
 
     batches = [range(start, min(start + _BATCH, len(names))) for start in range(0, len(names), _BATCH)]
-    label, seen = f"Reading {len(names):,} files", []
-    bar = click.progressbar(length=len(names), label=label, file=sys.stderr, hidden=len(names) < _WORTH_A_BAR)
+    seen = []
     with (
-        bar,
+        progress(f"Reading {len(names):,} files", len(names)) as task,
         warnings.catch_warnings(action="ignore"),
         ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool,
     ):
         for batch in pool.map(read, batches):
             seen += batch
-            bar.update(len(batch))
+            task.done += len(batch)
     states = np.array([look if isinstance(look, str) else "" for _, look in seen], dtype=object)
     contents = pd.factorize(np.array([digest for digest, _ in seen], dtype=object))[0]
     first = second = np.empty(0, dtype=int)

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from cvaudit.data import Array, Dataset
 from cvaudit.data.table import spread_rows
@@ -25,7 +26,7 @@ class Neighbours:
 
     def __init__(self, data: Dataset, names: tuple[str, ...]) -> None:
         rows = _region(data, [name for name in names if name in data.table.number_names])
-        points = standardised(data.table.frame[list(names)].take(rows))
+        points = standardised(data.table.take(rows, names).frame)
         fingerprints = points @ np.random.default_rng(0).normal(size=points.shape[1])
         distinct = np.sort(np.unique(fingerprints.round(10), return_index=True)[1])
         self.data, self.rows, self.points = data, rows[distinct], points[distinct]
@@ -47,7 +48,8 @@ def _region(data: Dataset, names: list[str]) -> Array:
     for step in range(40):
         if len(rows) <= REGION_ROWS:
             break
-        values = data.table[names[step % len(names)]].numbers[rows]
+        column = data.table[names[step % len(names)]].values.array
+        values = pd.Series(column[rows] if step else column, copy=False).to_numpy(float, na_value=np.nan)
         middle = np.nan_to_num(np.sort(values[:: len(rows) // 1000])[500])
         side = values > middle if step // len(names) % 2 else values <= middle
         rows = rows[side] if side.sum() > REGION_ROWS / 4 else rows

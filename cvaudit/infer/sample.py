@@ -22,8 +22,7 @@ class RankedSample:
         self.size = len(rows)
         self.is_whole = self.size == data.rows
         self.is_thinned = data.rows > MOST_ROWS  # so that a value's other rows may be missing
-        frame = data.table.frame[names]
-        frame = frame if self.is_whole else frame.take(rows)
+        frame = data.table.frame[names] if self.is_whole else data.table.take(rows, names).frame
         self.values = [values for _, values in frame.items()]
         self.target: int | None = None
         ordered = [values.dtype.kind in "iufbMm" for values in self.values]

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import signal
-import sys
 import threading
 import time
 from collections.abc import Generator, Iterator
@@ -12,7 +11,6 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
-import click
 import joblib
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
@@ -22,6 +20,7 @@ from cvaudit.errors import confide
 from cvaudit.estimators.folds import undisturbed
 from cvaudit.measure.result import Measuring
 from cvaudit.measure.scoring import Fit, Model, fit_and_score
+from cvaudit.progress import Task, progress
 
 _LAST_CALL = 0.95  # of the budget; the rest is for the sums
 
@@ -69,7 +68,7 @@ class Fitter:
         self.stopped: BaseException | None = None  # OutOfTime or KeyboardInterrupt
         self._total_blocks = int(blocks.max()) + 1
         self._fits: dict[tuple[Model, bytes], Fit] = {}
-        self._bar: Any = None
+        self._progress = Task("")
         self._has_failed = False
 
     @property
@@ -100,11 +99,8 @@ class Fitter:
             self.stopped = stop
 
     def expect(self, fits: int) -> None:
-        """Show a progress bar for this many more fits, on a terminal."""
-        if sys.stderr.isatty():
-            bar: Any = click.progressbar(length=fits, label="Measuring", file=sys.stderr, show_pos=True)
-            self._shown.callback(click.echo, "\033[A\033[2K", nl=False, err=True)  # erases it at the end
-            self._bar = self._shown.enter_context(bar)
+        """Show the progress of this many more fits."""
+        self._progress = self._shown.enter_context(progress("measuring", fits))
 
     def run(self, *schemes: Scheme) -> None:
         """Fit the schemes a fold of each in turn, so that all have some scores if time runs out."""
@@ -155,8 +151,7 @@ class Fitter:
         )
 
     def _record(self, scheme: Scheme, position: int, fit: Fit) -> None:
-        if self._bar:
-            self._bar.update(1)
+        self._progress.done += 1
         if fit.error and not self._has_failed:
             self._has_failed = True
             confide(fit.error_text)

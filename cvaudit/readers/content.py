@@ -5,18 +5,21 @@ import math
 import mmap
 import os
 import re
+import tempfile
 import zipfile
 from typing import IO, NamedTuple
 
 import pyarrow as pa
 
+from cvaudit.data.store import mapped
 from cvaudit.data.table import literal
 from cvaudit.errors import InputError
 from cvaudit.options import COMPRESSED_SUFFIXES
 from cvaudit.readers.limits import check_text_size
 
-Content = bytes | bytearray | mmap.mmap
+Content = bytes | mmap.mmap
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+UNPACKED_IN_MEMORY = 256 << 20
 _NOT_TEXT = (
     "It is not text in UTF-8, UTF-16 or cp1252. A binary table needs its own ending, such as .parquet."
 )
@@ -35,7 +38,7 @@ def read_content(path: str) -> Content:
         size = os.path.getsize(path)
         check_text_size(size)
         with open(path, "rb") as file:
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else file.read(1 << 30)
+            content = mapped(file.fileno()) if size else file.read(1 << 30)
     if not len(content):
         raise InputError("The file is empty.")
     return content
@@ -70,13 +73,18 @@ def _tables_in(archive: zipfile.ZipFile) -> list[str]:
     return [name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX/"))]
 
 
-def _unpack(path: str, suffix: str) -> bytearray:
-    content = bytearray()
-    with open(path, "rb") as packed, _open_packed(packed, suffix) as stream:
+def _unpack(path: str, suffix: str) -> Content:
+    with (
+        open(path, "rb") as packed,
+        _open_packed(packed, suffix) as stream,
+        tempfile.SpooledTemporaryFile(UNPACKED_IN_MEMORY) as unpacked,
+    ):
         while block := stream.read(16 << 20):
-            content += block
-            check_text_size(len(content), packed.tell())
-    return content
+            check_text_size(unpacked.tell() + len(block), packed.tell())
+            unpacked.write(block)
+        size = unpacked.tell()
+        unpacked.seek(0)
+        return mapped(unpacked.fileno()) if size > UNPACKED_IN_MEMORY else unpacked.read()
 
 
 def _open_packed(packed: IO[bytes], suffix: str) -> IO[bytes]:

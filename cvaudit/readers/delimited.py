@@ -1,18 +1,21 @@
 """Reads CSV and its relatives with pyarrow, and works out the pandas arguments that agree with it."""
 
 import re
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from cvaudit.data.store import Store, by_columns, is_large, release
 from cvaudit.data.table import distinct_names, folded
 from cvaudit.errors import InputError
 from cvaudit.readers.content import Content, decode, is_binary, read_content
 from cvaudit.readers.layout import SEPARATORS, Layout, find_layout, is_spaced, with_tabs
-from cvaudit.readers.limits import LONGEST_LINE, check_shape
+from cvaudit.readers.limits import LONGEST_LINE
 from cvaudit.readers.numbers import decimal_mark
+from cvaudit.readers.pieces import Types, cut, parse_pieces
 from cvaudit.readers.sheet import Sheet, Wanted, pandas_call, to_frame
 from cvaudit.readers.text_columns import (
     MISSING,
@@ -85,8 +88,9 @@ def _parse_clean(content: Content, wanted: Wanted) -> Parsed | None:
     if layout.padded or "\ufffd" in text[: layout.data_at]:
         return None
     offset = len(head[:3]) * head.startswith(b"\xef\xbb\xbf") + len(text[: layout.data_at].encode())
+    pieces, quoted = cut(content, offset)
     try:
-        return _parse(pa.py_buffer(content)[offset:], layout, wanted, quoted=content.find(b'"', offset) >= 0)
+        return _parse(pieces, layout, wanted, quoted)
     except (pa.ArrowInvalid, InputError):
         return None
 
@@ -108,7 +112,7 @@ def parse_text(text: str, wanted: Wanted, separators: str = SEPARATORS) -> Parse
         return "error"
 
     try:
-        parsed = _parse(pa.py_buffer(body.encode()), layout, wanted, '"' in body, skip_blank)
+        parsed = _parse([pa.py_buffer(body.encode())], layout, wanted, '"' in body, skip_blank)
     except pa.ArrowInvalid:
         if not ragged:
             raise
@@ -135,7 +139,9 @@ def _ragged(row: Any, body: str, above: str) -> str:
     return f"Line {line:,} has {fields}, but the header has {row.expected_columns}. {cause}"
 
 
-def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_ragged: Any = None) -> Parsed:
+def _parse(
+    pieces: list[pa.Buffer], layout: Layout, wanted: Wanted, quoted: bool, on_ragged: Any = None
+) -> Parsed:
     if not layout.sample:
         raise InputError("It has a header, but no rows.")
     names, arguments = _names(layout)
@@ -154,9 +160,10 @@ def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_rag
     if layout.width > _WIDE and on_ragged is None:
         # Guessing each column's type is most of a wide file's cost. A wrong hint means a careful second read.
         types = {name: pa.float64() for name, text in texts.items() if _DECIMALS.fullmatch(text)} | types
-    table = _read(body, layout, names, types, by_comma, quoted, on_ragged)
+    table = parse_pieces(pieces, partial(_read, layout, names, by_comma, quoted, on_ragged), types)
     table, words = _settle(table, layout, wanted, quoted, undecided)
-    sheet = Sheet(to_frame(table), "", decimal=decimal)
+    frame = by_columns(table.shape, lambda run: to_frame(table.select(range(run.start, run.stop))))
+    sheet = Sheet(frame, "", decimal=decimal)
 
     if layout.header_at:
         first = "header" if layout.has_header else "first row"
@@ -184,13 +191,13 @@ def _parse(body: pa.Buffer, layout: Layout, wanted: Wanted, quoted: bool, on_rag
 
 
 def _read(
-    body: pa.Buffer,
     layout: Layout,
     names: list[str],
-    types: dict[str, pa.DataType],
     by_comma: bool,
     quoted: bool,
     on_ragged: Any,
+    body: pa.Buffer,
+    types: Types,
 ) -> pa.Table:
     # A row must fit in a block, and wide rows are converted faster many at a time.
     in_one_go = on_ragged is not None or layout.width > _WIDE
@@ -209,7 +216,6 @@ def _read(
             decimal_point="," if by_comma else ".",
         ),
     )
-    check_shape(table.num_rows, table.num_columns)
     if pa.binary() in table.schema.types:
         raise pa.ArrowInvalid("not UTF-8")
     return table
@@ -220,17 +226,21 @@ def _settle(
 ) -> tuple[pa.Table, dict[str, list[str]]]:
     """Return the table with its text settled, and each text column's words that are not "missing" there."""
     columns, words = dict(zip(table.column_names, table.columns, strict=True)), {}
-    for name, column in columns.items():
-        if pa.types.is_null(kind := column.type):
-            columns[name] = column.cast(pa.float64())
-        elif pa.types.is_string(kind) or pa.types.is_large_string(kind):
-            if quoted:
-                _refuse_swallowed_rows(name, column, layout)
-            columns[name], found = settle_text(name, column, wanted)
-            if name in undecided and columns[name].type == kind:
-                columns[name] = settle_codes(name, columns[name], wanted)
-            if columns[name].type == kind:
-                words[name] = found
+    with Store() as store:
+        for name, column in columns.items():
+            if pa.types.is_null(kind := column.type):
+                columns[name] = column.cast(pa.float64())
+            elif pa.types.is_string(kind) or pa.types.is_large_string(kind):
+                if quoted:
+                    _refuse_swallowed_rows(name, column, layout)
+                columns[name], found = settle_text(name, column, wanted)
+                if name in undecided and columns[name].type == kind:
+                    columns[name] = settle_codes(name, columns[name], wanted)
+                if columns[name].type == kind:
+                    words[name] = found
+                release()
+            if columns[name] is not column and is_large(*table.shape):
+                columns[name] = store.arrow(columns[name])
     return pa.table(columns), words
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.data.names import names_entity
+from cvaudit.data.store import each_column
 from cvaudit.data.table import Array, folded, spread_rows
 from cvaudit.errors import InputError
 from cvaudit.readers.sheet import Sheet, Wanted
@@ -95,7 +96,7 @@ def _cell(text: str) -> _Cell | None:
 def read_numbers(sheet: Sheet, wanted: Wanted) -> None:
     found: dict[str, dict[str, Array]] = {}
     rows, kept = spread_rows(len(sheet.frame), 50), wanted.keys | wanted.as_text
-    for name, column in sheet.frame.items():
+    for name, column in each_column(sheet.frame):
         if (
             column.dtype.kind not in "OT"
             or isinstance(column.dtype, pd.CategoricalDtype)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import pandas as pd
 
+from cvaudit.data.store import each_column
 from cvaudit.options import MEDIA_SUFFIXES
 from cvaudit.readers.part_names import role
 
@@ -17,10 +18,11 @@ _GLANCE, _MOST_FOLDERS = 20, 200
 def path_columns(frame: pd.DataFrame) -> list[str]:
     """Return the columns whose values look like file names, images and sounds first."""
     found = {}
-    for name in frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]][:200]:
-        texts = _some(frame[name])
+    names = frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]][:200]
+    for name, column in each_column(frame[names]):
+        texts = _some(column)
         if 2 * len(set(texts)) > len(texts) and all(_ENDING.fullmatch(text) for text in texts):
-            found[name] = are_media(frame[name])
+            found[name] = are_media(column)
     return sorted(found, key=lambda name: (not found[name], "mask" in name.lower()))
 
 

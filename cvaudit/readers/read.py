@@ -1,10 +1,12 @@
 """Reads one table file, by its ending."""
 
+import errno
 import os
 from collections.abc import Callable
 
 from cvaudit import options
 from cvaudit.errors import InputError, describe, details
+from cvaudit.progress import progress
 from cvaudit.readers import typed
 from cvaudit.readers.folder import folder_sheet
 from cvaudit.readers.sheet import Sheet, Wanted
@@ -20,8 +22,9 @@ def read_table(path: str, wanted: Wanted) -> Sheet:
     try:
         if os.path.isdir(path) and not is_parquet_folder(path):
             return folder_sheet(path)
-        sheet = _reader(path)(path, wanted)
-        tidy(sheet, wanted)
+        with progress(f"Reading {path}"):
+            sheet = _reader(path)(path, wanted)
+            tidy(sheet, wanted)
     except InputError as error:
         raise InputError(f"Cannot read {path}. {error}", details(error)) from None
     except MemoryError:
@@ -29,6 +32,8 @@ def read_table(path: str, wanted: Wanted) -> Sheet:
     except PermissionError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # each format's library has errors of its own
+        if getattr(error, "errno", None) == errno.ENOSPC:
+            raise InputError(f"Cannot read {path}. There is no room to unpack it: set TMPDIR.") from error
         raise InputError(
             f"Cannot read {path}. It may be damaged or cut short ({describe(error)})."
         ) from error

@@ -8,6 +8,7 @@ import pandas as pd
 from cvaudit.data.dates import read_times
 from cvaudit.data.parts import Parts
 from cvaudit.data.spelling import PADDING, unpadded
+from cvaudit.data.store import each_column, stacked, take_rows
 from cvaudit.data.table import (
     DECODED,
     Array,
@@ -47,7 +48,7 @@ class Rows:
     def select(self, kept: Array, call: str) -> "Rows":
         """Return some of the rows. `call` is the method call that gives them."""
         numbers = np.flatnonzero(kept) if self.numbers is None else self.numbers[kept]
-        frame, parts = self.frame[kept].reset_index(drop=True), self.parts and self.parts.select(kept)
+        frame, parts = take_rows(self.frame, np.flatnonzero(kept)), self.parts and self.parts.select(kept)
         return replace(self, frame=frame, load=self.load + call, numbers=numbers, parts=parts)
 
     def part(self, position: int) -> "Rows":
@@ -108,7 +109,7 @@ def _add_test(rows: Rows, path: str, test: Sheet, dropped: tuple[str, ...]) -> N
     if rows.test is None:
         rows.test, rows.test_load = test.frame, test.load
     else:
-        rows.test = pd.concat([rows.test, test.frame], ignore_index=True)
+        rows.test = stacked([rows.test, test.frame], list(dict.fromkeys([*rows.test, *test.frame])))
         rows.test_load = f"pd.concat([{rows.test_load}, {test.load}])"
 
 
@@ -127,7 +128,7 @@ def _join_parts(rows: Rows, tables: list[tuple[str, Sheet]]) -> None:
     ):
         names = distinct_names(path for path, _ in tables)
     sizes, (codes, order) = [len(sheet.frame) for _, sheet in tables], pd.factorize(pd.Series(names))
-    rows.frame = pd.concat([sheet.frame for _, sheet in tables], ignore_index=True)[list(rows.frame)]
+    rows.frame = stacked([sheet.frame for _, sheet in tables], list(rows.frame))
     rows.load = f"pd.concat([{', '.join(sheet.load for _, sheet in tables)}], ignore_index=True)"
     codes = np.repeat(codes, sizes)
     rows.parts = Parts(list(order), codes, own_rows=pd.Series(codes).groupby(codes).cumcount().to_numpy())
@@ -152,8 +153,9 @@ def _find_parts(rows: Rows, options: TableOptions) -> None:
             rows.parts = Parts(order, np.r_[pd.Index(order).get_indexer(values), -1][codes], name, tidying)
             break
     if rows.parts and rows.targets and rows.test is None:
-        last = rows.part(len(rows.parts.names) - 1)
-        if last.frame[rows.targets[0]].isna().all():
+        position = len(rows.parts.names) - 1
+        if frame[rows.targets[0]][rows.parts.codes == position].isna().all():
+            last = rows.part(position)
             rows.test, rows.test_load = last.frame, last.load
 
 
@@ -206,7 +208,7 @@ def _read_together(paths: list[str], wanted: Wanted, date_order: str | None) -> 
         return sheets
     kinds: dict[str, set[str]] = {}
     for sheet in sheets:
-        for name, column in sheet.frame.items():
+        for name, column in each_column(sheet.frame):
             if column.count():
                 kinds.setdefault(folded(name), set()).add(
                     "O" if column.dtype.kind == "T" else column.dtype.kind
@@ -220,7 +222,7 @@ def _read_together(paths: list[str], wanted: Wanted, date_order: str | None) -> 
             n: names[folded(n)] for n in sheet.frame if n not in sheets[0].frame and folded(n) in names
         }:
             sheet.apply(sheet.frame.rename(columns=renamed), f".rename(columns={literal(renamed)})")
-        for name, column in sheet.frame.items():
+        for name, column in each_column(sheet.frame):
             is_text = column.dtype.kind in "OT"
             if is_text and holds_bytes(column):
                 sheet.convert({name: decoded(column)}, f"d[c]{DECODED}")

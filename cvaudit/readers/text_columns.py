@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvaudit.data.names import names_entity
+from cvaudit.data.store import each_column
 from cvaudit.data.table import folded
 from cvaudit.readers.numbers import DOTTED_THOUSANDS, TWO_COUNTS, YEAR_AND_PERIOD, are_codes
 from cvaudit.readers.sheet import Sheet, Wanted, conversion_call
@@ -114,7 +115,7 @@ def _loses_nothing(column: pa.ChunkedArray, is_key: bool) -> bool:
 def restore_missing(sheet: Sheet, kept: set[str], words: dict[str, list[str]]) -> None:
     """pandas has one list of missing words for all columns, so `load` marks them again in the others."""
     frame, found = sheet.frame, dict[str, list[str]]()
-    for name in frame.columns[frame.isna().any()]:
+    for name in [name for name, column in each_column(frame) if column.hasnans]:
         if missing := sorted(kept.difference(words.get(name, ()))):
             masked = f"d[c].mask(d[c].isin({missing}))"
             if frame[name].dtype.kind in "if":

@@ -2,10 +2,12 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from cvaudit.data.spelling import DIFFERENCES, is_text, respelled
-from cvaudit.data.table import Column, distinct_names, folded, literal
+from cvaudit.data.store import column_runs, take_rows
+from cvaudit.data.table import Array, Column, distinct_names, folded, literal
 from cvaudit.errors import InputError
 from cvaudit.readers.numbers import read_numbers
 from cvaudit.readers.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted
@@ -49,19 +51,20 @@ def _names(sheet: Sheet) -> None:
         sheet.apply(sheet.frame.set_axis(names, axis=1), f".pipe(lambda d: d.set_axis({spelled}, axis=1))")
 
 
-def _keep_rows(sheet: Sheet, frame: pd.DataFrame, call: str, remark: str) -> None:
-    sheet.apply(frame.reset_index(drop=True), f"{call}.reset_index(drop=True)", remark)
+def _keep_rows(sheet: Sheet, kept: Array, call: str, remark: str) -> None:
+    sheet.apply(take_rows(sheet.frame, np.flatnonzero(kept)), f"{call}.reset_index(drop=True)", remark)
 
 
 def _empty_rows(sheet: Sheet) -> None:
     frame = sheet.frame
     # Most tables have a full column among their first few, which spares a look at every cell.
-    if all(column.hasnans for _, column in frame.iloc[:, :5].items()) and (
-        empty := frame.isna().all(axis=1).sum()
-    ):
-        _keep_rows(
-            sheet, frame.dropna(how="all"), '.dropna(how="all")', f"Skipped {count(int(empty), 'empty row')}."
-        )
+    if not all(column.hasnans for _, column in frame.iloc[:, :5].items()):
+        return
+    empty = np.ones(len(frame), dtype=bool)
+    for run in column_runs(*frame.shape):
+        empty &= frame.iloc[:, run].isna().all(axis=1).to_numpy()
+    if empty.any():
+        _keep_rows(sheet, ~empty, '.dropna(how="all")', f"Skipped {count(int(empty.sum()), 'empty row')}.")
 
 
 def _unnamed_columns(sheet: Sheet, wanted: Wanted) -> None:
@@ -74,7 +77,9 @@ def _unnamed_columns(sheet: Sheet, wanted: Wanted) -> None:
             dropped.append(name)
         elif set(frame.columns[: frame.columns.get_loc(name)]) <= set(unnamed):
             counts_rows = (
-                frame[name].dtype.kind in "iuf" and (frame[name] % 1 == 0).all() and frame[name].is_unique
+                frame[name].dtype.kind in "iuf"
+                and (frame[name] % 1 == 0).all()
+                and pd.Index(frame[name]).is_unique
             )
             (dropped if counts_rows else sheet.index_columns).append(name)
             sheet.say("The unnamed first column was taken for row labels, not for a feature.")
@@ -90,7 +95,7 @@ def _repeated_headers(sheet: Sheet, texts: list[str]) -> bool:
     if not (repeats := frame.iloc[:, :2].eq(list(frame.columns[:2])).all(axis=1)).any():
         return False
     call = ".loc[lambda d: ~d.iloc[:, :2].eq(list(d.columns[:2])).all(axis=1)]"
-    _keep_rows(sheet, frame[~repeats], call, f"Skipped {count(int(repeats.sum()), 'repeat')} of the header.")
+    _keep_rows(sheet, ~repeats, call, f"Skipped {count(int(repeats.sum()), 'repeat')} of the header.")
     return True
 
 
@@ -120,7 +125,10 @@ def _units_row(sheet: Sheet, texts: list[str]) -> bool:
     ):
         return False
     _keep_rows(
-        sheet, frame.iloc[1:], ".iloc[1:]", "The row below the header was left out: it holds units or notes."
+        sheet,
+        np.arange(len(frame)) > 0,
+        ".iloc[1:]",
+        "The row below the header was left out: it holds units or notes.",
     )
     return True
 

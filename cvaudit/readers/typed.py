@@ -3,12 +3,14 @@
 import io
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cvaudit.data.store import by_columns
 from cvaudit.errors import InputError
 from cvaudit.readers.content import Content, decode, read_content
 from cvaudit.readers.limits import ALWAYS_READ_JSON_CELLS, check_filled, check_shape
@@ -16,6 +18,8 @@ from cvaudit.readers.sheet import EXACT_IN_A_FLOAT, Sheet, Wanted, pandas_call, 
 
 _KEY = re.compile(rb'"([^"\n]*+)(?<!\\)"\s*:')
 _BLOCK, _SAMPLED_BLOCKS = 1 << 16, 32
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+Reader = Callable[[list[str] | None], pa.Table]  # gives at least these columns, or all
 
 
 def read_parquet(path: str, wanted: Wanted) -> Sheet:
@@ -25,23 +29,18 @@ def read_parquet(path: str, wanted: Wanted) -> Sheet:
         parts = dataset.dataset(path, format="parquet", partitioning="hive")
         if not parts.files:
             raise InputError("The folder holds no Parquet files.")
-        check_shape(parts.count_rows(), len(parts.schema))
-        table = parts.to_table()
-    else:
-        from pyarrow.parquet import ParquetFile
+        return _sheet(parts.to_table, parts.schema, parts.count_rows(), "read_parquet", path, {})
+    from pyarrow.parquet import ParquetFile
 
-        with ParquetFile(path) as file:
-            check_shape(file.metadata.num_rows, len(file.schema_arrow))
-            table = file.read(use_pandas_metadata=True)
-    return _sheet(table, "read_parquet", path, {})
+    with ParquetFile(path) as file:
+        return _sheet(file.read, file.schema_arrow, file.metadata.num_rows, "read_parquet", path, {})
 
 
 def read_feather(path: str, wanted: Wanted) -> Sheet:
     from pyarrow import dataset
 
     file = dataset.dataset(path, format="feather")
-    check_shape(file.count_rows(), len(file.schema))
-    return _sheet(file.to_table(), "read_feather", path, {})
+    return _sheet(file.to_table, file.schema, file.count_rows(), "read_feather", path, {})
 
 
 def check_stored_shape(path: str, file_format: str) -> None:
@@ -68,12 +67,11 @@ def read_json(path: str, wanted: Wanted) -> Sheet:
         check_shape(*frame.shape)
         marked = "utf-8-sig" if encoding == "utf-8" else encoding
         return Sheet(frame, pandas_call("read_json", path, arguments | {"encoding": marked}), decimal="point")
-    check_shape(table.num_rows, table.num_columns)
     if _has_long_ids(table) or content.find(b"\n") < 0:  # pandas' own parser needs line feeds
         arguments = {"lines": True, "engine": "pyarrow"}
     elif content[:3] == b"\xef\xbb\xbf":
         arguments["encoding"] = "utf-8-sig"
-    return _sheet(table, "read_json", path, arguments)
+    return _sheet(lambda _: table, table.schema, table.num_rows, "read_json", path, arguments)
 
 
 def _check_keys(content: Content) -> None:
@@ -107,12 +105,31 @@ def _has_long_ids(table: pa.Table) -> bool:
     return any(max(abs(v or 0) for v in pc.min_max(c).as_py().values()) >= EXACT_IN_A_FLOAT for c in gappy)
 
 
-def _sheet(table: pa.Table, reader: str, path: str, arguments: dict[str, Any]) -> Sheet:
-    if _has_long_ids(table):
-        frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}.get)
+def _frame(read: Reader, schema: pa.Schema, rows: int, nullable: bool = False) -> tuple[pd.DataFrame, bool]:
+    """Return the table, and whether long ids made its whole numbers nullable."""
+    index = [name for name in (schema.pandas_metadata or {}).get("index_columns", ()) if name in schema.names]
+    names, long_ids = [name for name in schema.names if name not in index], []
+
+    def convert(run: slice) -> pd.DataFrame:
+        if names[run] == names:
+            table = read(None)
+        else:
+            table = read(chosen := names[run] + index * (not run.start)).select(chosen)
+        long_ids.append(nullable or _has_long_ids(table))
+        return table.to_pandas(types_mapper=_NULLABLE.get) if long_ids[-1] else to_frame(table)
+
+    # Columns that share a name cannot be asked for one by one.
+    frame = by_columns((rows if len(set(names)) == len(names) else 0, len(names)), convert)
+    return (frame, long_ids[0]) if len(set(long_ids)) == 1 else _frame(read, schema, rows, nullable=True)
+
+
+def _sheet(
+    read: Reader, schema: pa.Schema, rows: int, reader: str, path: str, arguments: dict[str, Any]
+) -> Sheet:
+    check_shape(rows, len(schema))
+    frame, is_nullable = _frame(read, schema, rows)
+    if is_nullable:
         arguments["dtype_backend"] = "numpy_nullable"
-    else:
-        frame = to_frame(table)
     sheet = Sheet(frame, pandas_call(reader, path, arguments), decimal="point", typed=reader != "read_json")
     index = frame.index
     if any(name is not None and name not in frame for name in index.names) or index.dtype.kind not in "iu":

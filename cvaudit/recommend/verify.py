@@ -8,6 +8,7 @@ import numpy as np
 
 from cvaudit.checks.engine import run_checks
 from cvaudit.data import Facts
+from cvaudit.data.store import release
 from cvaudit.estimators.folds import take_folds, undisturbed
 from cvaudit.estimators.inner import routing_is_on
 from cvaudit.knowledge.pages import Rules
@@ -68,6 +69,7 @@ def alarming_rules(outcome: Outcome) -> list[str]:
 def verify(facts: Facts, candidate: Candidate, rules: Rules) -> Advice | None:
     """Return None when the candidate cannot split these rows."""
     data = facts.data
+    release()
     try:
         with undisturbed():
             cv, groups = candidate.run(np.empty((data.rows, 0)), data.y)
@@ -76,4 +78,6 @@ def verify(facts: Facts, candidate: Candidate, rules: Rules) -> Advice | None:
     trial = replace(facts, folds=replace(take_folds(data, cv, groups), name=candidate.name))
     if not trial.folds.taken or len(trial.folds.usable) < len(trial.folds.taken):
         return None
+    if isinstance(cv, list) and not trial.folds.is_sample:  # so that the positions are held only once
+        cv[:] = [(fold.train, fold.test) for fold in trial.folds.taken]
     return judged(trial, run_checks("data", trial, data.path, rules), candidate.code, candidate.reason)

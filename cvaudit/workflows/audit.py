@@ -13,6 +13,7 @@ from cvaudit.infer.discover import discover
 from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Cost, Measuring
 from cvaudit.model import Audit, Finding, Location, Statement
+from cvaudit.progress import progress
 from cvaudit.recommend.nested import nest
 from cvaudit.recommend.paste import with_paste
 from cvaudit.recommend.search import recommend
@@ -28,14 +29,24 @@ def audit_facts(
     draws: bool = True,
 ) -> Audit:
     """No model is fitted unless `measuring` is given. `at` is the splitting call, where there is one."""
-    facts = replace(facts, structure=discover(facts.data))
+    with progress(f"Auditing {facts.data.path}"):
+        return _audit(facts, rules, measuring, at, draws)
+
+
+def _audit(
+    facts: Facts, rules: Rules, measuring: Measuring | None, at: Location | None, draws: bool
+) -> Audit:
+    with progress("looking for groups, copies and time"):
+        facts = replace(facts, structure=discover(facts.data))
     if facts.scoring is None and (own := default_scoring(facts.estimator)) not in ("accuracy", "r2"):
         facts = replace(facts, scoring=own) if isinstance(own, str) else facts  # a search scores its own way
     if lacks_a_split := facts.folds.assumed and facts.data.origin == "table" and at is None:
         facts = replace(facts, folds=_random_folds(facts))
     data, folds = facts.data, facts.folds
-    outcome = run_checks("data", facts, data.path, rules)
-    advice = nest(recommend(facts, outcome, rules, is_chosen=not lacks_a_split), rules)
+    with progress("checking the folds"):
+        outcome = run_checks("data", facts, data.path, rules)
+    with progress("verifying the advice"):
+        advice = nest(recommend(facts, outcome, rules, is_chosen=not lacks_a_split), rules)
     outcome = without_a_split(outcome) if lacks_a_split else outcome
     outcome = replace(outcome, findings=advice.agreeing(outcome.findings))
     better = advice.facts if advice.facts and advice.facts.folds.usable else None

@@ -10,6 +10,7 @@ from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
 from cvaudit.model import Audit, NotApplicable, Problem
 from cvaudit.options import TableOptions
+from cvaudit.progress import progress
 from cvaudit.readers.rows import Rows, read_rows
 from cvaudit.report import Report
 from cvaudit.workflows.startup import lasting_imports
@@ -28,7 +29,8 @@ def audit_table(options: TableOptions, rules: Rules) -> Report:
         rows = reading.result()
         # Folds that are given beside a split into parts are folds of its training part.
         has_both = rows.parts and (options.cv or (options.folds and not rows.parts.column))
-        facts = facts_from_table(options, rows.training() if has_both else rows)
+        with progress(f"Splitting {options.data}"):
+            facts = facts_from_table(options, rows.training() if has_both else rows)
         report = Report(audits=[audit := audit_facts(facts, rules, measuring)])
         if has_both:
             report.audits.append(
@@ -36,7 +38,8 @@ def audit_table(options: TableOptions, rules: Rules) -> Report:
             )
         if options.write_folds:
             try:
-                write_folds(options.write_folds, facts.data, audit.recommendation)
+                with progress(f"Writing {options.write_folds}"):
+                    write_folds(options.write_folds, facts.data, audit.recommendation)
             except InputError as error:
                 report.problems.append(Problem(options.data, describe(error)))
     return report

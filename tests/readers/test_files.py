@@ -159,6 +159,14 @@ def test_same_audit_as_the_clean_copy(cli, name):
     assert keeps_whole(folds, CLEAN.patient) and goes_forward(folds, CLEAN.visit, pd.Timedelta("3D"))
 
 
+@pytest.mark.parametrize("name", FILES)
+def test_same_report_with_little_memory(cli, little_memory, name):
+    save(name, FILES[name])
+    expected = audit(cli, name, *OPTIONS).json
+    little_memory()
+    assert audit(cli, name, *OPTIONS).json == expected
+
+
 def test_the_sheet_is_named_and_can_be_chosen(cli):
     workbook("book.xlsx")
     assert "Read the sheet 'Visits'" in cli("check", "book.xlsx", *OPTIONS, "-v").out

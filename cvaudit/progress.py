@@ -26,13 +26,15 @@ _tasks: list[Task] = []
 
 
 @contextmanager
-def progress(label: str, total: int = 0) -> Iterator[Task]:
-    """Show this task while the block runs. Add to its `done`, or change its `label`. Tasks may nest."""
+def progress(label: str, total: int = 0, at_once: bool = False) -> Iterator[Task]:
+    """Show this task while the block runs. Add to its `done` as it goes. Tasks may nest."""
     task, ended, drawer = Task(label, total), threading.Event(), None
     _tasks.append(task)
     if _tasks[0] is task and sys.stderr and sys.stderr.isatty():
         # A thread keeps the seconds going during one long call.
-        drawer = threading.Thread(target=_draw, args=(sys.stderr, ended), daemon=True)
+        drawer = threading.Thread(
+            target=_draw, args=(sys.stderr, ended, 0 if at_once else QUIET_SECONDS), daemon=True
+        )
         drawer.start()
     try:
         yield task
@@ -43,9 +45,9 @@ def progress(label: str, total: int = 0) -> Iterator[Task]:
         _tasks.remove(task)
 
 
-def _draw(stream: TextIO, ended: threading.Event) -> None:
+def _draw(stream: TextIO, ended: threading.Event, quiet: float) -> None:
     start, line = time.monotonic(), ""
-    while not ended.wait(_REDRAW_SECONDS if line else QUIET_SECONDS):
+    while not ended.wait(_REDRAW_SECONDS if line else quiet):
         line = f"{': '.join(map(str, _tasks))} ({time.monotonic() - start:.0f} s)"
         shown = "".join(filter(str.isprintable, line))[1 - shutil.get_terminal_size().columns :]
         print(f"\r{shown}\x1b[K\r", end="", file=stream, flush=True)

@@ -100,7 +100,7 @@ class Fitter:
 
     def expect(self, fits: int) -> None:
         """Show the progress of this many more fits."""
-        self._progress = self._shown.enter_context(progress("measuring", fits))
+        self._progress = self._shown.enter_context(progress("fitting", fits))
 
     def run(self, *schemes: Scheme) -> None:
         """Fit the schemes a fold of each in turn, so that all have some scores if time runs out."""

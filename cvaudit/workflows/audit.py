@@ -17,6 +17,7 @@ from cvaudit.progress import progress
 from cvaudit.recommend.nested import nest
 from cvaudit.recommend.paste import with_paste
 from cvaudit.recommend.search import recommend
+from cvaudit.recommend.verify import Advice
 from cvaudit.report.pictures import draw
 from cvaudit.words import count, listing
 
@@ -30,12 +31,16 @@ def audit_facts(
 ) -> Audit:
     """No model is fitted unless `measuring` is given. `at` is the splitting call, where there is one."""
     with progress(f"Auditing {facts.data.path}"):
-        return _audit(facts, rules, measuring, at, draws)
+        audit, facts, advice = _audit(facts, rules, at, draws)
+    if measuring:
+        from cvaudit.measure.measurement import measured
+
+        with progress(f"Measuring {facts.data.path}", at_once=True):
+            audit = measured(audit, facts, advice, rules, measuring)
+    return with_paste(audit, facts)
 
 
-def _audit(
-    facts: Facts, rules: Rules, measuring: Measuring | None, at: Location | None, draws: bool
-) -> Audit:
+def _audit(facts: Facts, rules: Rules, at: Location | None, draws: bool) -> tuple[Audit, Facts, Advice]:
     with progress("looking for groups, copies and time"):
         facts = replace(facts, structure=discover(facts.data))
     if facts.scoring is None and (own := default_scoring(facts.estimator)) not in ("accuracy", "r2"):
@@ -74,11 +79,7 @@ def _audit(
         cost=Cost(better.folds.total * fits_per_fold(better)) if better else None,
         pictures=draw(facts, advice.facts, outcome.findings) if draws else None,
     )
-    if measuring:
-        from cvaudit.measure.measurement import measured
-
-        audit = measured(audit, facts, advice, rules, measuring)
-    return with_paste(audit, facts)
+    return audit, facts, advice
 
 
 def _random_folds(facts: Facts) -> Folds:

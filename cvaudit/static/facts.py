@@ -285,6 +285,7 @@ class CodeFacts:
         self.saved: list[Saved] = []
         self.readers: set[str] = set()  # the calls that read them
         self.reads: set[str] = set()  # paths that are read, and that nothing in sight saves
+        self.own_reads: set[str] = set()  # those of them that the script's own statements lead to
         self.links: list[tuple[Site, Site]] = []  # where a file is saved, and where it is read
         self.followed: set[tuple[str, int, int]] = set()  # imported functions: path, first and last line
         self.run: set[tuple[str, int, int]] = set()  # the functions that the script's own statements call

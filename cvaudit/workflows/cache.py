@@ -36,13 +36,13 @@ T = TypeVar("T")
 class Cache:
     """`settings` are all that a result depends on, besides its own subject and the project's files."""
 
-    def __init__(self, project: Project, settings: object, is_on: bool) -> None:
+    def __init__(self, project: Project, settings: object) -> None:
         self._project, self._settings = project, settings
         self._folder = os.path.join(project.root, FOLDER)
-        self._is_on = is_on and not os.path.islink(self._folder)
+        project.is_cached = True
 
     def keeping(self, subject: object, compute: Callable[[], T]) -> T:
-        if not self._is_on:
+        if os.path.islink(self._folder):
             return compute()
         key = ascii((subject, self._settings, os.getcwd(), self._project.root, _installation()))
         name = hashlib.sha256(key.encode()).hexdigest()

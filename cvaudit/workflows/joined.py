@@ -1,7 +1,7 @@
 """Audits the tables that scripts read, and joins the findings with the linter's."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,6 @@ from cvaudit.plan.steps import MISSING, Plan, Step
 from cvaudit.report import Report
 from cvaudit.static.source.project import Project
 from cvaudit.static.source.reader import Source
-from cvaudit.workflows.cache import Cache
 from cvaudit.workflows.linking import Results
 from cvaudit.workflows.startup import lasting_imports, one_blas_thread
 
@@ -115,7 +114,7 @@ def with_data(
     files: list[str],
     rules: Rules,
     data: DataOptions,
-    cache: Cache,
+    keep: Callable[..., Any],
 ) -> tuple[Report, list[str]]:
     """Also return the named tables that stood for a script's own."""
     follower, wanted = _Follower(project, rules, data), set(files)
@@ -128,7 +127,7 @@ def with_data(
         steps = [finding for finding in linted.outcome.findings if finding.subject.kind == "step"]
         if linted.reads_a_table:
             subject = path, linted.held_out, [(finding.severity, finding.locations) for finding in steps]
-            found, missed, problems, tables = cache.keeping(
+            found, missed, problems, tables = keep(
                 subject, partial(follower.follow, path, linted.held_out, steps)
             )
         elif linted.held_out:

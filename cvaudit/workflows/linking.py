@@ -28,6 +28,7 @@ class Linted(NamedTuple):
     saves: frozenset[str] = frozenset()
     submits: frozenset[str] = frozenset()  # those of its saved files that hold predictions
     run: frozenset[tuple[str, int, int]] = frozenset()
+    reads_for_others: frozenset[str] = frozenset()  # only in functions that it never calls itself
     held_out: Location | None = None  # the first place where it holds rows out
     reads_a_table: bool = False  # in a way that a plan can follow, and may split it
 
@@ -75,9 +76,13 @@ def chains(results: Results) -> Iterator[list[str]]:
         for saved in sorted(linted.saves):
             saves.setdefault(plain_name(saved), []).append((saved, path))
     savers: dict[str, list[str]] = {}
+    called = _judged_elsewhere(results)
 
     def before(path: str, chain: list[str], pending: set[str]) -> None:
-        for read in sorted(results[path].reads):
+        # A module's callers make those reads too, and with the real paths.
+        for read in sorted(
+            results[path].reads - results[path].reads_for_others if called[path] else results[path].reads
+        ):
             if read not in savers:
                 names = [plain_name(read), None] if plain_name(read) else list(saves)
                 candidates = (pair for name in names for pair in saves.get(name, ()))

@@ -10,6 +10,7 @@ from cvaudit.knowledge.pages import Rules
 from cvaudit.model import Finding, NotChecked, Outcome, Statement
 from cvaudit.static.analysis import analyse
 from cvaudit.static.facts import CodeFacts
+from cvaudit.static.roles import names_settings
 from cvaudit.static.source.comments import Dismissals
 from cvaudit.static.source.project import Project, root_of
 from cvaudit.static.source.reader import Source
@@ -56,14 +57,23 @@ def lint(project: Project, scripts: list[Source], rules: Rules) -> Linted:
         frozenset(facts.followed),
         frozenset([*facts.reads, *[SOME_NETWORK] * (facts.loads_weights and not is_trained)]),
         frozenset(
-            [*(each.pattern for each in facts.saved), *[SOME_NETWORK] * (is_trained and bool(facts.choices))]
+            [
+                *(each.pattern for each in facts.saved if not _are_settings(each.pattern)),
+                *[SOME_NETWORK] * (is_trained and bool(facts.choices)),
+            ]
         ),
         frozenset(each.pattern for each in facts.saved if each.is_submission),
         frozenset(facts.run),
+        frozenset(facts.reads - facts.own_reads),
         held_out,
         bool(held_out or any(".fit(" in cell.text for cell in source.cells))
         and not facts.readers.isdisjoint(library.TABLE_READERS),
     )
+
+
+def _are_settings(path: str) -> bool:
+    """Many scripts save and load their settings under one name, which ties none of their rows together."""
+    return path.endswith((".json", ".yaml", ".yml")) and names_settings(path.rpartition("/")[2])
 
 
 def _with_path(facts: CodeFacts, finding: Finding) -> Finding:

@@ -1,8 +1,8 @@
 """Checks scripts and notebooks without running them, together with the tables that they read."""
 
 import os
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import NotChecked, Problem
@@ -11,7 +11,9 @@ from cvaudit.report import Report
 from cvaudit.static.source.files import Patterns, walk
 from cvaudit.static.source.project import Project, root_of
 from cvaudit.words import count
-from cvaudit.workflows.cache import Cache
+from cvaudit.workflows.startup import lasting_imports
+
+Keep = Callable[[object, Callable[[], Any]], Any]  # gives a subject's result, which it computes if need be
 
 
 class Checked(NamedTuple):
@@ -46,13 +48,18 @@ def check_paths(
     if not files:
         return Checked(report, [])
     project = _project(files)
-    # Pictures and measurements are not kept.
-    cache = Cache(project, (rules, data), is_on=uses_cache and not (data and (data.draws or data.measure)))
-    checked, tables = cache.keeping(
-        (files, named), lambda: _check(project, list(files), named, rules, data, cache)
-    )
+    keep: Keep = _afresh
+    if uses_cache and not (data and (data.draws or data.measure)):  # pictures and measurements are not kept
+        from cvaudit.workflows.cache import Cache
+
+        keep = Cache(project, (rules, data)).keeping
+    checked, tables = keep((files, named), lambda: _check(project, list(files), named, rules, data, keep))
     report.extend(checked)
     return Checked(report, tables)
+
+
+def _afresh(subject: object, compute: Callable[[], Any]) -> Any:
+    return compute()
 
 
 def _project(files: dict[str, str]) -> Project:
@@ -65,11 +72,12 @@ def _project(files: dict[str, str]) -> Project:
 
 
 def _check(
-    project: Project, files: list[str], named: list[str], rules: Rules, data: DataOptions | None, cache: Cache
+    project: Project, files: list[str], named: list[str], rules: Rules, data: DataOptions | None, keep: Keep
 ) -> tuple[Report, list[str]]:
-    from cvaudit.checks.engine import out_of_reach
-    from cvaudit.workflows.linking import once_each
-    from cvaudit.workflows.scripts import lint_scripts
+    with lasting_imports():
+        from cvaudit.checks.engine import out_of_reach
+        from cvaudit.workflows.linking import once_each
+        from cvaudit.workflows.scripts import lint_scripts
 
     report = Report()
     results = lint_scripts(project, files, named, rules, report.problems)
@@ -80,4 +88,4 @@ def _check(
         return report, []
     from cvaudit.workflows.joined import with_data
 
-    return with_data(report, project, results, files, rules, data, cache)
+    return with_data(report, project, results, files, rules, data, keep)

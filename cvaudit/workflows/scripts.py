@@ -2,7 +2,10 @@
 
 import gc
 import os
-from functools import partial
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from cvaudit.errors import InputError, describe
 from cvaudit.knowledge.pages import Rules
@@ -11,65 +14,93 @@ from cvaudit.static.source.project import Answers, Project
 from cvaudit.workflows.linking import Linted, Results, callers, chains, neighbours, with_chain
 from cvaudit.workflows.lint import lint
 
-_FILES_WORTH_A_PROCESS = 40
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_WORTH_PROCESSES = 0.15  # seconds of work that is left
 _MOST_RELATED = 40  # files that are read for the sake of those that were named
+
+Job = list[str]  # scripts that run one after another
 
 
 def lint_scripts(
     project: Project, files: list[str], named: list[str], rules: Rules, problems: list[Problem]
 ) -> Results:
-    results = Results()
-    for path, result in zip(files, _lint_all(project, [[path] for path in files], rules), strict=True):
-        if isinstance(result, Problem):
-            problems.append(result)
-        else:
-            results[path] = result
-    related = [path for path in named if path in results]
-    for path in list(related):
-        related += [each for each in callers(project, path) if each not in related]
-    for path in related:  # the list grows
-        if path not in results and isinstance(result := _lint_chain(project, [path], rules), Linted):
-            results[path] = result
-        if path in results and len(related) < len(named) + _MOST_RELATED:
-            related += [each for each in neighbours(project, results[path]) if each not in related]
-    alone, joined = dict(results), list(chains(results))
-    for chain, result in zip(joined, _lint_all(project, joined, rules), strict=True):
-        if isinstance(result, Linted):
-            with_chain(results, alone, chain, result.outcome)
+    with _Linter(project, rules) as linter:
+        results = Results()
+        for path, result in zip(files, linter.lint([[path] for path in files]), strict=True):
+            if isinstance(result, Problem):
+                problems.append(result)
+            else:
+                results[path] = result
+        related = [path for path in named if path in results]
+        for path in list(related):
+            related += [each for each in callers(project, path) if each not in related]
+        for path in related:  # the list grows
+            if path not in results and isinstance(result := next(linter.lint([[path]])), Linted):
+                results[path] = result
+            if path in results and len(related) < len(named) + _MOST_RELATED:
+                related += [each for each in neighbours(project, results[path]) if each not in related]
+        alone, joined = dict(results), list(chains(results))
+        for chain, result in zip(joined, linter.lint(joined), strict=True):
+            if isinstance(result, Linted):
+                with_chain(results, alone, chain, result.outcome)
     return results
 
 
-def _lint_all(project: Project, scripts: list[list[str]], rules: Rules) -> list[Linted | Problem]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, len(scripts) // _FILES_WORTH_A_PROCESS, 16)
-    if workers < 2:
-        return _lint_batch(project, rules, scripts)[0]
-    from concurrent.futures import ProcessPoolExecutor
+class _Linter(ExitStack):
+    """Works in this process until the pace shows that more processes would pay."""
 
-    size = min(len(scripts) // (workers * 8), 100)
-    batches = [scripts[start : start + size] for start in range(0, len(scripts), size)]
-    with ProcessPoolExecutor(workers) as pool:
-        done = list(pool.map(partial(_lint_batch, project, rules), batches))
-    for _, answers in done:
-        for noted in project.noted:
-            noted |= answers
-    return [result for results, _ in done for result in results]
+    def __init__(self, project: Project, rules: Rules) -> None:
+        super().__init__()
+        self._project, self._rules = project, rules
+        self._pool: Executor | None = None
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._workers = min(cores, 16)
+        self.callback(gc.set_threshold, *gc.get_threshold())
+        _collect_seldom()
+
+    def lint(self, jobs: list[Job]) -> Iterator[Linted | Problem]:
+        start, done = time.monotonic(), 0
+        while done < len(jobs) and not (self._pool and len(jobs) - done > 1):
+            yield _lint(self._project, self._rules, jobs[done])
+            done, spent = done + 1, time.monotonic() - start
+            is_slow = min(spent * 4, spent / done * (len(jobs) - done)) > _WORTH_PROCESSES
+            if is_slow and self._workers > 1 and not self._pool:
+                from concurrent.futures import ProcessPoolExecutor
+
+                pool = ProcessPoolExecutor(
+                    self._workers, initializer=_begin, initargs=(self._project, self._rules)
+                )
+                self._pool = self.enter_context(pool)
+        size = 1 + (len(jobs) - done) // (self._workers * 16)
+        for result, answers in self._pool.map(_lint_apart, jobs[done:], chunksize=size) if self._pool else ():
+            for noted in self._project.noted:
+                noted |= answers
+            yield result
 
 
-def _lint_batch(
-    project: Project, rules: Rules, scripts: list[list[str]]
-) -> tuple[list[Linted | Problem], Answers]:
-    # Syntax trees are many small objects, which the collector would otherwise go through again and again.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
+def _collect_seldom() -> None:
+    """Syntax trees are many small objects, which the collector would otherwise go through again and again."""
+    gc.set_threshold(1_000_000)
+
+
+_worker: list[tuple[Project, Rules]] = []  # in a process of the pool, whose project keeps what it has parsed
+
+
+def _begin(project: Project, rules: Rules) -> None:
+    _collect_seldom()
+    _worker.append((project, rules))
+
+
+def _lint_apart(job: Job) -> tuple[Linted | Problem, Answers]:
+    project, rules = _worker[0]
+    with project.noting_answers() as answers:
+        return _lint(project, rules, job), answers if project.is_cached else {}
+
+
+def _lint(project: Project, rules: Rules, job: Job) -> Linted | Problem:
     try:
-        return [_lint_chain(project, chain, rules) for chain in scripts], project.answers
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-def _lint_chain(project: Project, paths: list[str], rules: Rules) -> Linted | Problem:
-    try:
-        return lint(project, [project.script(path) for path in paths], rules)
+        return lint(project, [project.script(path) for path in job], rules)
     except InputError as error:
-        return Problem(project.shown(paths[-1]), describe(error))
+        return Problem(project.shown(job[-1]), describe(error))

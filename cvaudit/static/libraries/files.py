@@ -57,6 +57,8 @@ def _saved_under(call: Call, words: Words) -> Value | None:
             facts.links.append((saved.site, call.site))
             return saved.value.like() if isinstance(saved.value, Data) else copy(saved.value)
     facts.reads.add(pattern)
+    if not call.flow.runs_unseen:
+        facts.own_reads.add(pattern)
     return None
 
 

@@ -1,6 +1,5 @@
 """The files around a script: which of them an import or a path names. Nothing outside the root is read."""
 
-import hashlib
 import os
 import re
 import sys
@@ -85,13 +84,14 @@ class Project:
         self._names = names or {}
         self.root, self._shows_absolute_paths = root, shows_absolute_paths
         self._sources: dict[str, Source] = {}
+        self.is_cached = False  # so that the content of each file that is read must be noted
         self.answers: Answers = {}
         self.noted: list[Answers] = []
         self._scans: dict[str, tuple[bool, list[str]]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process is not sent what this one has read and parsed."""
-        return Project, (self.root, self._shows_absolute_paths, self._names)
+        return Project, (self.root, self._shows_absolute_paths, self._names), {"is_cached": self.is_cached}
 
     @contextmanager
     def noting_answers(self) -> Iterator[Answers]:
@@ -118,6 +118,10 @@ class Project:
 
     @_question
     def digest(self, path: str) -> str:
+        if not self.is_cached:
+            return ""
+        import hashlib
+
         with suppress(OSError, ValueError):
             if os.path.isfile(path) and os.path.getsize(path) <= MOST_NOTEBOOK:
                 with open(path, "rb") as file:
@@ -236,8 +240,8 @@ class Project:
 
     def _scan(self, path: str) -> tuple[bool, list[str]]:
         """Return whether a file uses a library of models, and which files it imports, without parsing."""
+        self.digest(path)
         if path not in self._scans:
-            self.digest(path)
             try:
                 if is_notebook(path):
                     text = "\n".join(cell.text for cell in self.source(path).cells)

@@ -301,3 +301,16 @@ class Audit(Outcome):
         advice = self.recommendation
         first, *others = (change(each) if each.code else each for each in (advice, *advice.alternatives))
         return replace(self, recommendation=replace(first, alternatives=others))
+
+
+@dataclass
+class Followed:
+    """What came of following one script to its tables."""
+
+    audits: list[Audit] = field(default_factory=list)
+    gaps: list[tuple[NotChecked, Location]] = field(default_factory=list)  # each with the split that it hides
+    problems: list[Problem] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)  # the files that the audits read
+
+    def leave(self, reason: str, place: Location, split: Location) -> None:
+        self.gaps.append((NotChecked(reason, path=place.path, needs="data", location=place), split))

@@ -1,8 +1,12 @@
 """What a table audit is asked to do. The command line and the configuration both fill this in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+Keep = Callable[
+    [object, Callable[[], Any]], Any
+]  # gives a subject's result: from a cache, or by the function
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|", ".txt": ",", ".dat": ","}  # for writing
 DELIMITED_SUFFIXES = tuple(SEPARATORS)
 CODE_SUFFIXES = (".py", ".pyw", ".ipy", ".ipynb")

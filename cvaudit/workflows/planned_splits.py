@@ -14,7 +14,7 @@ from cvaudit.errors import InputError
 from cvaudit.knowledge import pages
 from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
-from cvaudit.model import Audit, Finding, Location, NotChecked, Problem, Statement
+from cvaudit.model import Audit, Finding, Followed, Location, NotChecked, Problem, Statement
 from cvaudit.options import DataOptions
 from cvaudit.plan.steps import Plan, Step
 from cvaudit.recommend.script import in_script
@@ -29,7 +29,6 @@ from cvaudit.static.source.reader import Source
 from cvaudit.workflows.audit import audit_facts
 
 _MOST_AT_A_LINE, _MOST_IN_A_SCRIPT = 3, 20
-Gaps = list[tuple[NotChecked, Location]]  # each with the split that it keeps from being audited
 
 
 class PlanAuditor:
@@ -49,50 +48,39 @@ class PlanAuditor:
     def forget_the_script(self) -> None:
         self._carrier.forget_steps()
 
-    def audit(self, plan: Plan, in_code: list[Finding]) -> tuple[list[Audit], Gaps, list[Problem]]:
-        everything = Uses(plan, self._carrier).held_out()
+    def audit(self, plan: Plan, in_code: list[Finding]) -> Followed:
+        everything, followed = Uses(plan, self._carrier).held_out(), Followed()
         audits: dict[Hashable, tuple[Held, Audit]] = {}
-        gaps: Gaps = []
         turns, missing = Counter[Location](), []
-        for held in everything:
-            at = self._locate(
-                held.site, SEARCHED_HERE if held.split and held.split.call == "fit" else SPLIT_HERE
-            )
+        for position, held in enumerate(everything):
+            is_search = held.split is not None and held.split.call == "fit"
+            at = self._locate(held.site, SEARCHED_HERE if is_search else SPLIT_HERE)
             turns[at] += 1
             if turns[at] > _MOST_AT_A_LINE or any(_repeats_a_fault(held, *each) for each in audits.values()):
                 continue
+            if len(audits) >= _MOST_IN_A_SCRIPT:
+                followed.leave(f"Only a script's first {_MOST_IN_A_SCRIPT} splits are audited.", at, at)
+                continue
             try:
-                if len(audits) >= _MOST_IN_A_SCRIPT:
-                    raise Failure(
-                        held.site, why=f"Only a script's first {_MOST_IN_A_SCRIPT} splits are audited."
-                    )
-                setup = set_up(
-                    held, self._carrier, self._data.declared, _why_no_estimate(held, everything), self._locate
-                )
+                no_estimate = _why_no_estimate(held, everything)
+                setup = set_up(held, self._carrier, self._data.declared, no_estimate, self._locate)
                 missing.append(setup.missing)
                 if (key := _gist(setup)) in audits:
                     audits[key] = audits[key][0], _also_at(audits[key][1], at)
                 else:
-                    audit = self._audit(setup, at, splits_left=len(everything) - turns.total() + 1)
+                    audit = self._audit(setup, at, splits_left=len(everything) - position)
                     audits[key] = held, self._in_script(audit, held, setup, in_code)
             except Failure as failure:
-                place = self._locate(failure.site)
-                gaps.append((NotChecked(failure.reason, path=place.path, needs="data", location=place), at))
+                followed.leave(failure.reason, self._locate(failure.site), at)
             except InputError as error:
-                gaps.append((NotChecked(str(error), path=at.path, needs="data", location=at), at))
-        done = [_with_turns(audit, turns[audit.location]) for _, audit in audits.values() if audit.location]
-        absent = [
-            role for role in ("groups", "time", "coords") if missing and all(role in m for m in missing)
-        ]
-        return (
-            done,
-            gaps,
-            [
-                Problem(done[0].path, f"No split has the declared {r}. {missing[0][r]}")
-                for r in absent
-                if done
-            ],
-        )
+                followed.leave(str(error), at, at)
+        followed.audits = [_with_turns(a, turns[a.location]) for _, a in audits.values() if a.location]
+        followed.tables = [step.args[1]["path"] for step in plan.reads if audits]
+        for role in missing[0] if audits else ():
+            if all(role in each for each in missing):
+                message = f"No split has the declared {role}. {missing[0][role]}"
+                followed.problems.append(Problem(followed.audits[0].path, message))
+        return followed
 
     def _audit(self, setup: Setup, at: Location, splits_left: int) -> Audit:
         unjudged = [

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import NotChecked, Problem
-from cvaudit.options import DataOptions
+from cvaudit.options import DataOptions, Keep
 from cvaudit.report import Report
 from cvaudit.static.source.files import Patterns, walk
 from cvaudit.static.source.project import Project, root_of
 from cvaudit.words import count
 from cvaudit.workflows.startup import lasting_imports
-
-Keep = Callable[[object, Callable[[], Any]], Any]  # gives a subject's result, which it computes if need be
 
 
 class Checked(NamedTuple):
@@ -86,6 +84,8 @@ def _check(
         report.skipped += out_of_reach("code", rules, report.files[0].path if len(files) == 1 else "")
     if data is None or not any(linted.held_out or linted.reads_a_table for linted in results.values()):
         return report, []
+    from cvaudit.workflows.following import Follower
     from cvaudit.workflows.joined import with_data
 
-    return with_data(report, project, results, files, rules, data, keep)
+    report, audited = with_data(report, results, files, Follower(project, rules, data), keep)
+    return report, [path for path in data.tables if os.path.abspath(path) in audited]

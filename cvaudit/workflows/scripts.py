@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from cvaudit.errors import InputError, describe
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import Problem
+from cvaudit.progress import Task, progress
 from cvaudit.static.source.project import Answers, Project
 from cvaudit.workflows.linking import Linted, Results, callers, chains, neighbours, with_chain
 from cvaudit.workflows.lint import lint
@@ -26,7 +27,7 @@ Job = list[str]  # scripts that run one after another
 def lint_scripts(
     project: Project, files: list[str], named: list[str], rules: Rules, problems: list[Problem]
 ) -> Results:
-    with _Linter(project, rules) as linter:
+    with progress("Linting") as task, _Linter(project, rules, task) as linter:
         results = Results()
         for path, result in zip(files, linter.lint([[path] for path in files]), strict=True):
             if isinstance(result, Problem):
@@ -51,9 +52,9 @@ def lint_scripts(
 class _Linter(ExitStack):
     """Works in this process until the pace shows that more processes would pay."""
 
-    def __init__(self, project: Project, rules: Rules) -> None:
+    def __init__(self, project: Project, rules: Rules, task: Task) -> None:
         super().__init__()
-        self._project, self._rules = project, rules
+        self._project, self._rules, self._task = project, rules, task
         self._pool: Executor | None = None
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._workers = min(cores, 16)
@@ -61,6 +62,12 @@ class _Linter(ExitStack):
         _collect_seldom()
 
     def lint(self, jobs: list[Job]) -> Iterator[Linted | Problem]:
+        self._task.total += len(jobs)
+        for result in self._results(jobs):
+            self._task.done += 1
+            yield result
+
+    def _results(self, jobs: list[Job]) -> Iterator[Linted | Problem]:
         start, done = time.monotonic(), 0
         while done < len(jobs) and not (self._pool and len(jobs) - done > 1):
             yield _lint(self._project, self._rules, jobs[done])

@@ -1,0 +1,4 @@
+from pathlib import Path
+
+TABLE = Path(__file__).parent.parent / "data" / "visits.csv"
+TARGET = "label"

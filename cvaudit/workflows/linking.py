@@ -30,6 +30,7 @@ class Linted(NamedTuple):
     run: frozenset[tuple[str, int, int]] = frozenset()
     reads_for_others: frozenset[str] = frozenset()  # only in functions that it never calls itself
     held_out: Location | None = None  # the first place where it holds rows out
+    is_plain_script: bool = False  # it holds rows out itself, and defines nothing for others to call
     reads_a_table: bool = False  # in a way that a plan can follow, and may split it
 
 

@@ -66,6 +66,7 @@ def lint(project: Project, scripts: list[Source], rules: Rules) -> Linted:
         frozenset(facts.run),
         frozenset(facts.reads - facts.own_reads),
         held_out,
+        bool(held_out) and not any("def " in cell.text for cell in source.cells),
         bool(held_out or any(".fit(" in cell.text for cell in source.cells))
         and not facts.readers.isdisjoint(library.TABLE_READERS),
     )

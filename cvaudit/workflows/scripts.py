@@ -35,7 +35,7 @@ def lint_scripts(
             else:
                 results[path] = result
         related = [path for path in named if path in results]
-        for path in list(related):
+        for path in [path for path in related if not results[path].is_plain_script]:
             related += [each for each in callers(project, path) if each not in related]
         for path in related:  # the list grows
             if path not in results and isinstance(result := next(linter.lint([[path]])), Linted):

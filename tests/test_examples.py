@@ -1,9 +1,11 @@
+import re
 import runpy
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
+import scripts
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -37,3 +39,26 @@ def test_the_forecast(story, capsys):
     *report, shuffled, forward = capsys.readouterr().out.splitlines()
     assert "future-in-training" in "".join(report)
     assert float(shuffled.split()[-1]) > 0.5 > float(forward.split()[-1])
+
+
+def test_the_project_gives_what_the_readme_shows_and_its_paste_mends_it(cli, story):
+    story("project")
+    runpy.run_path("make_table.py")
+    shown = re.search(
+        r"\$ cvaudit check\n(.*?)```", (EXAMPLES.parent / "README.md").read_text("utf-8"), re.DOTALL
+    )[1]
+    done = cli("check")
+    for line, own in zip(shown.splitlines(), done.out.splitlines(), strict=True):
+        assert own.startswith(line.removesuffix(" ...")) if line.endswith(" ...") else own == line
+    scripts.follow_the_heading("train.py", done.out[done.out.index("# In place") :])
+    assert cli("check").out.startswith("No fault found") and cli("run", "train.py").status == 0
+
+
+def test_the_forecasts_features(cli, story):
+    story("forecast")
+    runpy.run_path("make_table.py")
+    assert cli("check", "week_ahead.py").status == 0
+    done = cli("run", "--prove", "--output-format", "json", "week_ahead.py")
+    if done.status == 2 and "confine" in done.err:
+        pytest.skip("This system cannot confine the repeats.")
+    assert scripts.finding(done.json, "look-ahead-feature")["columns"] == ["level"]

@@ -1,21 +1,19 @@
 """K-fold splitters that stratify on the bins of a continuous target."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-import sklearn
-from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 
 from cvaudit.data import Array
 from cvaudit.data.spans import at_least, group_codes
 from cvaudit.errors import InputError
+from cvaudit.splitters.balance import balanced_folds
 
 Pairs = Iterator[tuple[Array, Array]]
-
-# Before 1.8, StratifiedGroupKFold loses the stratification when it shuffles.
-_GROUP_SHUFFLE_WORKS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8)
 
 
 class _Binned(BaseCrossValidator):  # type: ignore[misc]
@@ -68,10 +66,24 @@ class _ByGroup(_Binned):
         if groups is None:
             raise InputError(f"{type(self).__name__} needs groups.")
         codes = group_codes(groups)
-        if generator is not None and not _GROUP_SHUFFLE_WORKS:
-            codes, generator = generator.permutation(codes.max() + 1)[codes], None
-        splitter = StratifiedGroupKFold(self.n_splits, shuffle=generator is not None, random_state=generator)
-        yield from splitter.split(bins, bins, codes)
+        if (count := int(codes.max()) + 1) < self.n_splits:
+            raise InputError(f"n_splits={self.n_splits} needs as many groups; got {count}.")
+        is_filled = np.bincount(bins) > 0
+        totals = np.bincount(bins := (np.cumsum(is_filled) - 1)[bins])
+        if totals.max() < self.n_splits:
+            raise InputError(f"Every bin has fewer than n_splits={self.n_splits} rows. Lower n_bins.")
+        if totals.min() < self.n_splits:
+            warnings.warn(
+                f"The least populated bin has only {totals.min()} of the rows, fewer than"
+                f" n_splits={self.n_splits}.",
+                stacklevel=3,
+            )
+        if generator is not None:
+            codes = np.argsort(generator.permutation(count))[codes]
+        counts = np.bincount(codes * len(totals) + bins, minlength=count * len(totals))
+        folds = balanced_folds(counts.reshape(count, -1).astype(float), self.n_splits)[codes]
+        for fold in range(self.n_splits):
+            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
 
 class ContinuousStratifiedKFold(_Binned):

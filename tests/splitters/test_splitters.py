@@ -8,7 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 from support import goes_forward, keeps_whole, panel, split_off
 
@@ -87,6 +93,29 @@ def test_quantile_folds_share_each_bin_evenly(seed, folds, bins):
     top = values >= np.quantile(values, np.linspace(0, 1, bins + 1)[-2])
     assert np.ptp([top[test].sum() for test in tests]) <= 1
     assert not np.array_equal(tests[0], tests[folds])
+
+
+@pytest.mark.filterwarnings("ignore:The least populated")
+@given(st.integers(0, 10**6), st.integers(2, 10), st.integers(1, 12), st.integers(1, 8), st.booleans())
+def test_group_folds_are_those_of_stratified_group_k_fold(seed, folds, bins, size, shuffle):
+    generator = np.random.default_rng(seed)
+    groups = np.r_[np.arange(120 // size), generator.zipf(1.3, 100) % (120 // size)]
+    values = np.r_[np.arange(bins), generator.integers(bins, size=len(groups) - bins)]
+    # Before 1.8, scikit-learn loses the stratification when it shuffles, so its groups are shuffled for it.
+    order = np.argsort(np.random.RandomState(seed).permutation(groups.max() + 1))
+    theirs = StratifiedGroupKFold(folds).split(values, values, order[groups] if shuffle else groups)
+    ours = ContinuousStratifiedGroupKFold(max(bins, 2), "binning", folds, shuffle, seed if shuffle else None)
+    assert listed(ours.split(values, values, groups)) == listed(theirs)
+
+
+def test_group_folds_say_when_groups_or_rows_are_too_few():
+    rows = np.arange(12)
+    with pytest.raises(ValueError, match="needs as many groups; got 3"):
+        next(ContinuousStratifiedGroupKFold(2).split(rows, rows, rows % 3))
+    with pytest.raises(ValueError, match="Lower n_bins"):
+        next(ContinuousStratifiedGroupKFold(4).split(rows, rows, rows))
+    with pytest.warns(UserWarning, match="least populated bin has only 1"):
+        next(ContinuousStratifiedGroupKFold(2).split(rows, rows == 0, rows))
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4), st.integers(0, 3), st.none() | st.integers(5, 20))

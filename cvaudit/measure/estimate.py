@@ -1,6 +1,7 @@
 """The statistics: differences between schemes, and how far chance could move them."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import stdtrit
 
 from cvaudit.data import Array
 from cvaudit.measure.fitting import Scheme
+from cvaudit.measure.windows import variation
 
 # The jackknife holds the fitted models fixed, so it misses what other training rows would change.
 _UNSEEN_VARIANCE = 1.5
@@ -16,9 +18,11 @@ _UNSEEN_VARIANCE = 1.5
 class Estimate(NamedTuple):
     value: float
     without: Array  # the value without each block of independent rows
+    plain: "Estimate | None" = None  # the same from plain means, where folds were scored together
 
     def minus(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.without - other.without)
+        plain = (self.plain or self).minus(other.plain or other) if self.plain or other.plain else None
+        return Estimate(self.value - other.value, self.without - other.without, plain)
 
     @property
     def pseudo_values(self) -> Array:
@@ -39,7 +43,7 @@ class Estimate(NamedTuple):
         """At 90%."""
         if (half := self.half_width(0.9)) is None:
             return None
-        values = self.pseudo_values
+        values = (self.plain or self).pseudo_values  # only of a plain mean are they each block's own
         if len(values) >= 4 and self.value and (values * self.value > 0).all():
             # Every block agrees on the sign, and one bad window can be many times another. So take the
             # error as a share of the true value. The far end, 1 / (1 - share), is expanded to stay finite.
@@ -51,18 +55,14 @@ class Estimate(NamedTuple):
 
 
 def estimate(schemes: list[Scheme], blocks: Array, sampled: Array) -> Estimate | None:
-    """Average the schemes' mean scores. `blocks` numbers each row's block; `sampled` lists those in use."""
+    """Average the schemes' scores. `blocks` numbers each row's block; `sampled` lists those in use."""
     parts, total = [], int(blocks.max()) + 1
     for scheme in schemes:
-        if (mean := scheme.mean) is None:
+        if (mean := scheme.score) is None:
             continue
-        scored = [
-            (f, fit) for f, fit in zip(scheme.folds, scheme.done, strict=True) if math.isfinite(fit.score)
-        ]
-        scores = np.array([fit.without for _, fit in scored])[:, sampled]
-        # A fold weighs as much as is left of it, or a remnant of two rows would sway the mean.
-        gone = [np.bincount(blocks[f.test] + 1, minlength=total + 1)[1:] / len(f.test) for f, _ in scored]
-        weights = (1 - np.array(gone)[:, sampled]) * np.isfinite(scores)
+        scores = np.array([fit.without for _, fit in scheme.scored])[:, sampled]
+        left = [_weights(scheme, fold.test, blocks[fold.test], total) for fold, _ in scheme.scored]
+        weights = np.array(left)[:, sampled] * np.isfinite(scores)
         sums = weights.sum(axis=0)
         parts.append(
             (mean, (np.where(weights, scores, 0) * weights).sum(axis=0) / np.where(sums, sums, np.nan))
@@ -70,11 +70,20 @@ def estimate(schemes: list[Scheme], blocks: Array, sampled: Array) -> Estimate |
     if not parts:
         return None
     means, withouts = zip(*parts, strict=True)
-    return Estimate(float(np.mean(means)), np.mean(withouts, axis=0))
+    plain = estimate([replace(scheme, pools=False) for scheme in schemes if scheme.pools], blocks, sampled)
+    return Estimate(float(np.mean(means)), np.mean(withouts, axis=0), plain)
+
+
+def _weights(scheme: Scheme, rows: Array, blocks: Array, total: int) -> Array:
+    """Return what a fold weighs without each block."""
+    if scheme.pools:
+        return np.array([variation(scheme.model, rows[blocks != block]) for block in range(total)])
+    # As much as is left of it, or a remnant of two rows would sway the mean.
+    return 1 - np.bincount(blocks + 1, minlength=total + 1)[1:] / len(rows)
 
 
 def spread(schemes: list[Scheme]) -> float | None:
-    means = [scheme.mean for scheme in schemes if scheme.is_complete and scheme.mean is not None]
+    means = [scheme.score for scheme in schemes if scheme.is_complete and scheme.score is not None]
     return float(np.std(means, ddof=1)) if len(means) > 2 else None
 
 

@@ -13,6 +13,7 @@ from cvaudit.measure.fitting import Fitter, Scheme
 from cvaudit.measure.result import Measuring
 from cvaudit.measure.scoring import Model
 from cvaudit.measure.units import held_out, independent_blocks, is_blind, permuted, sampling_keys
+from cvaudit.measure.windows import are_pooled
 
 _FOR_REPEATS = 0.8  # of the budget; no repeat is begun that would end later
 
@@ -34,6 +35,9 @@ class Experiment:
         self.proposed, self.recommended = proposed, recommended
         self.sides = list(dict.fromkeys(side for side in (proposed, recommended) if side))
         self.setups = [side.facts for side in reversed(self.sides)]
+        self.pools = len(self.sides) > 1 and are_pooled(self.sides[0].scheme.model, self.setups)
+        for side in self.sides if self.pools else ():
+            side.scheme.pools = True
         self.blocks = independent_blocks(self.setups)
         self.fitter = Fitter(measuring, self.blocks.numbers)
         self.rows = self.setups[0].data.rows
@@ -122,7 +126,8 @@ class Experiment:
         folds = permuted(side.facts, side.scheme.folds, self.plan.sample, seed, entity)
         # A control asks what the user's own model would score if the structure were not there.
         model = (self.sides[0] if is_control else side).scheme.model
-        scheme = Scheme("the control" if is_control else "a reshuffle", model, folds, resampled=is_control)
+        name = "the control" if is_control else "a reshuffle"
+        scheme = Scheme(name, model, folds, resampled=is_control, pools=self.pools)
         (side.controls if is_control else side.reshuffles).append(scheme)
         return scheme
 
@@ -138,9 +143,11 @@ def _can_reshuffle(side: Side, experiment: Experiment) -> bool:
     return side is experiment.recommended or is_blind(facts) or bool(entity) or facts.folds.total == 1
 
 
-def score_models(facts: Facts, models: list[Model], measuring: Measuring) -> tuple[list[Scheme], Experiment]:
+def score_models(
+    facts: Facts, models: list[Model], measuring: Measuring, pools: bool = False
+) -> tuple[list[Scheme], Experiment]:
     """Score several models on the same folds and the same rows, within the budget, with no controls."""
-    schemes = [Scheme("the proposed folds", model, facts.folds.usable) for model in models]
+    schemes = [Scheme("the proposed folds", model, facts.folds.usable, pools=pools) for model in models]
     experiment = Experiment(Side(facts, schemes[0]), None, measuring)
     with experiment.fitter.working():
         keys, experiment.sampled_by = sampling_keys([facts])

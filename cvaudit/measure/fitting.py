@@ -20,6 +20,7 @@ from cvaudit.errors import confide
 from cvaudit.estimators.folds import undisturbed
 from cvaudit.measure.result import Measuring
 from cvaudit.measure.scoring import Fit, Model, fit_and_score
+from cvaudit.measure.windows import variation
 from cvaudit.progress import Task, progress
 
 _LAST_CALL = 0.95  # of the budget; the rest is for the sums
@@ -38,6 +39,7 @@ class Scheme:
     folds: list[Fold]
     keeps_predictions: bool = False
     resampled: bool = True  # also scored without each block
+    pools: bool = False  # its folds are scored together; see `windows`
     fits: dict[int, Fit] = field(default_factory=dict)  # by position in `folds`
     failure: str = ""
 
@@ -58,6 +60,19 @@ class Scheme:
         """Over the folds where the metric is defined."""
         defined = [score for score in self.scores if math.isfinite(score)]
         return float(np.mean(defined)) if defined else None
+
+    @property
+    def scored(self) -> list[tuple[Fold, Fit]]:
+        fits = [] if self.failure else sorted(self.fits.items())
+        return [(self.folds[at], fit) for at, fit in fits if math.isfinite(fit.score)]
+
+    @property
+    def score(self) -> float | None:
+        """The mean, or what the folds score together."""
+        weights = [variation(self.model, fold.test) for fold, _ in self.scored] if self.pools else []
+        if not any(weights):
+            return self.mean
+        return float(np.average([fit.score for _, fit in self.scored], weights=weights))
 
 
 class Fitter:

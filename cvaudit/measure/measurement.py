@@ -167,6 +167,7 @@ def _read_scores(found: Measurement, experiment: Experiment) -> None:
     fitter = experiment.fitter
     blocks = (experiment.blocks.numbers, experiment.sampled_blocks)
     found.rows, found.fits, found.seconds = int(experiment.plan.sample.sum()), fitter.count, fitter.spent
+    found.scored_together = experiment.pools
 
     def read(side: Side) -> tuple[float | None, list[float], float | None, float | None, float | None]:
         scheme = side.scheme
@@ -178,7 +179,7 @@ def _read_scores(found: Measurement, experiment: Experiment) -> None:
         if resolution is not None and deviation is not None:
             resolution = max(resolution, 1.96 * deviation)
         resolution = resolution and min(resolution, found.limits[1] - found.limits[0])
-        return scheme.mean, scheme.scores, pooled, deviation, resolution or None
+        return scheme.score, scheme.scores, pooled, deviation, resolution or None
 
     if experiment.proposed:
         found.proposed, found.proposed_folds, found.proposed_pooled, found.spread, found.resolution = read(

@@ -52,7 +52,7 @@ def replayed(audit: Audit, setup: Setup, lineage: Lineage, measuring: Measuring)
     model = setup.unfrozen if inside else leaky.estimator
     # Parameters for `fit` are named after the steps of the user's own pipeline.
     honest = replace(leaky, estimator=join(undone.steps, model), X=undone.X, y=undone.y, params={})
-    result = _compare(facts, replace(leaky, params={}), honest, undone, measuring)
+    result = _compare(facts, replace(leaky, params={}), honest, undone, measuring, found.scored_together)
     if isinstance(result, str):
         found.remarks.append(f"{_names(done)} cannot be replayed inside the folds: {result}")
         return audit
@@ -77,17 +77,17 @@ def _under_the_advice(facts: Facts, audit: Audit) -> Facts:
 
 
 def _compare(
-    facts: Facts, leaky: Model, honest: Model, undone: Undone, measuring: Measuring
+    facts: Facts, leaky: Model, honest: Model, undone: Undone, measuring: Measuring, pools: bool
 ) -> Replayed | str:
     """Return the result, or why there is none."""
     if undone.rows is None:
-        schemes, experiment = score_models(facts, [leaky, honest], measuring)
+        schemes, experiment = score_models(facts, [leaky, honest], measuring, pools)
         experiments = [experiment, experiment]
     else:  # the two have other rows, and so other folds
         half = replace(measuring, budget=measuring.budget / 2)
         runs = [
-            score_models(facts, [leaky], half),
-            score_models(_before_sampling(facts, undone), [honest], half),
+            score_models(facts, [leaky], half, pools),
+            score_models(_before_sampling(facts, undone), [honest], half, pools),
         ]
         schemes, experiments = [run[0][0] for run in runs], [run[1] for run in runs]
     if failure := schemes[0].failure or schemes[1].failure:
@@ -125,8 +125,8 @@ def _before_sampling(facts: Facts, undone: Undone) -> Facts:
 
 
 def _tell(found: Measurement, result: Replayed, steps: str, audit: Audit) -> None:
-    assert found.proposed is not None and result.honest.mean is not None
-    scale, width = unit(found.metric, found.proposed, result.honest.mean), result.half_width
+    assert found.proposed is not None and result.honest.score is not None
+    scale, width = unit(found.metric, found.proposed, result.honest.score), result.half_width
     own = None if width is None else (result.cost - width, result.cost + width)
     # What the folds themselves add was measured against a control; the steps' cost comes on top.
     found.inflation = (found.inflation or 0) + result.cost
@@ -137,7 +137,7 @@ def _tell(found: Measurement, result: Replayed, steps: str, audit: Audit) -> Non
         None if width is None else (found.inflation - width, found.inflation + width)
     )
     found.effect = effect(found.inflation, found.interval, scale)
-    found.recommended, found.recommended_folds = result.honest.mean, result.honest.scores
+    found.recommended, found.recommended_folds = result.honest.score, result.honest.scores
     found.recommended_pooled = None
     how = f"with {steps} inside the folds"
     if not audit.recommendation.unchanged:

@@ -83,6 +83,7 @@ class Measurement:
     effect: str | None = None  # "optimistic", "pessimistic", "negligible" or "unclear"
     proposed_folds: list[float] = field(default_factory=list)
     recommended_folds: list[float] = field(default_factory=list)
+    scored_together: bool = False  # both scores weigh each fold by its target's variation
     proposed_pooled: float | None = None  # all out-of-fold predictions, scored together
     recommended_pooled: float | None = None
     spread: float | None = None  # the deviation of the proposed score over reshuffles

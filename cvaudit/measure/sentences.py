@@ -16,7 +16,7 @@ def explain(found: Measurement, experiment: Experiment, audit: Audit) -> None:
     found.failure = _failure(experiment)
     found.summary = _summary(found, experiment, audit)
     ended = [found.failure] if found.failure and found.failure not in found.summary else []
-    found.remarks = [*ended, *_inflation(found, experiment), *_cuts(experiment)]
+    found.remarks = [*ended, *_together(experiment), *_inflation(found, experiment), *_cuts(experiment)]
     found.remarks += [*_folds(found, experiment), *_tuning(found), *_noise(found, experiment)]
 
 
@@ -65,6 +65,15 @@ def _where(experiment: Experiment) -> str:
     else:
         folds = ["on new groups" if entity.name.startswith("groups") else f"on a new {entity.name}"]
     return f"{' and '.join([*folds, *without])},"
+
+
+def _together(experiment: Experiment) -> Iterator[str]:
+    means = [number(side.scheme.mean) for side in experiment.sides if side.scheme.mean is not None]
+    if experiment.pools and means:
+        yield (
+            "r2 is noisy over short windows of time, so each score pools the squared errors of its folds."
+            f" The plain means, which cross_val_score gives, are {listing(means)}."
+        )
 
 
 def _inflation(found: Measurement, experiment: Experiment) -> Iterator[str]:

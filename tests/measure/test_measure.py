@@ -30,6 +30,7 @@ from sklearn.model_selection import (
     RepeatedKFold,
     StratifiedKFold,
     StratifiedShuffleSplit,
+    TimeSeriesSplit,
     cross_val_predict,
     cross_val_score,
 )
@@ -133,6 +134,34 @@ def test_a_random_walk_and_its_pooled_score(no_repeats):
     predicted = cross_val_predict(KNeighborsRegressor(), X.drop(columns="date"), y, cv=SHUFFLED)
     assert found.proposed_pooled == pytest.approx(1 - ((y - predicted) ** 2).mean() / y.var(ddof=0))
     assert "Under the recommended folds, the pooled" in said(found)
+
+
+def test_short_windows_are_scored_together_on_both_sides(no_repeats):
+    y = noise(300, 1)["x0"].cumsum()
+    X, model = pd.DataFrame({"t": np.arange(300)}), KNeighborsRegressor()
+    report = cvaudit.audit(model, X, y, cv=SHUFFLED, time=np.arange(300), measure=True)
+    found, means = report.measurement, []
+    for cv, score in ((SHUFFLED, found.proposed), (report.recommendation.cv, found.recommended)):
+        folds = [(y[b], model.fit(X.iloc[a], y[a]).predict(X.iloc[b])) for a, b in cv.split(X)]
+        errors = sum(((true - predicted) ** 2).sum() for true, predicted in folds)
+        assert score == pytest.approx(
+            1 - errors / sum(((true - true.mean()) ** 2).sum() for true, _ in folds)
+        )
+        means.append(cross_val_score(model, X, y, cv=cv).mean())
+    assert found.scored_together and "cross_val_score gives, are {:.3f} and {:.3f}".format(*means) in said(
+        found
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "cv", "scoring"),
+    [(1500, SHUFFLED, "r2"), (300, SHUFFLED, "neg_mean_squared_error"), (300, TimeSeriesSplit(5), "r2")],
+    ids=["long windows", "another metric", "sound folds"],
+)
+def test_other_scores_are_plain_means(rows, cv, scoring, no_repeats):
+    X, y = noise(rows, 2, seed=1), noise(rows, 1)["x0"].cumsum()
+    found = measured(Ridge(), X, y, cv=cv, time=np.arange(rows), scoring=scoring)
+    assert not found.scored_together and found.recommended == pytest.approx(np.mean(found.recommended_folds))
 
 
 def test_smaller_training_parts_are_not_inflation():

@@ -44,7 +44,7 @@ def changed(
 
 
 def _is_whole(column: pd.Series) -> bool:
-    return column.dtype.kind in "iub" or bool((column.dropna() % 1 == 0).all())
+    return column.dtype.kind in "iub" or bool((((known := column.dropna()) - known.round()) == 0).all())
 
 
 def _labels(column: pd.Series, rows: Array, style: Style, generator: np.random.Generator) -> Array:

@@ -92,6 +92,9 @@ def _moved(old: Inputs, new: Inputs) -> dict[str, Array]:
 
 
 def _differs(old: pd.Series, new: pd.Series) -> Array:
+    if old.dtype == new.dtype and (old.dtype.kind in "mM" or isinstance(old.dtype, pd.StringDtype)):
+        before, after = np.split(pd.factorize(pd.concat([old, new], ignore_index=True))[0], 2)
+        return np.asarray(before != after)
     if old.dtype.kind not in "iufb" or new.dtype.kind not in "iufb":
         return np.asarray(old.map(repr).to_numpy(dtype=object) != new.map(repr).to_numpy(dtype=object))
     a, b = (each.to_numpy(dtype=float, na_value=np.nan) for each in (old, new))

@@ -158,3 +158,16 @@ def test_what_the_function_saved_is_not_replaced(tmp_path):
 def test_bad_input_is_refused(build, options, words):
     with pytest.raises(cvaudit.InputError, match=words):
         cvaudit.audit_features(build, series(), **options)
+
+
+@pytest.mark.parametrize("dtype", ["string", "object", "category", "datetime64[ns]"])
+def test_text_and_dates_that_look_ahead_are_found_and_gaps_in_them_are_not(dtype):
+    df = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=200)})
+    df["sales"] = np.random.default_rng(0).poisson(50, 200)
+
+    def build(df):
+        years = (df["sales"] + 1900).map("{}-01-01".format).astype(dtype)
+        return pd.DataFrame({"last": years.shift(1), "next": years.shift(-1)})
+
+    report = cvaudit.audit_features(build, df, target="sales", time="day")
+    assert [list(finding.columns) for finding in report.findings] == [["next"]] and not report.not_checked

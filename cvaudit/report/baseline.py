@@ -5,9 +5,9 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import Any, NamedTuple, TypeVar
 
 from cvaudit.errors import InputError
@@ -37,9 +37,29 @@ class Entry(NamedTuple):
     severity: str
     seen_in: str  # "code", "table" or "run"
 
-    def accepts(self, found: "Entry") -> bool:
-        same = self._replace(code=found.code, severity=found.severity, seen_in=found.seen_in) == found
-        return same and RANK[found.severity] <= RANK[self.severity]
+    @property
+    def key(self) -> Hashable:
+        return self.path, self.rule, self.columns, self.digest, self.input
+
+
+class _Unused:
+    """Entries that each accept one finding, of their own severity or a lower one."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._alike: dict[Hashable, list[Entry]] = defaultdict(list)
+        for entry in sorted(entries, key=lambda entry: RANK[entry.severity]):
+            self._alike[entry.key].append(entry)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return chain.from_iterable(self._alike.values())
+
+    def take(self, found: Entry) -> bool:
+        """Remove the mildest entry that accepts the finding, and say whether there was one."""
+        alike = self._alike[found.key]
+        match = next((entry for entry in alike if RANK[found.severity] <= RANK[entry.severity]), None)
+        if match:
+            alike.remove(match)
+        return match is not None
 
 
 class Baseline(NamedTuple):
@@ -49,10 +69,10 @@ class Baseline(NamedTuple):
     def written_from(self, report: Report) -> "Baseline":
         """Write today's findings, and keep the entries of what was not looked at today."""
         entries = list(filterfalse(self._looked_for(report), self.entries))
-        others = list(entries)
+        others = _Unused(entries)
         for outcome in report.outcomes:
             found = (self._entry(finding, outcome, report) for finding in outcome.findings)
-            entries += [entry for entry in found if not _take(others, entry)]
+            entries += [entry for entry in found if not others.take(entry)]
         lines = ",".join(f"\n    {_line(entry)}" for entry in sorted(entries))
         write_whole(
             self.path, "baseline", f'{{\n  "cvaudit_baseline": {_VERSION},\n  "findings": [{lines}\n  ]\n}}\n'
@@ -61,12 +81,12 @@ class Baseline(NamedTuple):
 
     def applied_to(self, report: Report) -> Report:
         """Return the report with the listed findings dismissed, each entry counting once."""
-        unused = sorted(self.entries, key=lambda entry: RANK[entry.severity])
+        unused = _Unused(self.entries)
 
         def sifted(outcome: T) -> T:
             new, old = [], []
             for finding in outcome.findings:
-                if _take(unused, self._entry(finding, outcome, report)):
+                if unused.take(self._entry(finding, outcome, report)):
                     old.append(replace(finding, in_baseline=True))
                 else:
                     new.append(finding)
@@ -89,7 +109,8 @@ class Baseline(NamedTuple):
     def _entry(self, finding: Finding, outcome: Outcome, report: Report) -> Entry:
         place = finding.locations[0] if finding.locations else None
         code, digest = _fingerprint(place.statement or place.source) if place else ("", "")
-        path, source = self._relative(finding.path or outcome.path), self._relative(outcome.path)
+        source = self._relative(outcome.path)
+        path = self._relative(finding.path) if finding.path and finding.path != outcome.path else source
         columns = tuple(sorted(finding.columns))
         return Entry(
             path, finding.rule, code, columns, digest, source, finding.severity, _kind(outcome, report)
@@ -149,14 +170,6 @@ def _parsed(fields: dict[str, Any]) -> Entry:
     if texts["severity"] not in RANK:
         raise ValueError
     return Entry(columns=tuple(map(str, full["columns"])), **texts)
-
-
-def _take(entries: list[Entry], found: Entry) -> bool:
-    """Remove an entry that accepts the finding, and say whether there was one."""
-    match = next((entry for entry in entries if entry.digest == found.digest and entry.accepts(found)), None)
-    if match:
-        entries.remove(match)
-    return match is not None
 
 
 def _kind(outcome: Outcome, report: Report) -> str:

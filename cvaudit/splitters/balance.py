@@ -11,6 +11,12 @@ import numpy as np
 from cvaudit.data import Array
 
 
+def renumbered(codes: Array) -> Array:
+    """Close the gaps between codes and keep their order, as `np.unique` does, but without sorting."""
+    closed: Array = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+    return closed
+
+
 def balanced_folds(counts: Array, n_splits: int) -> Array:
     """Return each group's fold. `counts` has a row for each group, and its number of rows in each bin."""
     bins = counts.shape[1]

@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length, check_random_state, column_or
 from cvaudit.data import Array
 from cvaudit.data.spans import at_least, group_codes
 from cvaudit.errors import InputError
-from cvaudit.splitters.balance import balanced_folds
+from cvaudit.splitters.balance import balanced_folds, renumbered
 
 Pairs = Iterator[tuple[Array, Array]]
 
@@ -68,8 +68,7 @@ class _ByGroup(_Binned):
         codes = group_codes(groups)
         if (count := int(codes.max()) + 1) < self.n_splits:
             raise InputError(f"n_splits={self.n_splits} needs as many groups; got {count}.")
-        is_filled = np.bincount(bins) > 0
-        totals = np.bincount(bins := (np.cumsum(is_filled) - 1)[bins])
+        totals = np.bincount(bins := renumbered(bins))
         if totals.max() < self.n_splits:
             raise InputError(f"Every bin has fewer than n_splits={self.n_splits} rows. Lower n_bins.")
         if totals.min() < self.n_splits:

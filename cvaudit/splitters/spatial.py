@@ -14,6 +14,8 @@ from cvaudit.data.place_names import coordinate_pairs, latitude_at
 from cvaudit.data.spans import at_least, group_codes
 from cvaudit.data.table import column_names
 from cvaudit.errors import InputError
+from cvaudit.progress import progress
+from cvaudit.splitters.balance import renumbered
 
 _MOST_LINKED = 2000  # Ward's method is quadratic, so more sites than this are put on a grid first
 _MOST_SITES = 20_000  # of more, those that are far closer than the distance to be matched count as one
@@ -72,6 +74,7 @@ class SpatialSplit(BaseCrossValidator):  # type: ignore[misc]
         """Return the number of each row's cluster, which another splitter can take as groups."""
         return self._match(X, groups)[0]
 
+    @progress("Matching folds to places")
     def _match(self, X: Any, groups: Any) -> tuple[Array, Array]:
         """Return each row's cluster and fold."""
         from scipy.stats import ks_2samp, wasserstein_distance
@@ -112,7 +115,7 @@ class SpatialSplit(BaseCrossValidator):  # type: ignore[misc]
             if not sizes.all() or sizes.max() > max(_LARGEST_FOLD, 1.3 / self.n_splits) * len(folds):
                 continue
             if (apart := wasserstein_distance(found := distances(folds), wanted)) < least:
-                least, best = apart, (np.unique(clusters, return_inverse=True)[1], folds)
+                least, best = apart, (renumbered(clusters), folds)
             elif wanted.mean() - found.mean() > 1.5 * least:
                 break  # finer clusters are nearer still
         return best
@@ -188,7 +191,7 @@ def _dealt(clusters: Array, along: Array, folds: int) -> Array:
 
     A cluster that fills a fold gets one to itself.
     """
-    clusters = np.unique(clusters, return_inverse=True)[1]
+    clusters = renumbered(clusters)
     sizes = np.bincount(clusters)
     order = np.argsort(np.bincount(clusters, along) / sizes, kind="stable")
     is_large = sizes[order] >= len(clusters) / folds

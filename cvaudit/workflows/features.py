@@ -20,6 +20,7 @@ from cvaudit.experiment.values import Evaluation, Inconclusive, Inputs
 from cvaudit.infer.discover import discover
 from cvaudit.knowledge.pages import rule_names, select_rules
 from cvaudit.model import Location, NotApplicable, Statement
+from cvaudit.progress import progress
 from cvaudit.report import Report
 from cvaudit.runtime.callers import locate_in_file
 from cvaudit.runtime.columns import Assignments
@@ -112,7 +113,8 @@ def audit_features(
     keys = [name for each in (*structure.entities, structure.time) if each for name in each.columns]
     times = ["+".join(structure.time.columns)] if structure.time and structure.time.columns else []
     subject = Subject(Evaluation((first,), own, labels, made_at=assignments.lines), at)
-    proof = Experiment(table, repeat, time, gap, times, keys).prove({0: subject})
+    with progress("Building the features from changed tables"):
+        proof = Experiment(table, repeat, time, gap, times, keys).prove({0: subject})
     outcome = run_checks("experiment", proof, at.path, rules)
     said = Statement("folds", f"The features were built {count(proof.runs + 1, 'time')}.")
     others = (rule for rule in rule_names() if outcome.state(rule) is None)

@@ -16,6 +16,7 @@ from cvaudit.experiment.trials import Experiment, Subject
 from cvaudit.experiment.values import Evaluation, Inconclusive, OutOfTime, Proof
 from cvaudit.knowledge.pages import Rules
 from cvaudit.model import Finding, NotApplicable, NotChecked, Statement
+from cvaudit.progress import Task, progress
 from cvaudit.report import Report
 from cvaudit.runtime.records import Lead, Site
 from cvaudit.runtime.repeat.client import Repeater
@@ -36,8 +37,13 @@ class Prover:
     def __init__(self, repeater: Repeater, budget: float, structure: dict[str, Any]) -> None:
         self._repeater, self._structure = repeater, structure
         self._deadline, self._runs = time.monotonic() + budget, 0
+        self._task = Task("")
 
     def prove(self, leads: dict[Site, Lead], report: Report) -> Proof:
+        with progress("Proving", at_once=True) as self._task:
+            return self._prove(leads, report)
+
+    def _prove(self, leads: dict[Site, Lead], report: Report) -> Proof:
         followed = dict(list(leads.items())[:_MOST_SITES])
         doubts = [
             _doubt(leads[site], f"--prove tests only {_MOST_SITES} models.")
@@ -97,14 +103,8 @@ class Prover:
         )
 
     def _repeat(self, order: Order) -> Trace:
-        if sys.stderr.isatty():
-            left = max(self._deadline - time.monotonic(), 0)
-            print(
-                f"\r\x1b[KProving: repeat {self._runs + 1}, {left:.0f} s of the budget left",
-                end="",
-                file=sys.stderr,
-            )
-        elif not self._runs:
+        self._task.label = f"Proving: repeat {self._runs + 1}"
+        if not (self._runs or sys.stderr.isatty()):
             print("Proving: the script runs again on changed data.", file=sys.stderr)
         try:
             trace = self._repeater.repeat(order, self._deadline)
@@ -115,9 +115,6 @@ class Prover:
         except KeyboardInterrupt:
             self._deadline = 0
             raise OutOfTime("The repeats were interrupted (Ctrl-C).") from None
-        finally:
-            if sys.stderr.isatty():
-                print("\r\x1b[K", end="", file=sys.stderr)
         self._runs += 1
         if trace is None:
             raise Inconclusive("The script ended its process when it was run again.")

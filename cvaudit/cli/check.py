@@ -144,7 +144,7 @@ def check(
     if audits and not any(audit.options.measure or audit.options.imports_code for audit in audits):
         one_blas_thread()
     for audit in audits:
-        report.extend(_audit_table(audit.options, rules(audit.select, audit.ignore)))
+        report.extend(_audit_table(audit.options, rules(audit.select, audit.ignore), bool(delivery.html)))
     return delivery.deliver(report)
 
 
@@ -187,12 +187,12 @@ def _with_parts(audit: ConfiguredAudit, parts: list[str]) -> ConfiguredAudit:
     return audit._replace(options=replace(audit.options, holdout=holdout))
 
 
-def _audit_table(options: TableOptions, rules: Rules) -> Report:
+def _audit_table(options: TableOptions, rules: Rules, draws: bool) -> Report:
     with lasting_imports():
         from cvaudit.workflows.tables import audit_table
 
     try:
-        return audit_table(options, rules)
+        return audit_table(options, rules, draws)
     except InputError as error:
         return Report(
             problems=[Problem(options.data, describe(error).removeprefix(f"Cannot read {options.data}. "))]

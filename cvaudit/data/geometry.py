@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import ConvexHull, KDTree
+import scipy  # which loads `spatial` on first use, so that a table is being read by then
 
 from cvaudit.data.table import Array, spread_rows
 
@@ -33,7 +33,9 @@ class Sites:
 
     def distances(self, points: Array, among: Array | slice = slice(None), rank: int = 1) -> Array:
         """Return how far each point is from the nearest of these sites. On the globe, in km."""
-        straight: Array = KDTree(self.points[among], balanced_tree=False).query(points, [rank])[0][:, 0]
+        straight: Array = scipy.spatial.KDTree(self.points[among], balanced_tree=False).query(points, [rank])[
+            0
+        ][:, 0]
         return 2 * EARTH_RADIUS * np.arcsin(np.minimum(straight / 2, 1)) if self.degrees else straight
 
     def coarsened(self, width: float) -> "Sites":
@@ -85,7 +87,8 @@ class Sites:
         flat = np.compress(reach <= 2 * np.quantile(reach, 0.98), flat, axis=0)
         if len(flat) < 4 or not np.ptp(flat, axis=0).any():
             return flat
-        corners: Array = flat[ConvexHull(flat - flat[0], qhull_options="QJ").vertices]  # QJ allows a line
+        hull = scipy.spatial.ConvexHull(flat - flat[0], qhull_options="QJ")  # QJ allows a line
+        corners: Array = flat[hull.vertices]
         return corners
 
     def area(self) -> Array:

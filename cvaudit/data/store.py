@@ -8,6 +8,7 @@ import mmap
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -21,18 +22,20 @@ CELLS_IN_MEMORY = 25_000_000
 _FILE_BYTES = 256 << 20  # columns share a file, since each map holds a descriptor
 _ALIGNMENT = 64
 _FOLDS_HELD = 10  # the user's and the advice's, each as large as a column
-_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+_maps: weakref.WeakValueDictionary[int, mmap.mmap] = weakref.WeakValueDictionary()
 
 
 def mapped(descriptor: int) -> mmap.mmap:
-    _maps.add(content := mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
+    content = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+    _maps[id(content)] = content
     return content
 
 
 def release() -> None:
     """Drop the mapped pages from this process. The system keeps them for as long as it has room."""
-    for content in list(_maps) if hasattr(mmap, "MADV_DONTNEED") else ():
-        content.madvise(mmap.MADV_DONTNEED)
+    for reference in _maps.valuerefs() if hasattr(mmap, "MADV_DONTNEED") else ():
+        if (content := reference()) is not None:
+            content.madvise(mmap.MADV_DONTNEED)
 
 
 def is_large(rows: int, columns: int) -> bool:
@@ -54,16 +57,25 @@ def each_column(frame: pd.DataFrame) -> Iterator[tuple[Any, pd.Series]]:
 
 
 def by_columns(shape: tuple[int, int], make: Callable[[slice], pd.DataFrame]) -> pd.DataFrame:
-    """Join what `make` gives for each run of a table's columns. The first run gives the index."""
+    """Join what `make` gives, in two threads, for each run of columns. The first run gives the index."""
     runs, columns = list(column_runs(*shape)), shape[1]
     if len(runs) == 1:
         return make(runs[0])
-    parts = []
-    with Store() as store, progress("columns", columns) as task:
-        for run in runs:
-            part = make(run)
-            parts.append(part := store.frame(part) if is_large(len(part), columns) else part)
-            task.done = run.stop
+
+    def made(run: slice, store: Store) -> pd.DataFrame:
+        part = make(run)
+        return store.frame(part) if is_large(len(part), columns) else part
+
+    parts: list[pd.DataFrame] = []
+    with (
+        Store() as one,
+        Store() as other,
+        ThreadPoolExecutor(2) as pool,
+        progress("columns", len(runs)) as task,
+    ):
+        for start in range(0, len(runs), 2):  # more at a time would cost memory, and hold Ctrl-C up
+            parts += pool.map(made, runs[start : start + 2], (one, other))
+            task.done = len(parts)
             release()
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1).set_axis(parts[0].index)
 
@@ -151,7 +163,8 @@ class Store:
         return self._view[start : start + content.nbytes]
 
     def _open(self, size: int) -> None:
-        self.__exit__()
+        if self._file:
+            self._file.close()
         self._view = memoryview(b"")
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._file.truncate(size)

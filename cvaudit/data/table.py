@@ -99,6 +99,8 @@ class Column:
     def _encoded(self) -> tuple[Array, pd.Index]:
         # Only sorted codes give the same folds as the values themselves.
         values = self.values
+        if len(values) and values.dtype == np.int64 and (dense := _dense_codes(values.to_numpy())):
+            return dense
         if isinstance(values.dtype, pd.CategoricalDtype):
             values = values.cat.reorder_categories(values.cat.categories.sort_values(key=_sortable))
         try:
@@ -134,6 +136,17 @@ class Column:
     def numbers(self) -> Array:
         numbers: Array = self.values.to_numpy(dtype=float, na_value=np.nan)
         return numbers
+
+
+def _dense_codes(numbers: Array) -> tuple[Array, pd.Index] | None:
+    """Encode whole numbers that lie close together, as ids and classes do, with no hash table and no sort."""
+    low, high = int(numbers.min()), int(numbers.max())
+    if high - low >= len(numbers):
+        return None
+    present, offsets = np.zeros(high - low + 1, dtype=bool), numbers - low
+    present[offsets] = True
+    codes = offsets if present.all() else (np.cumsum(present) - 1)[offsets]
+    return codes, pd.Index(np.flatnonzero(present) + low)
 
 
 def _sortable(categories: pd.Index) -> pd.Index:

@@ -33,7 +33,13 @@ def read_parquet(path: str, wanted: Wanted) -> Sheet:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
-        return _sheet(file.read, file.schema_arrow, file.metadata.num_rows, "read_parquet", path, {})
+        metadata, schema = file.metadata, file.schema_arrow
+
+    def read(columns: list[str] | None) -> pa.Table:
+        with ParquetFile(path, metadata=metadata) as own:  # threads cannot share one
+            return own.read(columns)
+
+    return _sheet(read, schema, metadata.num_rows, "read_parquet", path, {})
 
 
 def read_feather(path: str, wanted: Wanted) -> Sheet:
@@ -115,8 +121,8 @@ def _frame(read: Reader, schema: pa.Schema, rows: int, nullable: bool = False) -
             table = read(None)
         else:
             table = read(chosen := names[run] + index * (not run.start)).select(chosen)
-        long_ids.append(nullable or _has_long_ids(table))
-        return table.to_pandas(types_mapper=_NULLABLE.get) if long_ids[-1] else to_frame(table)
+        long_ids.append(has_them := nullable or _has_long_ids(table))
+        return table.to_pandas(types_mapper=_NULLABLE.get) if has_them else to_frame(table)
 
     # Columns that share a name cannot be asked for one by one.
     frame = by_columns((rows if len(set(names)) == len(names) else 0, len(names)), convert)

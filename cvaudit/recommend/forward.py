@@ -71,9 +71,9 @@ def forward_candidates(time: TimeAxis, entities: list[Entity], wanted: int) -> I
 def time_series(time: TimeAxis) -> tuple[str, Any]:
     if isinstance(time.gap, pd.Timedelta):
         return time.dates_code, time.dates
-    # Dense ranks keep 64-bit times exact beside the missing values, which need floats.
-    series = pd.Series(time.values) if time.known is None else pd.Series(time.ranks).where(time.known)
-    return time.code, series
+    # Dense ranks keep 64-bit times exact beside the missing values, which need floats, and hash fastest.
+    series = pd.Series(time.ranks, copy=False)
+    return time.code, series if time.known is None else series.where(time.known)
 
 
 def _training_limit(time: TimeAxis) -> str:

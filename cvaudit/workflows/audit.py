@@ -18,7 +18,8 @@ from cvaudit.recommend.nested import nest
 from cvaudit.recommend.paste import with_paste
 from cvaudit.recommend.search import recommend
 from cvaudit.recommend.verify import Advice
-from cvaudit.report.pictures import draw
+from cvaudit.report.pictures import draw, tabulate
+from cvaudit.report.pictures.result import Pictures
 from cvaudit.words import count, listing
 
 
@@ -55,6 +56,11 @@ def _audit(facts: Facts, rules: Rules, at: Location | None, draws: bool) -> tupl
     outcome = without_a_split(outcome) if lacks_a_split else outcome
     outcome = replace(outcome, findings=advice.agreeing(outcome.findings))
     better = advice.facts if advice.facts and advice.facts.folds.usable else None
+    pictures: Pictures | None
+    if draws:
+        pictures = draw(facts, advice.facts, outcome.findings)
+    else:  # an audit that came from code is cached, and must load without numpy
+        pictures = None if at else tabulate(facts, outcome.findings)
     audit = Audit(
         path=data.path,
         findings=[_placed(finding, at) for finding in outcome.findings] if at else outcome.findings,
@@ -77,7 +83,7 @@ def _audit(facts: Facts, rules: Rules, at: Location | None, draws: bool) -> tupl
         lacks_a_split=lacks_a_split,
         from_python=data.origin == "python",
         cost=Cost(better.folds.total * fits_per_fold(better)) if better else None,
-        pictures=draw(facts, advice.facts, outcome.findings) if draws else None,
+        pictures=pictures,
     )
     return audit, facts, advice
 

@@ -16,7 +16,7 @@ from cvaudit.report import Report
 from cvaudit.workflows.startup import lasting_imports
 
 
-def audit_table(options: TableOptions, rules: Rules) -> Report:
+def audit_table(options: TableOptions, rules: Rules, draws: bool = True) -> Report:
     # Importing scikit-learn takes as long as reading a million rows, so the two share the time.
     reading = _read_meanwhile(options)
     with lasting_imports():
@@ -31,10 +31,10 @@ def audit_table(options: TableOptions, rules: Rules) -> Report:
         has_both = rows.parts and (options.cv or (options.folds and not rows.parts.column))
         with progress(f"Splitting {options.data}"):
             facts = facts_from_table(options, rows.training() if has_both else rows)
-        report = Report(audits=[audit := audit_facts(facts, rules, measuring)])
+        report = Report(audits=[audit := audit_facts(facts, rules, measuring, draws=draws)])
         if has_both:
             report.audits.append(
-                _beside(audit, audit_facts(facts_from_table(options, rows), rules, measuring))
+                _beside(audit, audit_facts(facts_from_table(options, rows), rules, measuring, draws=draws))
             )
         if options.write_folds:
             try:

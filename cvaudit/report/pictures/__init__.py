@@ -16,17 +16,25 @@ from cvaudit.report.pictures.result import Pictures
 _MOST_PROOFS = 8
 
 
+def tabulate(proposed: Facts, findings: list[Finding]) -> Pictures:
+    """Return only what the text and the JSON show as well."""
+    pictures = Pictures(shared_with_test=list(shared_with_test(proposed)))
+    if proposed.folds.usable:
+        with _isolated(pictures):
+            pictures.parts = proposed.data.parts and part_matrix(proposed, proposed.data.parts, findings)
+    return pictures
+
+
 def draw(proposed: Facts, recommended: Facts | None, findings: list[Finding]) -> Pictures:
     if recommended and recommended.folds is proposed.folds:
         recommended = None
-    pictures = Pictures(shared_with_test=list(shared_with_test(proposed)))
+    pictures = tabulate(proposed, findings)
     with _isolated(pictures):
         pictures.fingerprint = fingerprint(proposed.data)
     if proposed.folds.usable:
         with _isolated(pictures):
             pictures.folds = fold_map(proposed, recommended, findings)
         with _isolated(pictures):
-            pictures.parts = proposed.data.parts and part_matrix(proposed, proposed.data.parts, findings)
             pictures.places = place_map(proposed.places, proposed, recommended) if proposed.places else None
     for finding in findings:
         with _isolated(pictures):

@@ -12,8 +12,7 @@ _PENALTY = 0.3  # on the square of each weight
 _SHARED = {
     "order": "wanders breadth target_persistence autocorrelation season cycles growing alike sorted"
     " class_blocks jumps measured",
-    "series": "persistence wanders target_persistence slant restarts trend growing close alike_far"
-    " class_blocks jumps",
+    "series": "persistence wanders slant restarts trend close alike_far class_blocks jumps resets bursts",
 }
 _HEADER = """\
 # The weights of the scorer. docs/inference.md explains them; benchmarks/inference writes this file.

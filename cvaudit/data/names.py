@@ -16,6 +16,7 @@ _THINGS = _INDIVIDUALS | {
     *("session", "recording", "dialogue", "conversation", "document", "video", "slide"),
     *("litter", "herd", "farm", "village", "plate", "wafer", "specimen"),
 }
+_MAKES = {"company", "device", "engine", "vehicle"}
 _PLACES = _SITES | {
     *("country", "countries", "nation", "state", "states", "province", "region", "county", "district"),
     *("city", "town", "municipality", "commune", "location", "branch", "plot", "block", "well", "field"),
@@ -76,8 +77,10 @@ _CATEGORIES = {
     *("industry", "sector", "occupation", "job", "title", "genre"),
 }
 _CLOCKS = {"date", "datetime", "timestamp", "time", "year", "quarter", "month", "week", "day", "period"}
+_PERIODS = {"season", "semester", "decade", "weekday", "hour"}
 _LIFE_EVENT = re.compile(
-    r"birth(?!s)|\b(dob|born|bday|built|founded|hired?|join(ed)?|since|sign(ed)? ?up|regist\w+|expir\w+)\b"
+    r"birth(?!s)|\b(dob|born|bday|built|founded|establish\w+|hired?|join(ed)?|since|"
+    r"sign(ed)? ?up|regist\w+|expir\w+)\b"
 )
 _CALENDAR_PARTS = {
     **dict.fromkeys(("year", "yr", "yyyy"), "year"),
@@ -100,10 +103,16 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
+def names_make(name: str) -> bool:
+    """Whether a name reads like "company" or "engine": alone, as often a make or a size as one thing."""
+    words = _words(name)
+    return bool(words) and words[0] in _MAKES and words[1:] in ([], ["name"])
+
+
 def names_entity(name: str) -> bool:
     """Whether a name reads like "patient", "userId" or "store_no", and not like "type_id"."""
     words = _words(name)
-    if not words or (_CATEGORIES | _CLOCKS).intersection(words):
+    if not words or (_CATEGORIES | _CLOCKS).intersection(words) or names_make(name):
         return False
     if words[-1] in _IDENTIFIER or words[0] in _IDENTIFIER:
         return True
@@ -119,9 +128,11 @@ def names_site(name: str) -> bool:
     return bool(_SITES.intersection(_words(name))) and not names_category(name)
 
 
-def names_place(name: str) -> bool:
+def names_place(name: str, is_text: bool = False) -> bool:
     """Whether a name reads like "country" or "batch": an entity in one table, and a category in the next."""
     words = [word for word in _words(name) if word not in _NUMBERING]
+    if words[-1:] == ["area"]:  # a number is its size
+        return is_text
     if not words or names_measure(name):
         return False
     return words[-1] in _PLACES or words[0] in _PLACES - {"state"} or bool(_NUMBERED.fullmatch(words[-1]))
@@ -150,6 +161,11 @@ def names_time(name: str) -> bool:
         and words[-1] in _CLOCKS | {"t", "ts", "dt", "step", "yr", "trend", "julian", "julday"}
         and not names_life_event(name)
     )
+
+
+def names_period(name: str) -> bool:
+    """Whether a name reads like a time, or like a part of one that need not put the rows in order."""
+    return names_time(name) or bool(_PERIODS.intersection(_words(name)[-1:]))
 
 
 def names_months_or_days(values: Collection[object]) -> bool:

@@ -10,7 +10,7 @@ from cvaudit.data.names import calendar_part, is_placeholder, names_entity, name
 from cvaudit.infer.calendar import Stamp, by_label, in_time_order
 from cvaudit.infer.entities import Key
 from cvaudit.infer.resemblance import Levels, subdivide
-from cvaudit.infer.sample import RankedSample
+from cvaudit.infer.sample import RankedSample, rows_of_some_values
 from cvaudit.infer.scorer import Candidate, Signs
 from cvaudit.infer.serial import RowSequence
 
@@ -55,14 +55,20 @@ class Clock(Candidate):
             return bool(steps.sum() < 1.5 * steps.min() * self.sample.data.rows < 3 * steps.sum())
         return bool((np.abs(steps / np.median(steps) - 1) <= 0.15).mean() >= 0.7)
 
+    @property
+    def numbers_the_rows(self) -> bool:
+        """Whether it is a saved row number."""
+        is_counter = self.stamp.kind == "counter" and not names_time(self.sample.names[self.stamp.column])
+        return is_counter and self.is_regular and abs(self.direction) == 1
+
     @cached_property
     def signs(self) -> Signs:
         sample, stamp, levels, codes = self.sample, self.stamp, self.levels, self.codes
         name, is_calendar, times = sample.names[stamp.column], stamp.kind != "counter", stamp.distinct
         owners = [key.levels for key in self.entities if stamp.column not in key.levels.own]
-        panel = [
-            o for o in owners if stamp.column in o.counters or (o.sample is sample and o.never_repeats(codes))
-        ]
+        is_panel = any(
+            stamp.column in o.counters or (o.sample is sample and o.never_repeats(codes)) for o in owners
+        )
         # Ties are shuffled, or the order of the file would count as time's.
         mixed = np.random.default_rng(0).permutation(np.flatnonzero(codes))
         series = RowSequence(sample, mixed[np.argsort(codes[mixed], kind="stable")]).signs
@@ -70,10 +76,12 @@ class Clock(Candidate):
         roughness = (np.diff(means) ** 2).mean() / max(2 * means.var(), 1e-9)
         smooth = max(0, 1 - roughness - 2 / np.sqrt(levels.count))
         in_order = abs(np.corrcoef(codes[codes > 0], np.flatnonzero(codes))[0, 1]) > 0.95
+        # Any category has rows in many years. One that is followed has about as many in each.
+        if stamp.kind == "year" and not is_panel:
+            owners = [o for o in owners if _returns(o, stamp.column)]
         is_log = self.is_regular or bool(owners)
         return {
             "date": stamp.kind == "date",
-            "year": stamp.kind == "year",
             "hours": stamp.kind == "date" and (times % 1 != times[0] % 1).mean() > 0.5,
             "lifetime": is_calendar and not is_log and np.ptp(times) > (7300 if stamp.kind == "date" else 20),
             "regular": self.is_regular and is_calendar,
@@ -81,8 +89,7 @@ class Clock(Candidate):
             "counts_on": in_order
             and not is_calendar
             and (np.diff(times) == np.diff(times).min()).mean() > 0.9,
-            "panel": bool(panel) and is_calendar,
-            "long_panel": max((np.log(levels.count / o.count).clip(0, 2) for o in panel), default=0),
+            "panel": is_panel and is_calendar,
             "entities": bool(owners) and is_calendar,
             "periods": smooth * in_order * levels.repeated,
             "like_an_id": np.log1p(levels.likeness.sum()) if levels.repeated > 0.1 and not is_calendar else 0,
@@ -91,6 +98,18 @@ class Clock(Candidate):
             "named": names_time(name),
             "named_otherwise": stamp.kind != "date" and not (names_time(name) or is_placeholder(name)),
         } | {sign: series[sign] for sign in ("persistence", "breadth", "sorted", "growing")}
+
+
+def _returns(entity: Levels, year: int) -> bool:
+    """Whether an entity's number of rows changes far less from year to year than chance would change it."""
+    sample, codes = entity.sample, entity.codes
+    if sample.is_thinned:
+        sample = sample.take(rows_of_some_values(sample, entity.own[0]))
+        codes = sample.codes[entity.own[0]]
+    cells, sizes = np.unique(codes.astype(np.int64) << 32 | sample.codes[year], return_counts=True)
+    both = sizes[1:] + sizes[:-1]
+    change = (np.diff(sizes) ** 2 / both)[(np.diff(cells >> 32) == 0) & (both >= 4)]  # by chance, near 1
+    return len(change) >= 10 and bool(change.mean() < 0.3)
 
 
 def clock_of(sample: RankedSample, time: TimeAxis) -> Clock | None:
@@ -155,4 +174,8 @@ def within_time(key: Key, clock: Clock) -> bool:
         return False
     if clock.levels.repeated > 0.5:
         return bool(clock.levels.constant[key.levels.own].all())
-    return clock.is_regular
+    if clock.is_regular or key.levels.sample is not clock.sample:
+        return clock.is_regular
+    # Its values take turns: each holds for a stretch of time, as a day's sunrise does.
+    in_time = key.levels.codes[np.argsort(clock.codes, kind="stable")]
+    return Levels(clock.sample, in_time, key.levels.own, ordered=False).adjacent > 0.95

@@ -119,8 +119,14 @@ class Search:
         clocks = (
             ranked(find_clocks(self.sample, self.stamps, likely[:3])) if self.is_open and not time else []
         )
+        # A saved row number says no more than the order of the rows, and blocks are no series.
+        clocks = [c for c in clocks if not (c.numbers_the_rows and self.in_file.is_blocks)]
         if clock := clock_of(self.sample, time) if time else next((c for c in clocks if c.is_likely), None):
-            return [key for key in keys if not within_time(key, clock)], clock
+            kept = [key for key in keys if not within_time(key, clock)]
+            if clocks and clock.entities != (owners := tuple(key for key in kept if key.is_likely)[:3]):
+                # A part of time is no reason to give for it.
+                clock = alone if (alone := replace(clock, entities=owners)).is_likely else clock
+            return kept, clock
         order = self.in_file if self.is_open and self.in_file.is_series else None
         score = order.score if order else -np.inf
         firm = [key for key in keys if key.is_named or key.levels.adjacent > 0.95 or key.score > score]

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from cvaudit.data import Entity, names
+from cvaudit.data import Array, Entity, names
 from cvaudit.infer.resemblance import Levels, subdivide
 from cvaudit.infer.scorer import Candidate, Signs
 from cvaudit.words import listing, percent
@@ -40,6 +40,16 @@ class Key(Candidate):
         return bool(self.levels.target_icc or self.levels.likeness.max() >= 0.15)
 
     @cached_property
+    def alike(self) -> Array:
+        """The likeness of each column but the target. The same key in another spelling is no trait."""
+        levels, sample = self.levels, self.levels.sample
+        alike = levels.likeness.copy()
+        for column in np.flatnonzero(levels.constant & (sample.levels == levels.count)).tolist():
+            if not sample.is_number(column) or (np.diff(sample.labels[column]) == 1).all():
+                alike[column] = 0
+        return alike[: sample.target]
+
+    @cached_property
     def signs(self) -> Signs:
         levels, sample, name = self.levels, self.levels.sample, "" if self.pattern else self.columns[0]
         own, sizes, size = levels.own[0], levels.sizes, np.log(levels.rows / levels.count)
@@ -49,7 +59,8 @@ class Key(Candidate):
         finer = np.log(min((sample.levels[c] for c in levels.counters), default=levels.count) / levels.count)
         coarse = np.flatnonzero((levels.constant & (sample.levels <= levels.count / 2.5))[: sample.target])
         pairs = combinations(sample.codes[coarse[:6]] + 1, 2)
-        has_word, alike = not names.is_placeholder(self.columns[0]), levels.likeness[: sample.target]
+        has_word, alike = not names.is_placeholder(self.columns[0]), self.alike
+        is_text = not is_number and not any(str(label)[:1].isdigit() for label in sample.labels[own][:20])
         return {
             "alike": alike.max(initial=0),
             "traits": np.log1p(alike.sum()),
@@ -73,15 +84,16 @@ class Key(Candidate):
             "width": np.log(max(len(sample.names), 3)),
             "named_id": self.is_named,
             "named_individual": names.names_individual(name),
-            "named_place": names.names_place(name),
-            "named_measure": names.names_measure(name),
+            "named_place": names.names_place(name, is_text)
+            or (names.names_make(name) and bool(levels.counters)),
+            "named_measure": names.names_measure(name) and not is_text,
             "named_otherwise": has_word and not self.is_named,
         }
 
     @property
     def details(self) -> dict[str, object]:
         levels, sample = self.levels, self.levels.sample
-        alike = np.flatnonzero(levels.likeness[: sample.target])
+        alike = np.flatnonzero(self.alike)
         same = alike[levels.constant[alike]]
         verb = ("stays the same", "is alike", "stay the same", "are alike")
         shown = same if len(same) else alike

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cvaudit.data import Column, Dataset, Entity
 from cvaudit.data.keys import build_entity
-from cvaudit.data.names import names_entity, names_measure, names_months_or_days, names_place, names_time
+from cvaudit.data.names import names_entity, names_measure, names_months_or_days, names_period, names_place
 from cvaudit.data.spelling import respell
 from cvaudit.data.table import is_prose, literal
 from cvaudit.infer.entities import Key
@@ -46,7 +46,7 @@ def _may_name(sample: RankedSample, column: int) -> bool:
         return False
     if is_prose(sample.values[column]) and not names_place(name):
         return False
-    if names_time(name) or names_months_or_days(sample.labels[column]):
+    if names_period(name) or names_months_or_days(sample.labels[column]):
         return False
     return sample.is_label(column) or (sample.is_number(column) and names_entity(name))
 

@@ -131,3 +131,110 @@ def test_dates_that_a_spreadsheet_saved_as_day_numbers():
     report = audit(df)
     assert alarms(report) == [("future-in-training", "warning")]
     assert goes_forward(run_snippet(report.recommendation.code, df, "y"), df["date"])
+
+
+def listings(seed, rows=900):
+    """Things for sale: the price follows the make, the size and the year in which each was made."""
+    random = np.random.default_rng(seed)
+    shares = 1 / np.arange(3, 28)
+    make = random.choice(25, rows, p=shares / shares.sum())
+    size, year = random.binomial(30, 0.2 + make % 5 / 10), 2022 - random.binomial(20, 0.35, rows)
+    df = pd.DataFrame(
+        {"make": [f"m{m}" for m in make], "year": year, "size": 800 + 50 * size, "used": random.random(rows)}
+    )
+    df["fuel"] = random.choice(list("abc"), rows)
+    return df.assign(y=random.normal(size=25)[make] / 2 + size / 8 + year / 3 + random.normal(size=rows))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("names", [{"make": "company"}, {"make": "Device Name"}, {"size": "engine"}])
+def test_a_make_or_a_size_is_no_entity_for_its_name(names, seed):
+    assert alarms(audit(listings(seed).rename(columns=names), select=INFERRED)) == []
+
+
+@pytest.mark.parametrize("name", ["company", "engine"])
+def test_such_a_name_is_an_entity_where_its_rows_say_so(name):
+    who, step = np.divmod(np.arange(30 * 12), 12)
+    df = noise(360).assign(**{name: who + 1}, step=step, y=noise(30)["x0"].to_numpy()[who] + noise(360)["x1"])
+    assert audit(df.sample(frac=1, random_state=0)).audits[0].groups == [name]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_entity_does_not_make_a_model_year_the_time(seed):
+    report = audit(listings(seed).rename(columns={"make": "seller_id"}), select=INFERRED)
+    assert alarms(report) == [GROUPS] and report.audits[0].time == []
+
+
+def harvests():
+    """Each of 60 areas reports some of ten crops, year after year."""
+    random = np.random.default_rng(0)
+    area, year, crop = np.unravel_index(np.arange(60 * 15 * 10), (60, 15, 10))
+    df = pd.DataFrame({"area": [f"k{a}" for a in area], "item": [f"i{c}" for c in crop], "year": 2000 + year})
+    df["rain"], df["heat"] = random.normal(size=60)[area], random.normal(size=(60, 15))[area, year]
+    df["y"] = random.normal(size=10)[crop] + random.normal(size=60)[area] / 2 + year / 20 + df["heat"] / 4
+    return df[(random.random((60, 10)) < 0.6)[area, crop]].reset_index(drop=True)
+
+
+def test_a_panel_with_several_rows_a_year_has_its_place_and_its_time():
+    df = harvests()
+    (found,) = audit(df.assign(item_code=pd.factorize(df["item"])[0])).audits
+    assert (found.groups, found.time) == (["area"], ["year"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("rows", [3, 4, 6])
+def test_a_short_table_listed_class_by_class_is_no_series(rows, seed):
+    labels = np.repeat(np.arange(12), rows)
+    df = noise(len(labels), 6, seed=seed) / 4 + noise(12, 6, seed=9).to_numpy()[labels]
+    assert alarms(audit(df.assign(y=[f"k{label}" for label in labels]), select=INFERRED)) == []
+
+
+@pytest.mark.parametrize("name", ["zq", "Unnamed: 0"])
+def test_a_saved_row_number_says_no_more_than_the_order(name):
+    df, _ = recordings(0)
+    df.insert(0, name, range(len(df)))
+    assert alarms(audit(df, select=INFERRED)) == [HIDDEN]
+    walk = noise(400).cumsum().assign(y=noise(400, seed=1)["x0"].cumsum())
+    walk.insert(0, name, range(400))
+    assert alarms(audit(walk, select=INFERRED)) == [("future-in-training", "warning")]
+
+
+@pytest.mark.parametrize("days", [1, 3])
+def test_what_holds_for_a_stretch_of_time_is_no_entity(days):
+    random = np.random.default_rng(0)
+    seconds = random.integers(600, 3000, 4000).cumsum()
+    stretch = seconds // (86_400 * days)
+    df = noise(4000).cumsum().assign(at=pd.Timestamp("2020-03-01") + pd.to_timedelta(seconds, "s"))
+    df = df.assign(dawn=[f"d{s}" for s in stretch], dusk=random.random(99)[stretch])
+    report = audit(df.assign(y=df["x0"] + random.normal(size=4000)), select=INFERRED)
+    assert alarms(report) == [("future-in-training", "warning")]
+    assert "entit" not in finding(report, "future-in-training").message
+
+
+@pytest.mark.parametrize(("name", "groups"), [("season", []), ("weekday", []), ("kiln", ["kiln"])])
+def test_a_column_named_like_a_period_is_no_entity(name, groups):
+    period = np.arange(260) // 20
+    df = noise(260, 2).assign(
+        **{name: [chr(97 + p) for p in period]}, rain=noise(13)["x1"].to_numpy()[period]
+    )
+    df["y"] = noise(13)["x0"].to_numpy()[period] + noise(260, seed=1)["x0"]
+    report = audit(df, select=["group-overlap"])
+    assert [column for found in report.findings for column in found.columns] == groups
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_segments_of_recordings_drift_but_are_no_series(seed):
+    random = np.random.default_rng(seed)
+    who = np.repeat(np.arange(150), random.integers(4, 14, 150))
+    drift = noise(len(who), 8, seed=seed).groupby(who).cumsum() / 3
+    df = (drift + random.normal(size=(150, 8))[who]).assign(baseline=random.integers(110, 160, 150)[who])
+    report = audit(df.assign(y=random.integers(3, size=150)[who]), select=INFERRED)
+    assert alarms(report) in ([HIDDEN], [GROUPS])  # the baseline keeps each recording whole too
+
+
+def test_the_year_in_which_a_shop_was_established_is_no_time():
+    random = np.random.default_rng(0)
+    item, shop = np.divmod(random.choice(300 * 10, 2000, replace=False), 10)
+    df = pd.DataFrame({"item_id": item, "shop_id": shop, "establishment_year": 1985 + 2 * shop})
+    df["y"] = random.normal(size=300)[item] + random.normal(size=10)[shop] + random.normal(size=2000)
+    assert alarms(audit(df, select=INFERRED)) == [GROUPS]

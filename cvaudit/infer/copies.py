@@ -26,6 +26,7 @@ from cvaudit.words import listing
 
 _RARE = 0.01  # how many copies of a row chance is expected to give, at most
 _FEWEST_SETS = 3
+_FINE_TARGET = 0.05  # how often two rows share its value, at most
 _GLANCE = 16  # columns, which tell the rows of most tables apart
 
 
@@ -92,6 +93,9 @@ def _beyond_chance(sample: RankedSample, columns: list[int], sets: Array) -> boo
             return False
     hashes = cell_hashes(codes.T)
     total, nearly = hashes.sum(axis=1), np.zeros(len(first), dtype=bool)
+    if sample.target is not None and sample.chance[-1] < _FINE_TARGET:
+        # The copies share a price, so only near misses that share one too stand for chance.
+        total = cell_hashes(np.r_[codes, sample.codes[-1:, first]].T).sum(axis=1)
     for left_out in hashes.T:
         nearly |= pd.Index(total - left_out).duplicated(keep=False)
     return bool(np.count_nonzero(nearly & rare) / 2 < twins or len(codes) == 1)

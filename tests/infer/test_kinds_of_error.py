@@ -238,3 +238,9 @@ def test_the_year_in_which_a_shop_was_established_is_no_time():
     df = pd.DataFrame({"item_id": item, "shop_id": shop, "establishment_year": 1985 + 2 * shop})
     df["y"] = random.normal(size=300)[item] + random.normal(size=10)[shop] + random.normal(size=2000)
     assert alarms(audit(df, select=INFERRED)) == [GROUPS]
+
+
+def test_listings_that_repeat_with_their_price_are_copies():
+    df = listings(0, 2000).assign(used=np.random.default_rng(1).integers(100, size=2000))
+    assert alarms(audit(df)) == []
+    assert alarms(audit(pd.concat([df, df[:150]], ignore_index=True))) == [("duplicate-overlap", "warning")]

@@ -59,6 +59,6 @@ def test_the_forecasts_features(cli, story):
     runpy.run_path("make_table.py")
     assert cli("check", "week_ahead.py").status == 0
     done = cli("run", "--prove", "--output-format", "json", "week_ahead.py")
-    if done.status == 2 and "confine" in done.err:
+    if done.status == 2 and "cannot protect your files" in done.err:
         pytest.skip("This system cannot confine the repeats.")
     assert scripts.finding(done.json, "look-ahead-feature")["columns"] == ["level"]

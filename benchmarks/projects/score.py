@@ -29,17 +29,20 @@ def names_for(rule: str) -> set[str]:
     return {rule} | SYNONYMS.get(rule, set())
 
 
-def alarms_in(clone: Path, commit: str) -> list[dict]:
+def report_on(clone: Path, commit: str, path: str = ".", endings: tuple[str, ...] = ENDINGS) -> dict:
     git = ["git", "-C", str(clone)]
     listed = subprocess.check_output([*git, "ls-tree", "-r", "-z", "--name-only", commit], text=True)
     with tempfile.TemporaryDirectory() as folder:
-        for name in (name for name in listed.split("\0") if name.lower().endswith(ENDINGS)):
+        for name in (name for name in listed.split("\0") if name.lower().endswith(endings)):
             blob = subprocess.run([*git, "cat-file", "blob", f"{commit}:{name}"], capture_output=True)
             if blob.returncode == 0:  # a partial clone may lack it
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(blob.stdout)
-        command = [sys.executable, "-m", "cvaudit", "check", ".", "--output-format", "json"]
-        report = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
+        command = [sys.executable, "-m", "cvaudit", "check", path, "--output-format", "json"]
+        return json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
+
+
+def alarms_in(report: dict) -> list[dict]:
     return [finding for finding in report["findings"] if finding["severity"] != "note"]
 
 
@@ -77,7 +80,7 @@ def main() -> None:
             entries[label["repo"], label["commit"], label["entry"]].append(label)
         for (repository, commit, _), labels in entries.items():
             clone = arguments.clones / repository.replace("/", "+") / "repo"
-            total += judge(labels, alarms_in(clone, commit))
+            total += judge(labels, alarms_in(report_on(clone, commit)))
         print(
             f"{path.name}: {total['found']} of {total['faults']} faults found, {total['false']} false, "
             f"{total['silent']} of {total['sound']} sound entry points silent"

@@ -176,8 +176,9 @@ class _Paste:
 
     @property
     def _has_groups(self) -> bool:
-        """`groups = None` would overwrite a script's own groups."""
-        return "\ngroups = None" not in f"\n{self.given.code}" or "groups" not in self.taken
+        """`groups = None` would overwrite a script's own groups, and a split by hand does without it."""
+        is_idle = "groups" in self.taken or _name(self.call) in ("train_test_split", "split")
+        return "\ngroups = None" not in f"\n{self.given.code}" or not is_idle
 
     def _folds(self) -> list[str]:
         """Return the lines that define cv and groups."""

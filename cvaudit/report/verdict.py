@@ -76,7 +76,7 @@ def judge(report: Report) -> Verdict:
 def _failed(report: Report, worst: Finding, caveats: tuple[str, ...]) -> Verdict:
     faulty = [outcome for outcome in report.outcomes if gravest(outcome.findings)]
     paths, counts = {each.path for each in report.outcomes if not each.is_empty}, tally(report.findings)
-    scores = "this score" if len(faulty) == len(paths) == 1 else "these scores"
+    scores = "this score" if len(paths) == 1 and len(report.audits) < 2 else "these scores"
     if len(faulty) == 1 and isinstance(faulty[0], Audit) and faulty[0].lacks_a_split:
         scores = f"a score from a random split of {'this table' if len(paths) == 1 else faulty[0].path}"
     if len(paths) > 1:

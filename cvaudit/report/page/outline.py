@@ -22,6 +22,7 @@ from cvaudit.words import lower_first, upper_first
 if TYPE_CHECKING:
     from cvaudit.report.pictures.result import Proof
 
+NOTHING_TO_CHECK = "with nothing to check"
 _LONGEST_CAUSE = 140
 
 
@@ -90,7 +91,7 @@ def other_files(report: Report) -> dict[str, list[str]]:
     sorted_out: dict[str, list[str]] = {
         "partly checked": [],
         "with no finding": [],
-        "with nothing to check": [],
+        NOTHING_TO_CHECK: [],
     }
     for file in report.files:
         if not file.findings and file.path not in audited:

@@ -261,7 +261,10 @@ def _is_luck_of_entities(ascending: Array, codes: Array, freedom: float) -> bool
     firsts = np.flatnonzero(np.diff(ascending, prepend=-np.inf))
     gaps = np.diff(ascending[firsts])
     is_scale = not len(gaps) or np.median(gaps) <= 1.01 * gaps.min()
-    return not is_scale and arrangements(np.bincount(codes[firsts])) - freedom < LEAST_SURPRISE / 3
+    # A value that far more rows share than any usual one, as a refund of zero, is not one entity's.
+    rows = np.diff(firsts, append=len(codes))
+    entities = np.where(rows > 10 * np.median(rows), rows / np.median(rows), 1)
+    return not is_scale and arrangements(np.bincount(codes[firsts], entities)) - freedom < LEAST_SURPRISE / 3
 
 
 def arrangements(sizes: Array) -> float:

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from cvaudit.plan import plain
+from cvaudit.plan.finding import ELSEWHERE
 from cvaudit.plan.planner import Planner
 from cvaudit.plan.values import Made, Pairs, Planned, Turns, bare, is_plain
 from cvaudit.static.interpreter.modules import member
@@ -65,6 +66,8 @@ def item(flow: Planner, owner: Any, key: Any, accessor: str = "getitem") -> Any:
         return owner if isinstance(key, slice) else owner[0]
     if isinstance(owner, Ref) and owner.dotted in ("numpy.c_", "numpy.r_"):
         return flow.planned("numpy.column_stack" if owner.name == "c_" else "numpy.concatenate", key)
+    if isinstance(owner, Planned) and owner.step.op == "google.upload" and isinstance(key, str):
+        return f"{ELSEWHERE}{key}"  # Colab keeps each file under its name
     is_filled_by_a_loop = isinstance(owner, list) and owner and isinstance(owner[0], Turns)
     if isinstance(owner, Planned) or is_filled_by_a_loop:
         return flow.planned("each" if flow.long_loop else "pick", owner, key, options={"by": accessor})

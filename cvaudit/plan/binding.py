@@ -7,12 +7,11 @@ from typing import Any
 
 from cvaudit.plan import plain
 from cvaudit.plan.access import key_of
-from cvaudit.plan.planner import LongLoop, Planner
+from cvaudit.plan.planner import MOST_TURNS, LongLoop, Planner
 from cvaudit.plan.values import Pairs, Planned, Turns, boxed, is_plain
 from cvaudit.static.values import Instance
 
-MOST_TURNS = 150  # a longer loop is gone through once
-# And so is a longer count, which as a rule is over rows or epochs, or over windows if it cuts slices.
+# A longer count is gone through once: as a rule it is over rows or epochs, or over windows if it cuts slices.
 _MOST_COUNTED, _MOST_CUTS = 40, 10
 
 
@@ -64,6 +63,7 @@ def write_through(flow: Planner, node: ast.expr, edited: Planned) -> None:
 def _unpacked(flow: Planner, target: ast.Tuple | ast.List, value: Any) -> list[Any]:
     wanted = len(target.elts)
     star = next((n for n, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None)
+    value = value if star is None else flow.items(value)
     if isinstance(value, list | tuple):
         if star is not None and len(value) >= wanted - 1:
             end = len(value) - (wanted - star - 1)
@@ -72,7 +72,7 @@ def _unpacked(flow: Planner, target: ast.Tuple | ast.List, value: Any) -> list[A
             return list(value)
     if isinstance(value, Planned) and star is None:
         return [flow.planned("unpack", value, position) for position in range(wanted)]
-    return [flow.unknown("an unpacked value") for _ in range(wanted)]
+    return [flow.unknown("an assignment to several names") for _ in range(wanted)]
 
 
 def append(flow: Planner, items: list[Any], value: Any) -> None:
@@ -91,7 +91,7 @@ def _short(flow: Planner, iterable: Any, cuts_rows: bool) -> list[Any] | None:
         keys = flow.known(flow.planned("keys", iterable))
         are_few = isinstance(keys, list) and len(keys) <= MOST_TURNS
         return [(key, flow.planned(".get_group", iterable, key)) for key in keys] if are_few else None
-    items = flow.known(flow.planned("names", iterable) if isinstance(iterable, Planned) else iterable)
+    items = flow.items(iterable)
     if not isinstance(items, list | tuple | set | dict | range | str):
         return None
     if isinstance(items, range):

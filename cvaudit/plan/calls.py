@@ -15,6 +15,7 @@ from cvaudit.plan.draws import GENERATORS, draw
 from cvaudit.plan.finding import ELSEWHERE
 from cvaudit.plan.planner import Planner
 from cvaudit.plan.query import mask_of
+from cvaudit.plan.steps import span_of
 from cvaudit.plan.values import Made, Opened, Pairs, Planned, Turns, bare, boxed, is_path, is_plain
 from cvaudit.static.flow import Call
 from cvaudit.static.interpreter.builtin_functions import BUILTINS
@@ -23,7 +24,8 @@ from cvaudit.static.libraries.attributes import own_member
 from cvaudit.static.libraries.settings import Parser, option, read_settings
 from cvaudit.static.values import Class, Function, Instance, Module, Partial, Ref, Value
 
-_PASS_THROUGH = ("tqdm", "tqdm_notebook", "iter", "ConfigBox", "Box", "Munch", "EasyDict", "AttrDict")
+_PASS_THROUGH = {"tqdm", "tqdm_notebook", "iter", "BytesIO", "StringIO"}
+_PASS_THROUGH |= {"ConfigBox", "Box", "Munch", "EasyDict", "AttrDict"}
 _LISTS = ("tolist", "to_list", "to_dict", "items", "keys")
 # These only arrange the items that they are given, whatever those are.
 _ARRANGE = ("list", "tuple", "dict", "enumerate", "zip", "reversed", "len")
@@ -144,12 +146,18 @@ def _table_method(
     name, in_place = func.attr, options.pop("inplace", False) is True
     if name == "pipe" and args:
         return _call(flow, node, args[0], [table, *args[1:]], options)
+    if name == "assign" and any(isinstance(each, Function) for each in options.values()):
+        for column, value in options.items():
+            made = _call(flow, node, value, [table], {}) if isinstance(value, Function) else value
+            table = flow.planned(".assign", table, options={column: made})
+        return table
     if name in files.WRITERS:
         return files.write(flow, table, args, options)
     if name == "query" and args:
         result = flow.planned("pick", table, mask_of(flow, table, args[0]), options={"by": "getitem"})
     else:
         result = flow.planned(f".{name}", table, *args, options=options)
+    result.step.span = span_of(node)
     if name == "pop" and args:
         result = flow.planned("pick", table, args[0], options={"by": "getitem"})
         flow.edit(table, flow.planned(".drop", table, options={"columns": args[0]}))
@@ -207,6 +215,8 @@ def _library_function(
         return _builtin(flow, ref, args, options)
     if (planned := models.function(flow, ref, args, options)) is not None:
         return planned
+    if name == "_safe_indexing" and len(args) == 2 and not options:
+        return flow.planned("pick", *args, options={"by": "iloc"})
     if name in ("shuffle", "resample") and len(args) > 1:  # one draw for all of them
         return [flow.planned(f"{package}.{name}", each, options=options) for each in args]
     return flow.planned(f"{package}.{name}", *args, options=options)
@@ -237,8 +247,7 @@ def _builtin(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) 
         if is_plain(first) and args[1].package == "builtins":
             return type(first).__name__ == args[1].name
         return flow.planned(ref.dotted, *args)
-    named = (flow.planned("names", each) if isinstance(each, Planned) else each for each in args)
-    known = list(map(flow.known, named))
+    known = list(map(flow.items, args))
     are_containers = name in _ARRANGE and not any(isinstance(each, Value) for each in known)
     if is_plain([known, options]) or are_containers:
         with suppress(plain.Refused):

@@ -17,6 +17,7 @@ from cvaudit.plan.calls import evaluate_call
 from cvaudit.plan.finding import ELSEWHERE
 from cvaudit.plan.models import compared
 from cvaudit.plan.planner import Planner
+from cvaudit.plan.steps import span_of
 from cvaudit.plan.values import Planned, bare, boxed, is_path, is_plain
 from cvaudit.static.flow import Scope
 from cvaudit.static.interpreter.functions import define_function
@@ -38,7 +39,10 @@ def _name(flow: Planner, node: ast.Name) -> Any:
 
 def _subscript(flow: Planner, node: ast.Subscript) -> Any:
     owner, key, accessor = key_of(flow, node)
-    return item(flow, owner, key, accessor)
+    found = item(flow, owner, key, accessor)
+    if isinstance(owner, Planned) and isinstance(found, Planned):
+        found.step.span = span_of(node)
+    return found
 
 
 def _sequence(flow: Planner, node: ast.List | ast.Tuple | ast.Set) -> Any:

@@ -32,7 +32,7 @@ class Finder:
 
     def __init__(self, project: Project, entry: str, named: Sequence[str] = (), code: str = "") -> None:
         self.project, self._entry, self._named = project, entry, named
-        self._spare = [path for path in named if os.path.basename(path) not in code]
+        self._unused, self._code = list(named), code
         self._stand_ins: dict[str, str] = {}
         self.misses = 0
 
@@ -42,14 +42,17 @@ class Finder:
     def table(self, written: str) -> Found:
         name = base_name(written)
         same = [path for path in self._named if os.path.basename(path) == name]
-        self._spare = [path for path in self._spare if path not in same]
-        if not same and written not in self._stand_ins and self._spare:
-            self._stand_ins[written] = self._spare.pop(0)
+        found = self._search(written)
+        # One that the code mentions is kept for that read, unless this one would get no table.
+        spare = [path for path in self._unused if os.path.basename(path) not in self._code]
+        spare += [] if found.path or name else self._unused
+        if not same and written not in self._stand_ins and spare:
+            self._stand_ins[written] = spare[0]
         if same or written in self._stand_ins:
             path = same[0] if same else self._stand_ins[written]
+            self._unused = [each for each in self._unused if each != path]
             remark = "" if same else f"{path} was named, so it stands for {name or 'the table that is read'}."
             return Found(os.path.abspath(path), remark, is_named=True)
-        found = self._search(written)
         self.misses += not found.path
         if found.path and self.project.stamp(found.path)[0] > LARGEST_TABLE:
             limit = f"the limit of {LARGEST_TABLE // MEGABYTE} MB"

@@ -1,5 +1,6 @@
 """Splits, transformers, models and metrics: which rows go where. No model is ever built."""
 
+import re
 from typing import Any
 
 from cvaudit.knowledge import calls as library
@@ -23,7 +24,17 @@ def _argument(args: list[Any], options: dict[str, Any], position: int | None, *n
     return next((options[name] for name in names if name in options), None)
 
 
+def _is_dataset(raw: Any) -> bool:
+    return isinstance(raw, Made) and library.function_role(raw.package, raw.name) == "dataset"
+
+
+def _labels_in(dataset: Any) -> Any:
+    return _argument(dataset.args, dataset.options, 1, "label") if _is_dataset(dataset) else None
+
+
 def _rows(flow: Planner, raw: Any) -> Step | None:
+    if _is_dataset(raw):
+        raw = _argument(raw.args, raw.options, 0, "data")
     if raw is None:
         return None
     data = flow.as_data(raw)
@@ -45,6 +56,10 @@ def function(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) 
         model, X, y = (_argument(args, options, at, name) for at, name in enumerate(("estimator", "X", "y")))
         _cross_validate(flow, ref.name, model, X, y, options)
         return flow.unknown(ref.name)
+    if role in ("boosted_folds", "boosted_training") and ref.package != "catboost":
+        return _boosted(flow, ref, _argument(args, options, 1, "dtrain", "train_set"), options)
+    if ref.package == "statsmodels" and "~" in str(formula := _argument(args, options, 0, "formula")):
+        return _by_formula(flow, ref, formula, _argument(args, options, 1, "data"))
     if ref.name in METRICS or ".metrics." in ref.dotted:
         name = scorer_name(ref.name, flow.as_data(options)) if ref.name in METRICS else ""
         compared(flow, [*args, *options.values()], name)
@@ -80,6 +95,25 @@ def _experiment(flow: Planner, table: Any, options: dict[str, Any]) -> Planned:
     return flow.unknown("setup")
 
 
+def _boosted(flow: Planner, ref: Ref, dataset: Any, options: dict[str, Any]) -> Any:
+    """Plan `train` and `cv` of XGBoost and LightGBM."""
+    labels, is_lightgbm = _labels_in(dataset), ref.package == "lightgbm"
+    if ref.name == "train":
+        return _fit(flow, Made(ref.package, "Booster", [], {}), dataset, labels, {})
+    kind = "StratifiedKFold" if options.get("stratified", is_lightgbm) else "KFold"
+    seeded = {"shuffle": True, "random_state": options.get("seed", 0)} if options.get("shuffle", True) else {}
+    own = Made("sklearn", kind, [options.get("nfold", 5 if is_lightgbm else 3)], seeded)
+    folds = {"cv": options["folds"]} if options.get("folds") else {"cv": own, "like": ref.dotted}
+    _cross_validate(flow, ref.name, None, dataset, labels, folds)
+    return flow.unknown(ref.name)
+
+
+def _by_formula(flow: Planner, ref: Ref, formula: Any, table: Any) -> Made:
+    target, features = (re.findall(r"\w+", side) for side in str(formula).split("~", 1))
+    y, X = (flow.planned(".filter", table, options={"items": names}) for names in (target, features))
+    return Made(ref.package, ref.name, [y, X], {"features": features})
+
+
 def _cross_validate(flow: Planner, call: str, model: Any, X: Any, y: Any, options: dict[str, Any]) -> Step:
     cv, groups = options.get("cv", options.get("**")), options.get("groups")
     arrays = [step for each in (X, y) if (step := _rows(flow, each))] or [flow.unknown("None").step]
@@ -88,7 +122,7 @@ def _cross_validate(flow: Planner, call: str, model: Any, X: Any, y: Any, option
         folds, held = cv.split.folds, cv.split.groups
     else:
         held = _rows(flow, groups)
-        given = {"cv": flow.as_data(cv), "y": _rows(flow, y), "groups": held}
+        given = {"cv": flow.as_data(cv), "y": _rows(flow, y), "groups": held, "like": options.get("like")}
         folds = Step("folds", flow.here, arrays[0], options=given)
     scoring = flow.as_data(options.get("scoring"))
     flow.plan.splits.append(
@@ -124,7 +158,12 @@ def method(flow: Planner, owner: Any, name: str, args: list[Any], options: dict[
     if name == "fit" and not (made and _is_step(made)):
         return _fit(flow, owner, X, y, options)
     if name in (*_PREDICTS, *_SCORES) and (fit := made.fit if made else _last_fit(flow)):
+        if made and made.package == "statsmodels" and "features" in made.options and X is not None:
+            X = flow.planned(".filter", X, options={"items": made.options["features"]})
         return _predict(flow, fit, name, X, y)
+    if name == "set_params" and made:
+        flow.editing(made.options)
+        made.options |= options
     if name == "get_n_splits" and made:
         return _argument(made.args, made.options, 0, "n_splits") or 5
     return owner if name in ("fit", "set_params", "set_output") else flow.unknown(name, *args)
@@ -163,8 +202,9 @@ def _fit(flow: Planner, model: Any, X: Any, y: Any, options: dict[str, Any]) -> 
 
 
 def _predict(flow: Planner, fit: Fit, name: str, X: Any, y: Any) -> Planned:
-    is_rows = not name.endswith("forecast") and isinstance(X, Planned | list) and fit.X is not fit.y
-    use = Use(fit, _rows(flow, X) if is_rows else None)
+    is_forecast = name.endswith("forecast") or fit.X is fit.y
+    is_rows = isinstance(X, Planned | list) or _is_dataset(X)
+    use = Use(fit, _rows(flow, X) if is_rows and not is_forecast else None)
     flow.plan.uses.append(use)
     result = flow.unknown("a model's predictions")
     if name in _SCORES:

@@ -20,6 +20,7 @@ from cvaudit.static.values import Class, Function, Instance, Module, Ref, Value
 Peek = Callable[[Step], Any]  # gives a step's result if that is small and exact, and else the step
 Container = dict[Any, Any] | list[Any] | set[Any]
 Edits = dict[int, tuple[Container, Container]]  # by identity: each container, and a copy of it
+MOST_TURNS = 150  # a longer loop is gone through once
 _ABSENT: Any = object()
 
 
@@ -110,6 +111,16 @@ class Planner(Flow):
         ):
             return raw
         return raw if (found := self._peek(raw.step)) is raw.step else found
+
+    def items(self, raw: Any) -> Any:
+        """Return what a loop over it would go through, as far as that is known."""
+        if not isinstance(raw, Planned):
+            return raw
+        if isinstance(found := self.known(self.planned("names", raw)), Planned):
+            number = self.known(self.planned("parts", raw))
+            if isinstance(number, int) and number <= MOST_TURNS:
+                return [self.planned("unpack", raw, position) for position in range(number)]
+        return found
 
     def holds(self, raw: Any) -> bool | None:
         raw = self.known(raw)

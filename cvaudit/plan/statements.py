@@ -6,9 +6,9 @@ from functools import lru_cache, partial
 from typing import Any
 
 from cvaudit.plan.access import key_of
-from cvaudit.plan.binding import MOST_TURNS, assign, each_turn
+from cvaudit.plan.binding import assign, each_turn
 from cvaudit.plan.expressions import operate
-from cvaudit.plan.planner import Planner
+from cvaudit.plan.planner import MOST_TURNS, Planner
 from cvaudit.plan.values import Planned, bare, boxed
 from cvaudit.static.interpreter import statements as linting
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from cvaudit.static.facts import Site
 
 UNKNOWN, MISSING, READ = "unknown", "missing", "read"
 TURNS = ("count", "items")
+Span = tuple[int, int, int, int]  # the line and the column where an expression starts, and where it ends
 
 
 class Name(NamedTuple):
@@ -40,6 +42,7 @@ class Step:
 
     def __init__(self, op: str, site: Site, *args: Any, options: dict[str, Any] | None = None) -> None:
         self.op, self.site, self.args, self.options = op, site, args, options or {}
+        self.span: Span | None = None  # of the subscript or the method call that it stands for
         self.inputs: list[Step] = [each for each in leaves([args, self.options]) if isinstance(each, Step)]
         self.has_table: bool = op == READ or any(each.has_table for each in self.inputs)
         # In a long loop it has a value for each turn, and so no one value to go by.
@@ -108,6 +111,10 @@ class Plan:
         self.by_their_names: list[Use] = []  # what X_train and X_test imply, where no model is in sight
         self.reads: list[Step] = []
         self.stopped_at: Site | None = None  # where the limit on work was reached
+
+
+def span_of(node: ast.expr) -> Span:
+    return node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
 
 
 def leaves(value: Any) -> Iterator[Any]:

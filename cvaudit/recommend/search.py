@@ -37,7 +37,7 @@ def recommend(facts: Facts, outcome: Outcome, rules: Rules, is_chosen: bool = Tr
     is_noisy = any(finding.cause == "one-hold-out" for finding in outcome.findings)
     if (
         is_noisy
-        and not facts.folds.is_fixed
+        and not (facts.folds.is_fixed or facts.folds.watched)  # a script's hold-out has no use for folds
         and (steadier := _search(facts, rules, uneven)).recommendation.verified
     ):
         return steadier.but(reason=f"The hold-out is fair, but noisy. {steadier.recommendation.reason}")

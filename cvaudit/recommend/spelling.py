@@ -52,15 +52,6 @@ def renamed(code: str, names: dict[str, str]) -> str:
     return b"\n".join(lines).decode()
 
 
-def spliced(lines: list[str], statement: ast.stmt, call: ast.Call, new: str) -> str:
-    """Return a statement as its author wrote it, without its indent, and with another call."""
-    own = [line.encode() for line in lines[statement.lineno - 1 : statement.end_lineno]]
-    first, last = call.lineno - statement.lineno, (call.end_lineno or 0) - statement.lineno
-    indent = own[0][: len(own[0]) - len(own[0].lstrip())]
-    own[first : last + 1] = [own[first][: call.col_offset] + new.encode() + own[last][call.end_col_offset :]]
-    return b"\n".join(line.removeprefix(indent) for line in own).decode()
-
-
 def frame_with(
     columns: set[str], X: str, earlier: list[ast.stmt], is_indexed: bool, spare: str
 ) -> tuple[list[str], str]:
@@ -76,7 +67,9 @@ def frame_with(
         sources = [{source: spare} for source, _ in chain]
         made = zip(chain[:whole], [{}, *sources], strict=False)
         lines, name = [f"{spare} = {renamed(ast.unparse(value), names)}" for (_, value), names in made], spare
-    calls = [_called(node) for _, value in later for node in ast.walk(value) if isinstance(node, ast.Call)]
+    calls = [
+        called_name(node) for _, value in later for node in ast.walk(value) if isinstance(node, ast.Call)
+    ]
     indexes = (n.slice for _, value in later for n in ast.walk(value) if isinstance(n, ast.Subscript))
     masks = any(map(_picks_rows, indexes))
     moved = masks or any(not (_KEEPS_ROWS.fullmatch(call) or call[:1].isupper()) for call in calls)
@@ -139,7 +132,9 @@ def _assignments(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
 def _input(node: ast.expr) -> str:
     """Return the name of the table that an expression starts from; nothing for a read call."""
     if isinstance(node, ast.Call):
-        if re.search("read|load|fetch|^DataFrame$|^concat$|^merge$", _called(node)) and not _is_method(node):
+        if re.search("read|load|fetch|^DataFrame$|^concat$|^merge$", called_name(node)) and not _is_method(
+            node
+        ):
             return ""
         return _input(node.func) if _is_method(node) else _input(node.args[0]) if node.args else ""
     if isinstance(node, ast.Attribute | ast.Subscript):
@@ -147,7 +142,7 @@ def _input(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _called(call: ast.Call) -> str:
+def called_name(call: ast.Call) -> str:
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
 
@@ -160,12 +155,12 @@ def _is_method(call: ast.Call) -> bool:
 
 def _keeps(node: ast.expr, columns: set[str]) -> bool:
     if isinstance(node, ast.Call):
-        if _called(node) == "drop":
+        if called_name(node) == "drop":
             given = [*node.args, *(keyword.value for keyword in node.keywords)]
             named = any(isinstance(each, ast.Name) for part in given for each in ast.walk(part))
             keeps = not named and not _mentions(given, columns)
         else:
-            keeps = bool(_KEEPS_COLUMNS.fullmatch(_called(node)))
+            keeps = bool(_KEEPS_COLUMNS.fullmatch(called_name(node)))
         return keeps and (not _is_method(node) or _keeps(getattr(node.func, "value", node), columns))
     if isinstance(node, ast.Subscript):
         inner = node.value

@@ -1,19 +1,29 @@
 """A hold-out that the script makes itself: it is told by the rows that a model is fitted and scored on."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cvaudit.plan.steps import Step, Use
+from cvaudit.plan.steps import Span, Step, Use
 from cvaudit.replay.carrier import Carrier
+from cvaudit.replay.combining import stacked
 from cvaudit.replay.frame import Frame
 from cvaudit.replay.held import Held, names_of
 from cvaudit.replay.operation import Failure, Operation
-from cvaudit.replay.tables import stacked
 from cvaudit.static.facts import Site
 
 _FEWEST_UNSCORED = 10  # fewer rows are predicted only to show a prediction
+
+
+class Cut(NamedTuple):
+    """An expression that takes one part out of all the rows."""
+
+    site: Site
+    span: Span
+    side: int  # 0 for training, and 1 for the rows that are held out
+    is_array: bool
 
 
 def held_by_hand(uses: list[Use], scored: Step, carrier: Carrier) -> Held | None:
@@ -75,3 +85,21 @@ def _cut(trained: Step, site: Site, train: Frame, test: Frame, carrier: Carrier)
                 return site, rows if has_both else None
             site = step.site
     return site, None
+
+
+def cuts_of(held: Held, carrier: Carrier) -> list[Cut]:
+    """Return nothing unless all that the model is fitted and scored on is cut from the audited rows."""
+    whole = held.rows
+    assert isinstance(whole, Frame)
+    sides = [np.sort(whole.rows[side]) for side in held.pair]
+    fit, use = held.fits[0], held.uses[0]
+    needed = [step.history() for step in (fit.X, fit.y, use.rows, use.truth) if step]
+    named = (step for each in held.variables.values() if each.has_table for step in each.history())
+    cuts = {}
+    for step in {*named}.union(*needed):
+        source, part = carrier.result([step.args[0], step]) if step.span else (None, None)
+        if step.span and isinstance(source, Frame) and isinstance(part, Frame) and source.has_rows_of(whole):
+            for side in (n for n, rows in enumerate(sides) if np.array_equal(np.sort(part.rows), rows)):
+                cuts[step] = Cut(step.site, step.span, side, source.is_array)
+    is_once = len({cut[:2] for cut in cuts.values()}) == len(cuts)  # a function may cut for both sides
+    return list(cuts.values()) if is_once and all(cuts.keys() & set(steps) for steps in needed) else []

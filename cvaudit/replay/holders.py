@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,40 +10,65 @@ import pandas as pd
 from cvaudit.data.table import literal
 from cvaudit.plan.finding import ELSEWHERE
 from cvaudit.plan.steps import READ, Name, Spec, Step, leaves
+from cvaudit.replay.by_hand import Cut, cuts_of
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import Frame
-from cvaudit.replay.held import Held
+from cvaudit.replay.held import Held, names_of
 
 _DATES = {"": {}, ", dayfirst=True": {"dayfirst": True}}
+_MOST_LISTED = 30  # columns
 
 
-def holder_of(wanted: pd.DataFrame, X: str, held: Held, rows: Frame, carrier: Carrier) -> str | None:
-    """Return the expression for it. Its values are compared with those that were audited."""
-    own = carrier.result(held.variables.get(X))
-    for code, found in _tables(held, carrier):
-        if (
-            not isinstance(found, Frame)
-            or found.is_array
-            or found.is_column
-            or found.doubts.keys() & {*wanted}
-        ):
-            continue
-        if len(found) != len(rows) or not np.array_equal(found.rows, rows.rows):
-            is_labelled = isinstance(own, Frame) and not own.is_array and found.values.index.is_unique
-            if not is_labelled or not own.values.index.isin(found.values.index).all():
+class Holders(NamedTuple):
+    """Gives expressions, whose values are compared with those that were audited."""
+
+    audited: pd.DataFrame
+    feature_names: list[str]
+    held: Held
+    rows: Frame
+    carrier: Carrier
+
+    def having(self, names: set[str], X: str) -> str | None:
+        """Return a table that has these columns for the rows of X."""
+        wanted = self.audited[sorted(names & {*self.audited})]
+        for code, table in self._aligned(X, {*wanted}):
+            if not {*wanted} <= {*table.columns} and {*wanted} <= {*map(str, table.columns)}:
+                code, table = f"{code}.rename(columns=str)", table.rename(columns=str)
+            if not {*wanted} <= {*table.columns}:
+                code, table = f"{code}.reset_index()", table.reset_index(allow_duplicates=True)
+            if {*wanted} <= {*table.columns} and (dates := _parsing(table, wanted)) is not None:
+                return code + dates
+        return None
+
+    def features(self, X: str, by_name: bool) -> str | None:
+        """Return the features. X will do if it holds no more than them, in whatever coding."""
+        given = self.carrier.result(self.held.split.arrays[0]) if self.held.split else None
+        is_named = isinstance(given, Frame) and not given.is_array and names_of(given) == self.feature_names
+        if is_named or (names_of(given) == names_of(self.rows) and not by_name):
+            return X
+        table = len(self.feature_names) <= _MOST_LISTED and self.having({*self.feature_names}, X)
+        return f"{table}[{literal(self.feature_names)}]" if table else None
+
+    def cuts(self) -> list[Cut]:
+        return cuts_of(self.held, self.carrier)
+
+    def _aligned(self, X: str, wanted: set[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+        own = self.carrier.result(self.held.variables.get(X))
+        labels = own.values.index if isinstance(own, Frame) and not own.is_array else None
+        for code, found in _tables(self.held, self.carrier):
+            if (
+                not isinstance(found, Frame)
+                or found.is_array
+                or found.is_column
+                or found.doubts.keys() & wanted
+            ):
                 continue
-            code, found = (
-                f"{code}.loc[{X}.index]",
-                found.take(found.values.index.get_indexer(own.values.index)),
-            )
-        table = found.values
-        if not {*wanted} <= {*table.columns}:
-            code, table = f"{code}.reset_index()", table.reset_index(allow_duplicates=True)
-        if {*wanted} <= {*table.columns} and (
-            parsing := _parsing(table.reset_index(drop=True), wanted)
-        ) is not None:
-            return code + parsing
-    return None
+            if np.array_equal(found.rows, self.rows.rows):
+                yield code, found.values
+            elif (
+                labels is not None and found.values.index.is_unique and labels.isin(found.values.index).all()
+            ):
+                yield f"{code}.loc[{X}.index]", found.values.loc[labels]
 
 
 def _tables(held: Held, carrier: Carrier) -> Iterator[tuple[str, object]]:
@@ -71,7 +97,7 @@ def _read_call(step: Step, carrier: Carrier) -> str:
 
 def _parsing(table: pd.DataFrame, wanted: pd.DataFrame) -> str | None:
     """Return the call that turns its texts into the wanted dates; None if the values differ otherwise."""
-    code = ""
+    code, table = "", table.reset_index(drop=True)
     for name, values in wanted.items():
         if table[name].equals(values):
             continue

@@ -1,7 +1,5 @@
-"""Picks rows and columns, and writes into them."""
+"""Picks rows and columns."""
 
-from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.plan.steps import leaves
-from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
+from cvaudit.replay.frame import Frame
 from cvaudit.replay.grouping import Grouped
 from cvaudit.replay.operation import Failure, Operation
 
-_ALL = slice(None)
+ALL = slice(None)
 
 
 def is_all(key: Any) -> bool:
@@ -25,10 +23,10 @@ def rows_and_columns(rows: Frame, key: Any, by: str) -> tuple[Any, Any, bool]:
     by_position = by == "iloc" or rows.is_array
     if by_position or by == "loc":
         if not isinstance(key, tuple):
-            return key, _ALL, by_position
-        return key[0], _ALL if rows.is_column or key[1] is None or len(key) > 2 else key[1], by_position
+            return key, ALL, by_position
+        return key[0], ALL if rows.is_column or key[1] is None or len(key) > 2 else key[1], by_position
     if isinstance(key, slice):
-        return key, _ALL, not any(isinstance(bound, str | pd.Timestamp) for bound in leaves(key))
+        return key, ALL, not any(isinstance(bound, str | pd.Timestamp) for bound in leaves(key))
     is_mask = isinstance(key, Frame) or (isinstance(key, np.ndarray | pd.Series) and key.dtype.kind == "b")
     # Before pandas 2, df["2019"] gave that year's rows.
     is_period = isinstance(key, str) and rows.values.index.dtype.kind == "M" and key[:4].isdigit()
@@ -38,11 +36,11 @@ def rows_and_columns(rows: Frame, key: Any, by: str) -> tuple[Any, Any, bool]:
         or (is_period and key not in rows.values)
         or (isinstance(key, Failure) and by != "columns")
     ):
-        return (key[0] if isinstance(key, tuple) else key), _ALL, False
-    return _ALL, key, False
+        return (key[0] if isinstance(key, tuple) else key), ALL, False
+    return ALL, key, False
 
 
-def _positions(work: Operation, rows: Frame, key: Any, by_position: bool) -> Any:
+def positions_of(work: Operation, rows: Frame, key: Any, by_position: bool) -> Any:
     key = work.exact(key)
     if by_position:
         is_listed = isinstance(key, pd.Series | list)
@@ -55,6 +53,8 @@ def pick(work: Operation) -> Any:
     rows, key, by = *work.args, work.options["by"]
     if isinstance(rows, Grouped):
         return rows.pick(work.exact(key))
+    if isinstance(rows, list | tuple) and isinstance(key, int | slice):
+        return rows[work.plain(key)]
     if not isinstance(rows, Frame):
         owner = work.plain(rows)
         if by == "iloc" and not hasattr(owner, by):  # a part of a list of ids
@@ -66,14 +66,10 @@ def pick(work: Operation) -> Any:
     rows = rows if is_all(columns) else pick_columns(work, rows, columns, by_position)
     if is_all(wanted):
         return rows
-    positions = _positions(work, rows, wanted, by_position)
-    return (
-        rows.take(positions)
-        if np.ndim(positions)
-        else work.exact(rows)[positions]
-        if rows.is_array
-        else work.exact(rows).iloc[positions]
-    )
+    positions = positions_of(work, rows, wanted, by_position)
+    if np.ndim(positions):
+        return rows.take(positions)
+    return work.exact(rows)[positions] if rows.is_array else work.exact(rows).iloc[positions]
 
 
 def pick_columns(work: Operation, rows: Frame, key: Any, by_position: bool = False) -> Frame:
@@ -89,130 +85,10 @@ def pick_columns(work: Operation, rows: Frame, key: Any, by_position: bool = Fal
     elif absent and rows.doubt and listed is key:  # an encoder made them, out of the columns in doubt
         found, is_vague = np.flatnonzero([n in list(key) or n in rows.doubts for n in names]), True
     elif absent:
-        raise work.fail(why=f"The table has no column {str(absent[0])[:60]!r}, which the script uses.")
+        why = f"The table has no column {str(absent[0])[:60]!r}, which the script uses."
+        raise work.fail(why=why, lacks="column")
     else:
         found, is_vague = numbers.loc[key], False
     if np.ndim(found) == 0:
         return rows.column(int(found))
     return rows.holding(rows.values.iloc[:, np.asarray(found)], is_vague=is_vague)
-
-
-def put(work: Operation) -> Any:
-    rows, key, value = work.args
-    if not isinstance(rows, Frame):
-        raise work.fail("an assignment")
-    by = "columns" if work.options["by"] == "getitem" and isinstance(key, Failure) else work.options["by"]
-    wanted, columns, by_position = rows_and_columns(rows, key, by)
-    if rows.is_column:
-        table = replace(
-            rows, values=rows.values.to_frame("value"), doubts=rows.column_doubts and {"value": rows.doubt}
-        )
-        new = _put(work, table, wanted, ["value"], by_position, value).column(0)
-        return replace(new, values=new.values.rename(rows.values.name))
-    if any(isinstance(each, Failure) for each in leaves(columns)):
-        return _into_unknown_columns(work, rows, value)
-    columns = work.plain(columns)
-    is_by_place = by_position or isinstance(columns, slice) or np.asarray(columns).dtype.kind == "b"
-    names = pick_columns(work, rows, columns, by_position).table.columns if is_by_place else columns
-    return _put(
-        work, rows, wanted, list(names) if pd.api.types.is_list_like(names) else [names], by_position, value
-    )
-
-
-def _into_unknown_columns(work: Operation, rows: Frame, value: Any) -> Frame:
-    """A new column is simply not seen. What was made from the table's own columns goes back into them."""
-    return rows.holding(rows.values, value.doubt) if isinstance(value, Frame) and value.is_vague else rows
-
-
-def _put(
-    work: Operation, rows: Frame, wanted: Any, names: list[Hashable], by_position: bool, value: Any
-) -> Frame:
-    table, doubts = rows.values.copy(deep=False), dict(rows.doubts)
-    given = [value.doubt] * len(names) if isinstance(value, Frame) else [EXACT] * len(names)
-    if isinstance(value, Frame) and not value.is_column and value.values.shape[1] == len(names):
-        given = [value.doubts.get(name, EXACT) for name in value.values.columns]
-    with suppress(Exception):
-        if is_all(wanted):
-            new = _cells(work, value)
-            table[
-                names if (getattr(new, "ndim", 0) == 2 and new.shape[1] > 1) or len(names) > 1 else names[0]
-            ] = new
-        else:
-            given = [
-                max(doubt, UNKNOWN * bool(doubts.get(name))) for name, doubt in zip(names, given, strict=True)
-            ]
-            _put_rows(work, rows, table, wanted, names, by_position, value)
-        doubts |= dict(zip(names, given, strict=True))
-        return replace(rows, values=table, doubts={name: n for name, n in doubts.items() if n})
-    table, source = rows.values.copy(deep=False), getattr(value, "nearest", None)
-    is_of_these_rows = isinstance(source, Frame) and source.is_column and source.has_rows_of(rows)
-    stand_in = source.values.array if source and is_of_these_rows else np.nan
-    for name in (name for name in names if name not in table):
-        table[name] = stand_in
-    return replace(rows, values=table, doubts=doubts | dict.fromkeys(names, UNKNOWN))
-
-
-def _cells(work: Operation, value: Any) -> Any:
-    """Keep an array's types, which numpy would merge."""
-    if isinstance(value, Frame) and value.is_array and value.table.shape[1] == 1:
-        return value.table.iloc[:, 0].array
-    return work.plain(value)
-
-
-def _put_rows(
-    work: Operation,
-    rows: Frame,
-    table: pd.DataFrame,
-    wanted: Any,
-    names: list[Hashable],
-    by_position: bool,
-    value: Any,
-) -> None:
-    new, part = _cells(work, value), table.reindex(columns=names).astype(object)
-    if isinstance(wanted, Frame) and not wanted.is_column:
-        part = part.mask(work.exact(wanted), new)
-    else:
-        positions = np.atleast_1d(_positions(work, rows, wanted, by_position))
-        if isinstance(new, pd.Series | pd.DataFrame):
-            new = new.reindex(table.index[positions]).to_numpy()
-        part.iloc[positions, 0 if len(names) == 1 and np.ndim(new) < 2 else _ALL] = new
-    table[names] = part.infer_objects()
-
-
-def set_attribute(work: Operation) -> Frame:
-    rows, name, value = work.args
-    if not isinstance(rows, Frame):
-        raise work.fail("an assignment")
-    if name == "columns":
-        if isinstance(value, Failure) or (rows.doubt and len(value) != rows.values.shape[1]):
-            return rows
-        return renamed(rows, rows.values.set_axis(work.plain(value), axis=1))
-    if name == "index":
-        if isinstance(value, Failure):  # what goes by the labels will fail, and not go wrong
-            return replace(rows, values=rows.values.set_axis(np.full(len(rows), np.nan)))
-        index = value.table.iloc[:, 0] if isinstance(value, Frame) else work.plain(value)
-        return replace(rows, values=rows.values.set_axis(pd.Index(index)))
-    if rows.is_column or name not in rows.values.columns:
-        return rows
-    return _put(work, rows, _ALL, [name], False, value)
-
-
-def assign(work: Operation) -> Frame:
-    rows: Frame = work.args[0]
-    for name, value in work.options.items():
-        rows = _put(work, rows, _ALL, [name], False, value)
-    return rows
-
-
-def insert(work: Operation) -> Frame:
-    position, name = work.plain([work.arg(1, "loc"), work.arg(2, "column")])
-    rows = _put(work, work.args[0], _ALL, [name], False, work.arg(3, "value"))
-    order = list(range(rows.values.shape[1] - 1))
-    order.insert(position, len(order))
-    return rows.holding(rows.values.iloc[:, order])
-
-
-def renamed(rows: Frame, values: pd.DataFrame) -> Frame:
-    pairs = zip(rows.table.columns, values.columns, strict=True)
-    doubts = rows.column_doubts
-    return replace(rows, values=values, doubts={new: doubts[old] for old, new in pairs if doubts.get(old)})

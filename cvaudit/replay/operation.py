@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ _TYPE = re.compile(
 _CONSTANTS = {"numpy.nan": np.nan, "numpy.inf": np.inf, "numpy.pi": np.pi, "math.pi": np.pi}
 _CONSTANTS |= {"numpy.e": np.e, "pandas.na": np.nan, "pandas.nat": pd.NaT}
 _RUNS_AWAY = re.compile(r"[*+}|][^()]*\)[*+{]")  # a repeat of a repeat can take a regular expression years
+Lacking = Literal["", "table", "column"]
 
 
 class Failure(Exception):
@@ -33,7 +34,7 @@ class Failure(Exception):
 
     def __init__(self, site: Site, what: str = "", why: str = "", nearest: Frame | None = None) -> None:
         self.site, self.what, self.why, self.nearest = site, what, why, nearest
-        self.is_missing_table = False
+        self.lacks: Lacking = ""
 
     @property
     def reason(self) -> str:
@@ -60,17 +61,19 @@ class Operation:
         is_given = position is not None and position < len(self.args)
         return self.args[position or 0] if is_given else self.options.get(name, default)
 
-    def fail(self, what: str = "", why: str = "") -> Failure:
+    def fail(self, what: str = "", why: str = "", lacks: Lacking = "") -> Failure:
         failures = (each.nearest for each in leaves([self.args, self.options]) if isinstance(each, Failure))
         nearest = next((each for each in (*self.frames, *failures) if each is not None), None)
-        return Failure(self.step.site, what or self.name, why, nearest)
+        failure = Failure(self.step.site, what or self.name, why, nearest)
+        failure.lacks = lacks
+        return failure
 
     def plain(self, value: Any) -> Any:
         """Return an argument as pandas takes it. Raises Failure if any of it is not known."""
 
         def leaf(each: Any) -> Any:
             if isinstance(each, Failure):
-                raise each if each.is_missing_table else self.fail(each.what, each.why)
+                raise each if each.lacks == "table" else self.fail(each.what, each.why)
             if isinstance(each, Frame):
                 return each.values.to_numpy() if each.is_array else each.values
             if isinstance(each, range) and each[MOST_CELLS // 10 :]:

@@ -84,7 +84,7 @@ def set_up(
 def _labels(held: Held, rows: Frame) -> tuple[Any, str]:
     labels, unsure = held.labels, "The labels are computed in a way that is not followed. Use cvaudit run."
     if isinstance(labels, Failure):
-        if labels.why.startswith("The table has no column"):  # so it is not the script's table
+        if labels.lacks == "column":  # so it is not the script's table
             raise labels
         source = labels.nearest
         if source is None or not source.is_column or len(source) != len(rows):

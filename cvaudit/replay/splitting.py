@@ -52,11 +52,13 @@ def _strata(classes: Frame) -> Array | None:
 
 
 def splitter_of(work: Operation, cv: Any) -> Any:
-    """Return the number of folds or the splitter that a `cv` argument stands for."""
+    """Return the number of folds, the splitter or the pairs that a `cv` argument stands for."""
     if not isinstance(cv, Spec):
         if cv is None or isinstance(cv, int | np.integer):
             return cv
-        raise work.fail("folds that are made out of sight")
+        if isinstance(cv, list) and cv and all(isinstance(each, tuple | list) for each in cv):
+            return work.exact(cv)
+        raise work.fail("folds that the script builds itself")
     if cv.name not in (classes := splitter_classes()):
         raise work.fail(cv.name)
     given = inspect.signature(classes[cv.name]).bind(*cv.args, **cv.options).arguments
@@ -73,10 +75,12 @@ def first_fold(work: Operation) -> tuple[Array, Array]:
 
     y, groups = (work.options[name] for name in ("y", "groups"))
     y, groups = (_strata(each) if isinstance(each, Frame) else None for each in (y, groups))
+    if isinstance(splitter := splitter_of(work, work.options["cv"]), list):
+        return splitter[0][0], splitter[0][1]
+    if library := work.options.get("like"):
+        work.remark = f"{library} draws folds of its own, so scikit-learn's of the same kind were audited."
     with undisturbed():
-        pair: tuple[Array, Array] = next(
-            splitter_of(work, work.options["cv"]).split(np.empty((len(work.args[0]), 0)), y, groups)
-        )
+        pair: tuple[Array, Array] = next(splitter.split(np.empty((len(work.args[0]), 0)), y, groups))
     return pair
 
 
@@ -109,8 +113,9 @@ def blank(work: Operation) -> Any:
     return np.zeros(shape) + (work.name == "ones")
 
 
-def cut_apart(work: Operation) -> list[Frame]:
+def cut_apart(work: Operation) -> list[Any]:
     rows, cuts = work.args[0], work.plain(work.arg(1, "indices_or_sections"))
-    if not isinstance(rows, Frame) or np.max(cuts) > len(rows) or work.arg(2, "axis"):
+    if not isinstance(rows, Frame | np.ndarray) or np.max(cuts) > len(rows) or work.arg(2, "axis"):
         raise work.fail()
-    return [rows.take(part) for part in np.array_split(np.arange(len(rows)), cuts)]
+    parts = np.array_split(np.arange(len(rows)), cuts)
+    return [rows.take(part) if isinstance(rows, Frame) else rows[part] for part in parts]

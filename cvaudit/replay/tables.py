@@ -1,4 +1,4 @@
-"""Operations on a table as a whole: its columns, its index and its shape, and joins with other tables."""
+"""Operations on a table as a whole: its columns, its index and its shape."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvaudit.plan.steps import Name, leaves, mapped
+from cvaudit.plan.steps import Name, mapped
 from cvaudit.replay import grouping
-from cvaudit.replay.frame import EXACT, MOST_CELLS, UNKNOWN, Frame
-from cvaudit.replay.indexing import pick_columns, renamed, set_attribute
+from cvaudit.replay.combining import side_by_side
+from cvaudit.replay.frame import MOST_CELLS, UNKNOWN, Frame
+from cvaudit.replay.indexing import pick_columns
 from cvaudit.replay.operation import LISTED, Failure, Operation
 from cvaudit.replay.rows import is_about_columns
+from cvaudit.replay.writing import renamed, set_attribute
 
-_POSITION = "\0"
 _CASES = {"builtins.str.lower": str.lower, "builtins.str.upper": str.upper, "builtins.str.strip": str.strip}
 
 
@@ -37,6 +38,8 @@ def attribute(work: Operation) -> Any:
         return values.dtypes.map(_as_written)
     if name in LISTED["attributes"]["of_dates"] and rows.is_array:  # of a DatetimeIndex
         return rows.holding(getattr(values.dt, name))
+    if name == "T" and rows.is_array:
+        return work.exact(rows).T
     if name in LISTED["attributes"]["of_summaries"] and name != "T":
         return getattr(values, name)
     raise work.fail()
@@ -91,15 +94,11 @@ def reshape(work: Operation) -> Frame:
     shape = list(shape) if isinstance(shape, list | tuple) else [shape]
     width = rows.table.shape[1]
     if work.name in ("reshape", "view"):
-        keeps_rows = shape[0] == len(rows) or (
-            shape[0] == -1 and (width == 1 or (shape[1:] != [1] and shape[1:] != []))
-        )
-        is_flat = len(shape) == 1
+        keeps_width = width == 1 or shape[1:] not in ([1], [])
+        keeps_rows, is_flat = shape[0] == len(rows) or (shape[0] == -1 and keeps_width), len(shape) == 1
     else:
-        keeps_rows, is_flat = (
-            width == 1 or work.name not in ("ravel", "flatten"),
-            work.name not in ("expand_dims", "unsqueeze"),
-        )
+        keeps_rows = width == 1 or work.name not in ("ravel", "flatten")
+        is_flat = work.name not in ("expand_dims", "unsqueeze")
     if not keeps_rows:
         raise work.fail()
     if is_flat and width == 1:
@@ -149,133 +148,3 @@ def construct(work: Operation) -> Any:
         )
         rows = replace(rows, values=values)
     return replace(rows, is_array=False)
-
-
-def side_by_side(work: Operation, parts: list[Any]) -> Frame:
-    """A part that is not known adds columns that are not seen."""
-    frames = [each for each in parts if isinstance(each, Frame)]
-    if not frames:
-        raise next((each for each in parts if isinstance(each, Failure)), work.fail())
-    first = frames[0]
-    tables = [each.table.set_axis(first.values.index) if each.is_array else each.table for each in frames]
-    table = pd.concat(tables, axis=1)
-    table = table.loc[:, ~table.columns.duplicated()]
-    doubts = {name: n for each in reversed(frames) for name, n in each.column_doubts.items() if n}
-    if table.index.equals(first.values.index):
-        return replace(first, values=table, doubts=doubts, is_vague=any(each.is_vague for each in frames))
-    return replace(Frame.of(table), doubts=doubts)
-
-
-def zipped(work: Operation) -> Frame:
-    if len(work.frames) < len(work.args) or len(set(map(len, work.frames))) > 1:
-        raise work.fail()
-    return side_by_side(work, [each.as_array() for each in work.frames]).as_array()
-
-
-def stacked(work: Operation, parts: list[Any]) -> Frame:
-    for each in parts:
-        if not isinstance(each, Frame):
-            raise each if isinstance(each, Failure) else work.fail()
-    first: Frame = parts[0]
-    if sum(map(len, parts)) * first.table.shape[1] > MOST_CELLS:
-        raise work.fail()
-    by_position = [
-        each.table.set_axis(first.table.columns, axis=1) if each.is_array else each.table for each in parts
-    ]
-    values = pd.concat([each.values for each in parts] if first.is_column else by_position)
-    doubts = {name: n for each in parts for name, n in each.doubts.items() if n}
-    if all(each.origin is first.origin for each in parts):
-        return replace(
-            first, values=values, rows=np.concatenate([each.rows for each in parts]), doubts=doubts
-        )
-    context = pd.concat([each.context for each in parts], ignore_index=True)
-    return replace(first, values=values, origin=context, rows=np.arange(len(values)), doubts=doubts)
-
-
-def concat(work: Operation) -> Any:
-    parts = work.arg(0, "objs")
-    if work.name == "append":
-        more = work.arg(1, "other", work.options.get("values"))
-        parts = [parts, *(more if isinstance(more, list) else [more])]
-    if not isinstance(parts, list | tuple) or not work.frames:
-        raise next((each for each in leaves(parts) if isinstance(each, Failure)), work.fail())
-    parts = [each for each in parts if not (isinstance(each, pd.DataFrame) and each.empty)]
-    is_wide = work.name in ("hstack", "column_stack") or is_about_columns(work, 1 + (work.name == "append"))
-    if work.name == "hstack" and work.frames[0].is_column:
-        is_wide = False
-    rows = side_by_side(work, parts) if is_wide else stacked(work, parts)
-    if not work.step.op.startswith(("pandas", ".")):
-        return rows.as_array()
-    renumbers = work.options.get("ignore_index") and not is_wide
-    return replace(
-        rows, values=rows.values.reset_index(drop=True) if renumbers else rows.values, is_array=False
-    )
-
-
-def merge(work: Operation) -> Frame:
-    left, right = work.arg(0, "left"), work.arg(1, "right", work.options.get("other"))
-    if work.name == "join" and isinstance(right, Failure) and len(work.args) == 2 and not work.options:
-        return side_by_side(work, [left])  # a left join on the index
-    work.options = {k: v for k, v in work.options.items() if k not in ("left", "right", "other")}
-    other = right.table if isinstance(right, Frame) else pd.DataFrame(work.plain(right))
-    doubts = {**(right.column_doubts if isinstance(right, Frame) else {}), **left.column_doubts}
-    _check_keys(work, left.table, other, doubts)
-    numbered = left.table.assign(**{_POSITION: np.arange(len(left))})
-    merged = work.call(lambda *args, **options: getattr(numbered, work.name)(other, *args, **options), 2)
-    positions = merged.pop(_POSITION)
-    doubts = {name: n for name, n in doubts.items() if n and name in merged}
-    context = left.context.reindex(positions).reset_index(drop=True)
-    return replace(Frame.of(merged, context), doubts=doubts, is_vague=left.is_vague)
-
-
-def _check_keys(work: Operation, left: pd.DataFrame, right: pd.DataFrame, doubts: dict[Any, int]) -> None:
-    """Refuse keys that are in doubt, and a join that would multiply the rows past the limit."""
-    options = work.plain(work.options)
-    on = options.get(
-        "on", work.args[3 - (work.name == "join")] if len(work.args) > 3 - (work.name == "join") else None
-    )
-    if on is None and work.name == "merge" and not options.keys() & {"left_on", "left_index"}:
-        on = list(left.columns.intersection(right.columns))
-    keys = options.get("left_on", on), options.get("right_on", None if work.name == "join" else on)
-    names = [name for key in keys if key is not None for name in np.atleast_1d(key)]
-    if "cross" in (options.get("how"), *work.args[2:3]) or any(doubts.get(name, EXACT) for name in names):
-        raise work.fail()
-    first, second = (
-        (
-            table.index.to_frame(index=False)
-            if key is None
-            else table.reset_index(allow_duplicates=True)[np.atleast_1d(key)]
-        ).value_counts(dropna=False)
-        for table, key in zip((left, right), keys, strict=True)
-    )
-    most = min(
-        int(first.to_numpy().max(initial=0)) * len(right), int(second.to_numpy().max(initial=0)) * len(left)
-    )
-    if most * (left.shape[1] + right.shape[1]) > MOST_CELLS:
-        raise work.fail(f"a join of more than {MOST_CELLS:,} cells")
-
-
-def either(work: Operation) -> Any:
-    """Return what holds for both arms of a condition that the code does not decide."""
-    first, second = work.args
-    for one, other in ((first, second), (second, first)):
-        if isinstance(one, Failure) and one.is_missing_table:
-            return other
-    if not (isinstance(first, Frame) and isinstance(second, Frame) and first.has_rows_of(second)):
-        failure = next((each for each in work.args if isinstance(each, Failure)), None)
-        raise failure or work.fail("a condition that the code does not decide")
-    if first.is_column or second.is_column:
-        return first if first.values.equals(second.values) else first.holding(first.values, UNKNOWN)
-    table = pd.concat(
-        [
-            first.values,
-            second.values.drop(columns=first.values.columns, errors="ignore").set_axis(first.values.index),
-        ],
-        axis=1,
-    )
-    shared = first.values.columns.intersection(second.values.columns)
-    same = {name for name in shared if first.values[name].equals(second.values[name])}
-    doubts = {
-        n: max(first.doubts.get(n, 0), second.doubts.get(n, 0)) if n in same else UNKNOWN for n in table
-    }
-    return replace(first, values=table, doubts={name: n for name, n in doubts.items() if n})

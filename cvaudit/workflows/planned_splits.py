@@ -8,9 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cvaudit.checks.causes import SEARCHED_HERE, SPLIT_HERE
 from cvaudit.errors import InputError
+from cvaudit.infer.similar import similar_rows
 from cvaudit.knowledge import pages
 from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
@@ -21,8 +23,8 @@ from cvaudit.recommend.script import in_script
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import Frame
 from cvaudit.replay.held import Held
-from cvaudit.replay.holders import holder_of
-from cvaudit.replay.operation import Failure
+from cvaudit.replay.holders import Holders
+from cvaudit.replay.operation import Failure, Operation
 from cvaudit.replay.setup import Setup, set_up
 from cvaudit.replay.uses import Uses
 from cvaudit.static.source.reader import Source
@@ -40,7 +42,7 @@ class PlanAuditor:
         source: Callable[[str], Source | None],
     ) -> None:
         self._rules, self._data, self._locate, self._source = rules, data, locate, source
-        self._carrier, self._seconds_left = Carrier(), data.budget
+        self._carrier, self._seconds_left = Carrier({"cvaudit.similar_rows": _similar_rows}), data.budget
 
     def peek(self, step: Step) -> Any:
         return self._carrier.peek(step)
@@ -102,21 +104,20 @@ class PlanAuditor:
         audited, rows = setup.facts.data.table.frame, setup.rows
         X = self._carrier.result(held.split.arrays[0]) if held.split else rows
         X = X if isinstance(X, Frame) else rows
-        own = X.table.reset_index(drop=True) if not X.is_array and len(X) == len(rows) else {}
+        is_named = held.split and not X.is_array and len(X) == len(rows)
+        own = X.table.reset_index(drop=True) if is_named else {}
         columns = tuple(name for name in audited if name in own and audited[name].equals(own[name]))
         leaking = tuple(name for name in audit.setting.leaking if not X.is_array and name in X.table)
         setting = audit.setting._replace(columns=columns, leaking=leaking, is_indexed=not X.is_array)
-
-        def holder(names: set[str], X: str) -> str | None:
-            return holder_of(audited[sorted(names & {*audited})], X, held, rows, self._carrier)
-
-        # Rows that were parted by hand are cross-validated after the model's fit.
-        at = audit.location if held.split else self._locate(held.fits[0].site)
-        placed = replace(audit, setting=setting, location=at)
+        holders = Holders(audited, list(setup.facts.data.features), held, rows, self._carrier)
         with warnings.catch_warnings(action="ignore"):
-            return replace(
-                in_script(placed, at and self._source(at.path), in_code, holder), location=audit.location
-            )
+            return in_script(replace(audit, setting=setting), self._source(audit.path), in_code, holders)
+
+
+def _similar_rows(work: Operation) -> Frame:
+    """Recommendations group rows with it, and the next check must follow them."""
+    rows: Frame = work.args[0]
+    return replace(rows, values=pd.Series(work.call(similar_rows, 0)), doubts={}).as_array()
 
 
 def _repeats_a_fault(inner: Held, outer: Held, audit: Audit) -> bool:

@@ -93,7 +93,8 @@ def test_the_verdict_is_no_all_clear_when_something_was_not_done(cli, tmp_path):
     write_project(tmp_path)
     assert cli("check", "sound.py").out.startswith("Nothing to check")
     assert cli("check", "sound.py", "broken.py").out.startswith("Partly checked: the audit is incomplete")
-    shown = cli("check", "sound.py", "leaky.ipynb").out
+    (tmp_path / "scored.py").write_text("from sklearn import *\ncross_val_score(SVC(), X, y)\n")
+    shown = cli("check", "sound.py", "scored.py", "leaky.ipynb").out
     assert shown.startswith("Do not trust these scores: 1 error, with faults in 1 of 2 files.")
     assert "leaky.ipynb:cell 2:1: fitted here: X = SelectKBest" in shown
 

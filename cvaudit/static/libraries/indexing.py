@@ -159,10 +159,10 @@ def rows_at(flow: Flow, table: Data, key: Value | None, line: int) -> Data:
         flow.facts.slices.update(sides_of(result.rows)[-1:])
     elif isinstance(constant(key), str):  # one of the keys of a concat, or a period
         result.rows = narrowed(table.rows, [Side(ORDER, (constant(key),), (constant(key),), site)])
-    elif isinstance(key, Const) or (isinstance(key, Data) and (key.counter or key.single)):
-        result.single, result.parent = True, table
     elif (index := as_data(key)).picks:
         result.rows = narrowed(table.rows, index.picks)
+    elif isinstance(key, Const) or (isinstance(key, Data) and (key.counter or key.single)):
+        result.single, result.parent = True, table
     elif shuffles and not sides_of(index.rows):
         return result
     elif not index.is_index and index.rows == table.rows:  # as from argsort

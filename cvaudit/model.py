@@ -309,7 +309,7 @@ class Followed:
 
     audits: list[Audit] = field(default_factory=list)
     gaps: list[tuple[NotChecked, Location]] = field(default_factory=list)  # each with the split that it hides
-    problems: list[Problem] = field(default_factory=list)
+    undeclared: dict[str, str] = field(default_factory=dict)  # why a declared role fits none of its splits
     tables: list[str] = field(default_factory=list)  # the files that the audits read
 
     def leave(self, reason: str, place: Location, split: Location) -> None:

@@ -77,7 +77,9 @@ class Causes:
             return self._statement(seen.locations[0]) in map(
                 self._statement, places if is_own else places[:1]
             )
-        if static.subject.kind == "feature" and static.subject == seen.subject:
+        # Of a target that is computed from a feature, the linter knows only the target's name.
+        names = seen.subject.name, seen.evidence.get("target")
+        if static.subject.kind == seen.subject.kind == "feature" and static.subject.name in names:
             return True
         if _is_trace(seen) and RANK[seen.severity] > RANK[static.severity]:
             return False

@@ -1,11 +1,14 @@
 """Finds the call in a script that a recommendation replaces, and has the recommendation respelled for it."""
 
+from __future__ import annotations
+
 import ast
 import copy
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from cvaudit.checks.causes import SEARCHED_HERE
 from cvaudit.model import Audit, Finding, Recommendation
@@ -13,8 +16,10 @@ from cvaudit.recommend.respelling import CROSS_VALIDATES, Paste
 from cvaudit.recommend.snippet import tidy
 from cvaudit.recommend.spelling import Unspellable, all_rows, called_name
 from cvaudit.recommend.split_site import SplitSite, lines_of, whole_of
-from cvaudit.replay.holders import Holders
 from cvaudit.static.source.reader import Source
+
+if TYPE_CHECKING:
+    from cvaudit.replay.holders import Holders
 
 
 def in_script(

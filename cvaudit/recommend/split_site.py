@@ -1,15 +1,19 @@
 """The place in a script where rows are held out, and the statements that a paste replaces there."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cvaudit.model import Location
 from cvaudit.plan.steps import span_of
 from cvaudit.recommend.spelling import Unspellable
-from cvaudit.replay.by_hand import Cut
-from cvaudit.replay.holders import Holders
 from cvaudit.static.source.reader import Source
+
+if TYPE_CHECKING:  # a watched script must be the first to import pandas
+    from cvaudit.replay.by_hand import Cut
+    from cvaudit.replay.holders import Holders
 
 _LONGEST_QUOTE = 25  # lines of the script that a paste repeats
 
@@ -54,13 +58,13 @@ class SplitSite(NamedTuple):
             last -= end_line - line
         return b"\n".join(line.removeprefix(indent) for line in own[first:last]).decode()
 
-    def moved(self, line: int, cell: int) -> "SplitSite":
+    def moved(self, line: int, cell: int) -> SplitSite:
         if (statement := self.source.statement(line, cell or None)) is None:
             raise Unspellable
         at = self.at._replace(line=line, cell=cell or None)
         return self._replace(at=at, statement=statement, lines=lines_of(statement))
 
-    def around(self, cuts: list[Cut]) -> "SplitSite":
+    def around(self, cuts: list[Cut]) -> SplitSite:
         """Return the site from the first cut to the last. They must lie close together in one block."""
         if {(cut.site.path, cut.site.cell) for cut in cuts} != {(self.at.path, cuts[0].site.cell)}:
             raise Unspellable

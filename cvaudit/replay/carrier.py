@@ -67,6 +67,8 @@ class Carrier:
         if self._work > _MOST_WORK:
             return work.fail(why="The script does too much to its table to be followed. Use cvaudit run.")
         result = self._attempt(work)
+        if isinstance(result, Failure) and work.frames and not len(work.frames[0]):
+            return work.fail(why="No rows are left here. Is this the table that the script was written for?")
         if isinstance(result, Frame):
             shares_columns = (
                 any(result.rows is each.rows for each in work.frames) and step.op in _COPY_NO_COLUMNS

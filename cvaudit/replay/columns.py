@@ -1,5 +1,6 @@
 """Gives the audit each column once, in the form that says most: as the table had it, before any encoding."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,10 +29,11 @@ def columns_of(rows: Frame, earlier: list[Any], labels: Any) -> Columns:
     useless |= {unsure[position] for position in label_columns(table[unsure], labels)}
     table = table.drop(columns=list(useless))
     sources = _sources(table, context)
+    uses = Counter(sources.values())
     renamed = {
         name: own
         for name, own in sources.items()
-        if name != own and name not in unsure and table[name].equals(context[own])
+        if name != own and name not in unsure and uses[own] == 1 and table[name].equals(context[own])
     }
     sources = {name: own for name, own in sources.items() if name not in renamed}
     context = context.drop(columns=list(renamed.values()))

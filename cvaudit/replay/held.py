@@ -8,6 +8,8 @@ from cvaudit.replay.frame import Frame
 from cvaudit.replay.operation import Failure
 from cvaudit.static.facts import Site
 
+MOST_CLASSES = 20
+
 
 @dataclass
 class Held:

@@ -8,7 +8,7 @@ import pandas as pd
 from cvaudit.plan.steps import Step
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import Frame
-from cvaudit.replay.held import Held
+from cvaudit.replay.held import MOST_CLASSES, Held
 
 
 def oversampling(held: Held, carrier: Carrier) -> Step | None:
@@ -18,7 +18,20 @@ def oversampling(held: Held, carrier: Carrier) -> Step | None:
             repeats = isinstance(held.rows, Frame) and _has_repeats(drawn) and _has_repeats(held.rows)
             if repeats or drawn is carrier.result(step.args[0]):
                 return step
-    return None
+    stacks = (step for step in held.steps if step.op == "pandas.concat")
+    if not _repeats_some_classes(held):
+        return None
+    return next(
+        (s for s in stacks if isinstance(rows := carrier.result(s), Frame) and _has_repeats(rows)), None
+    )
+
+
+def _repeats_some_classes(held: Held) -> bool:
+    rows, labels = held.rows, held.labels
+    if not (isinstance(rows, Frame) and isinstance(labels, Frame) and len(rows) == len(labels)):
+        return False
+    classes = labels.table.iloc[:, 0]
+    return bool(0 < classes[pd.Index(rows.rows).duplicated()].nunique() < classes.nunique() <= MOST_CLASSES)
 
 
 def _has_repeats(rows: Frame) -> bool:

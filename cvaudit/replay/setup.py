@@ -20,6 +20,7 @@ from cvaudit.model import Location, Statement
 from cvaudit.options import Declaration
 from cvaudit.plan.steps import READ, Spec, Step
 from cvaudit.replay.carrier import Carrier
+from cvaudit.replay.cell_names import safe_namer
 from cvaudit.replay.columns import columns_of
 from cvaudit.replay.frame import UNKNOWN, Frame
 from cvaudit.replay.held import Held
@@ -52,6 +53,11 @@ def set_up(
     if model and (used := columns_used(model, list(rows.table.columns))) != list(rows.table.columns):
         rows = rows.holding(rows.table[used] if used else rows.table, is_vague=rows.is_vague or not used)
     features, context, stand_ins = columns_of(rows, carrier.result(held.steps), labels)
+    safe = safe_namer(held.steps, carrier)
+    features, context = features.rename(columns=safe), context.rename(columns=safe)
+    stand_ins = list(map(safe, stand_ins))
+    if labels is not None:
+        labels = labels.rename(safe(labels.name)) if labels.ndim == 1 else labels.rename(columns=safe)
     groups = held.groups
     if isinstance(groups, Failure) or (isinstance(groups, Frame) and groups.doubt == UNKNOWN):
         raise Failure(held.site, "computed groups")
@@ -69,7 +75,7 @@ def set_up(
     facts = Facts(
         data,
         folds,
-        steps=[_sampler(sampling, data, locate)] if sampling else [],
+        steps=[_sampler(sampling, carrier, locate)] if sampling else [],
         has_original_rows=True,
         scoring=scoring if isinstance(scoring, str) and data.target else None,
         needs_partition=bool(held.split and held.split.call == "cross_val_predict"),
@@ -146,9 +152,10 @@ def _folds(held: Held, data: Dataset, carrier: Carrier, groups: Any) -> Folds:
     )
 
 
-def _sampler(step: Step, data: Dataset, locate: Callable[[Site], Location]) -> Preprocessing:
+def _sampler(step: Step, carrier: Carrier, locate: Callable[[Site], Location]) -> Preprocessing:
     kind = step.args[2].name if step.op == "resample" else "Oversampling"
-    return Preprocessing("", None, "resampling", outside=Outside(locate(step.site), data.rows, 1), kind=kind)
+    outside = Outside(locate(step.site), len(carrier.operation(step).frames[0]), 1)
+    return Preprocessing("", None, "resampling", outside=outside, kind=kind)
 
 
 def _how_followed(held: Held, carrier: Carrier, stand_ins: list[str]) -> Iterator[Statement]:

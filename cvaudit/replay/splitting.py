@@ -75,8 +75,8 @@ def first_fold(work: Operation) -> tuple[Array, Array]:
 
     y, groups = (work.options[name] for name in ("y", "groups"))
     y, groups = (_strata(each) if isinstance(each, Frame) else None for each in (y, groups))
-    if isinstance(splitter := splitter_of(work, work.options["cv"]), list):
-        return splitter[0][0], splitter[0][1]
+    if not hasattr(splitter := splitter_of(work, work.options["cv"]), "split"):
+        raise work.fail()  # only a library takes folds from a number or a list
     if library := work.options.get("like"):
         work.remark = f"{library} draws folds of its own, so scikit-learn's of the same kind were audited."
     with undisturbed():

@@ -10,10 +10,8 @@ from cvaudit.plan.steps import READ, Fit, Plan, PlannedSplit, Step, Use
 from cvaudit.replay.by_hand import held_by_hand
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
-from cvaudit.replay.held import Held, names_of
+from cvaudit.replay.held import MOST_CLASSES, Held, names_of
 from cvaudit.replay.operation import Failure
-
-_MOST_CLASSES = 20
 
 
 class Uses:
@@ -127,7 +125,7 @@ class Uses:
         labels: Frame = given.holding(given.table[names])
         # The script may have gone on to recode them, as into classes.
         before, after = (each.table.nunique().sum() for each in (labels, target))
-        is_same = before <= 2 * after + 2 or after > _MOST_CLASSES
+        is_same = before <= 2 * after + 2 or after > MOST_CLASSES
         return labels.holding(labels.values, EXACT if is_same and target.doubt < UNKNOWN else UNKNOWN)
 
 

@@ -67,7 +67,7 @@ class Follower:
             followed.gaps.append((NotChecked(reason, "", place.path, True, "data", place), place))
         if self._auditor:
             self._auditor.forget_the_script()
-        if held_out and not (followed.audits or followed.gaps or followed.problems):
+        if held_out and not (followed.audits or followed.gaps):
             followed.leave(NO_TABLE, held_out, held_out)
         return followed
 

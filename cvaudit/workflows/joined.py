@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from cvaudit.checks.causes import Causes, once_for_a_table
-from cvaudit.model import Audit, Followed, NotChecked, Outcome
+from cvaudit.model import Audit, Followed, NotChecked, Outcome, Problem
 from cvaudit.options import Keep
 from cvaudit.progress import progress
 from cvaudit.report import Report
@@ -36,9 +36,19 @@ def with_data(
     skipped = [] if audits else report.skipped
     if first := next((gap for own in gaps.values() for gap in own), None):
         skipped = [entry._replace(reason=first.reason, location=first.location) for entry in report.skipped]
-    problems = report.problems + [problem for each in followed.values() for problem in each.problems]
+    problems = report.problems + _misdeclared([each for each in followed.values() if each.audits])
     tables = [table for each in followed.values() for table in each.tables]
     return Report(audits, outcomes, problems, skipped), tables
+
+
+def _misdeclared(audited: list[Followed]) -> list[Problem]:
+    """A declared column need not be in each script's table, but it must be in some."""
+    return [
+        Problem(first.audits[0].path, f"No split has the declared {role}. {why}")
+        for first in audited[:1]
+        for role, why in first.undeclared.items()
+        if all(role in each.undeclared for each in audited)
+    ]
 
 
 def _calls_into(linted: Linted, files: set[str]) -> bool:

@@ -16,7 +16,7 @@ from cvaudit.infer.similar import similar_rows
 from cvaudit.knowledge import pages
 from cvaudit.knowledge.pages import Rules
 from cvaudit.measure.result import Measuring
-from cvaudit.model import Audit, Finding, Followed, Location, NotChecked, Problem, Statement
+from cvaudit.model import Audit, Finding, Followed, Location, NotChecked, Statement
 from cvaudit.options import DataOptions
 from cvaudit.plan.steps import Plan, Step
 from cvaudit.recommend.script import in_script
@@ -78,10 +78,8 @@ class PlanAuditor:
                 followed.leave(str(error), at, at)
         followed.audits = [_with_turns(a, turns[a.location]) for _, a in audits.values() if a.location]
         followed.tables = [step.args[1]["path"] for step in plan.reads if audits]
-        for role in missing[0] if audits else ():
-            if all(role in each for each in missing):
-                message = f"No split has the declared {role}. {missing[0][role]}"
-                followed.problems.append(Problem(followed.audits[0].path, message))
+        for role, why in missing[0].items() if missing else ():
+            followed.undeclared |= {role: why} if all(role in each for each in missing) else {}
         return followed
 
     def _audit(self, setup: Setup, at: Location, splits_left: int) -> Audit:

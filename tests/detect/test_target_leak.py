@@ -68,6 +68,14 @@ def test_a_strong_predictor_is_no_leak(y, feature):
     assert leaks(noise(400).assign(extra=feature), y) == []
 
 
+def test_an_amount_that_is_zero_for_one_class():
+    rng = np.random.default_rng(0)
+    left = rng.random(1000) < 0.3
+    table = pd.DataFrame({"age": rng.normal(size=1000), "refund": left * rng.uniform(20, 90, 1000)})
+    (finding,) = [f for f in cvaudit.audit(None, table, left).findings if f.rule == "target-leak"]
+    assert finding.columns == ["refund"]
+
+
 def test_a_sum_is_spelled_out(cli):
     df = noise(500).assign(casual=draw().poisson(30, 500), registered=draw(2).poisson(150, 500))
     df.assign(total=df.casual + df.registered).to_csv("rides.csv", index=False)

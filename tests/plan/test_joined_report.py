@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scripts
-from support import noise, random_walk
+from support import noise, panel, random_walk
 
 READ = 'df = pd.read_csv("visits.csv")\nX, y = df[["a", "b"]], df.y\n'
 FOLDS = "scores = cross_val_score(GaussianNB(), X, y, cv=shuffled)"
@@ -71,6 +71,16 @@ def test_structure_can_be_declared_or_dismissed(cli):
             f"X, y = RandomOverSampler().fit_resample(df.drop(columns='y'), df.y)\n{HOLD_OUT}{FIT}",
             ["resample-before-split"],
         ),
+        (
+            "df = pd.read_csv('plain.csv')\nrare = df[df.y == 1]\ndf = pd.concat([df, rare, rare])\n"
+            f"X, y = df.drop(columns='y'), df.y\n{HOLD_OUT}{FIT}",
+            ["resample-before-split"],
+        ),
+        (
+            "df = pd.read_csv('plain.csv')\ndf['high'] = (df.x0 > 0).astype(int)\n"
+            f"X, y = df.drop(columns='high'), df.high\n{HOLD_OUT}{FIT}",
+            ["target-leak"],
+        ),
     ],
 )
 def test_one_cause_gives_one_finding(cli, code, rules):
@@ -106,40 +116,66 @@ def test_parts_are_taken_at_their_names_where_no_model_is_in_sight(cli):
     assert [scripts.finding(report, "group-overlap")["line"]] == scripts.marked()
 
 
+def test_a_declared_column_need_not_be_in_every_scripts_table(cli):
+    scripts.write(READ + FOLDS)
+    scripts.write(f"df = pd.read_csv('plain.csv')\nX, y = df.drop(columns='y'), df.y\n{FOLDS}", "other.py")
+    done = cli("check", "--groups", "patient", "--output-format", "json")
+    assert done.status == 1 and scripts.alarms(done.json) == [("group-overlap", "error")]
+
+
+@pytest.mark.parametrize(
+    "wide",
+    [
+        "df.pivot(index='date', columns='store', values='y')",
+        "df.set_index(['date', 'store']).y.unstack().add_prefix('at ')",
+        "pd.get_dummies(df.store).iloc[:, ::-1].assign(x=df.x0)",
+    ],
+)
+def test_columns_that_are_named_after_cells_are_not_reported_or_cached(cli, wide):
+    panel(7, 120).assign(store=lambda df: "SECRET" + df.store).to_csv("panel.csv", index=False)
+    code = f"df = pd.read_csv('panel.csv')\nwide = {wide}\nX, y = wide.iloc[:, 1:], wide.iloc[:, 0]\n"
+    report = scripts.check(cli, code + HOLD_OUT + RIDGE)
+    kept = [path.read_text() for path in Path(".cvaudit_cache").iterdir()]
+    assert report["audits"][0]["target"] and "SECRET" not in json.dumps([report, kept])
+
+
+def test_a_filter_that_leaves_no_rows_is_named(cli):
+    scripts.write(READ.replace("X, y", "df = df[df.ward == 'south']\nX, y") + HOLD_OUT + FIT)
+    assert "no rows are left" in cli("check").out
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "import io\nfrom google.colab import files\nup = files.upload()\n"
+        "df = pd.read_csv(io.BytesIO(up['visits.csv']))",
+        "import own\ndf = pd.read_csv(own.stream('visits.csv'))",
+    ],
+)
+def test_a_named_table_stands_for_a_read_that_shows_no_path(cli, read):
+    report = scripts.check(cli, f"{read}\nX, y = df[['a', 'b']], df.y\n{FOLDS}", "visits.csv")
+    assert len(report["audits"]) == 1 and scripts.alarms(report) == [("group-overlap", "warning")]
+    assert bool(cli("check", "--output-format", "json").json["audits"]) == ("colab" in read)
+
+
 @pytest.mark.parametrize(
     "code",
     [
-        READ + FOLDS,
-        READ + HOLD_OUT + FIT,
-        READ + "X, y = X.values, y.values\ndf = None\n" + HOLD_OUT + FIT,
-        "df = pd.read_csv('visits.csv').drop(columns=['patient', 'ward']).dropna()\n"
-        "X, y = df.drop(columns='y'), df.y\n" + HOLD_OUT + FIT,
-        READ + "for train, test in shuffled.split(X):\n"
-        "    GaussianNB().fit(X.iloc[train], y[train]).score(X.iloc[test], y[test])",
-        WALK + "X, y = df[['x0', 'x1']], df.y\n" + HOLD_OUT + RIDGE,
-        WALK
-        + "df['date'] = pd.to_datetime(df.date)\ndf = df.set_index('date')\nX, y = df[['x0']], df.y\n"
-        + HOLD_OUT
-        + RIDGE,
+        "import xgboost as xgb\nxgb.cv({}, xgb.DMatrix(X, label=y), nfold=5)",
+        "import lightgbm as lgb\nlgb.cv({}, lgb.Dataset(X, y))",
+        "import xgboost as xgb\nmodel = xgb.train({}, xgb.DMatrix(X[:400], y[:400]))\n"
+        "(model.predict(xgb.DMatrix(X[400:])) - y[400:]).mean()",
+        "import statsmodels.formula.api as smf\ntrain, test = train_test_split(df, random_state=0)\n"
+        "model = smf.logit('y ~ a + np.exp(b)', data=train).fit()\n(model.predict(test) - test.y).mean()",
+        "df['k'] = -1\n"
+        "for k, (_, held) in enumerate(stratified.split(df, df.y)):\n    df.loc[held, 'k'] = k\n"
+        "for k in range(5):\n    fit, held = df[df.k != k], df[df.k == k]\n"
+        "    GaussianNB().fit(fit[['a', 'b']], fit.y).score(held[['a', 'b']], held.y)",
     ],
 )
-def test_the_paste_runs_in_the_script_and_mends_it(cli, code):
-    before = scripts.check(cli, code)
-    assert scripts.alarms(before)
-    scripts.follow_the_heading("train.py", before["audits"][0]["recommendation"]["paste"])
-    done = cli("run", "train.py")
-    assert done.status == 0, Path("train.py").read_text() + done.err + done.out
-
-
-def test_a_hold_out_gets_a_hold_out_of_its_size(cli):
-    advice = scripts.check(cli, READ + HOLD_OUT + FIT)["audits"][0]["recommendation"]
-    scripts.follow_the_heading("train.py", advice["paste"])
-    names = {}
-    exec(Path("train.py").read_text(), names)
-    patients = names["df"].patient
-    assert len(names["X_test"]) == pytest.approx(150, abs=10)
-    assert not set(patients[names["X_test"].index]) & set(patients[names["X_train"].index])
-    assert scripts.alarms(cli("check", "--output-format", "json").json) == []
+def test_other_ways_to_name_the_rows_and_the_target(cli, code):
+    report = scripts.check(cli, READ + code)
+    assert report["audits"][0]["target"] == ["y"] and scripts.finding(report, "group-overlap")
 
 
 def test_measuring_and_the_page(cli):

@@ -71,7 +71,9 @@ def _finding(data: Dataset, group: list[TargetLeak]) -> Finding:
     first, columns = group[0], [name for found in group for name in found.columns]
     sample = data.once(sample_features)
     message = _CLAIMS[first.kind].format(feature=_formula(first), target=first.target)
-    if first.kind != "copy":
+    if first.columns == [first.target]:
+        message = f"The target, {first.target}, is among the features"
+    elif first.kind != "copy":
         message += f" (true of {percent(first.share)} of the rows compared)"
     message += f". The same goes for {listing(columns[1:])}." if len(group) > 1 else "."
     them = "it" if len(columns) == 1 else "them"

@@ -57,9 +57,8 @@ def in_time_order(sample: RankedSample, stamp: Stamp) -> Array:
 
 
 def in_days(dates: pd.Series) -> Array:
-    days: Array = ((dates - pd.Timestamp(0, tz=dates.dt.tz)).dt.total_seconds() / 86_400).to_numpy(
-        dtype=float, na_value=np.nan
-    )
+    epoch = pd.Timestamp(0, tz=dates.dt.tz).as_unit(dates.dt.unit)  # nanoseconds end in the year 2262
+    days: Array = ((dates - epoch).dt.total_seconds() / 86_400).to_numpy(dtype=float, na_value=np.nan)
     return days
 
 

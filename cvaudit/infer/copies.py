@@ -84,16 +84,16 @@ def _beyond_chance(sample: RankedSample, columns: list[int], sets: Array) -> boo
     twins = np.count_nonzero(rare & repeated)
     if twins < max(_FEWEST_SETS, 0.2 * repeated.sum()):
         return False
+    is_fine = sample.target is not None and sample.chance[-1] < _FINE_TARGET
     if sample.target is not None:
-        rows = np.flatnonzero((rare & repeated)[sets])
-        rows = np.setdiff1d(rows, first)
-        if (sample.codes[-1, rows] == sample.codes[-1, first[sets[rows]]]).mean() < max(
-            0.7, sample.chance[-1]
-        ):
+        rows = np.setdiff1d(np.flatnonzero((rare & repeated)[sets]), first)
+        agreement = (sample.codes[-1, rows] == sample.codes[-1, first[sets[rows]]]).mean()
+        # Beside the copies, other rows may share the features and have a price of their own.
+        if agreement < (0.4 if is_fine else max(0.7, sample.chance[-1])):
             return False
     hashes = cell_hashes(codes.T)
     total, nearly = hashes.sum(axis=1), np.zeros(len(first), dtype=bool)
-    if sample.target is not None and sample.chance[-1] < _FINE_TARGET:
+    if is_fine:
         # The copies share a price, so only near misses that share one too stand for chance.
         total = cell_hashes(np.r_[codes, sample.codes[-1:, first]].T).sum(axis=1)
     for left_out in hashes.T:

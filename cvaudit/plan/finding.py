@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from cvaudit.plan.values import is_path
 from cvaudit.static.source.project import Project
@@ -14,6 +15,10 @@ from cvaudit.static.source.text import MEGABYTE
 
 LARGEST_TABLE = 100 * MEGABYTE  # on disk, unless it is named
 ELSEWHERE = "\0"  # the part of a path that the code does not show
+# The address of a file in a git repository ends with its path there.
+_IN_A_REPOSITORY = re.compile(
+    r"https://(?:raw\.githubusercontent|github)\.com/(?:[^/]+/){2}(?:raw/|blob/)?(?:refs/heads/)?[^/]+/([^?]+)"
+)
 _NAME_IT = "Name the table after the script on the command line, or use cvaudit run."
 
 
@@ -60,6 +65,13 @@ class Finder:
         return found
 
     def _search(self, written: str) -> Found:
+        if (own := _IN_A_REPOSITORY.match(written)) and (
+            path := self.project.file_at(unquote(own[1]), self._entry)
+        ):
+            return Found(
+                path,
+                f"The table's URL is never fetched, so the project's {self.project.shown(path)} was read.",
+            )
         if re.match(r"\w\w+:/", written):
             return Found("", f"The table is at a URL, which is never fetched. {_NAME_IT}")
         if not (name := base_name(written)):
@@ -74,7 +86,9 @@ class Finder:
         if not all(filecmp.cmp(candidates[0], other, shallow=False) for other in candidates[1:]):
             return Found("", f"The project has {len(candidates)} different files named {name}. {_NAME_IT}")
         shown = self.project.shown(candidates[0])
-        return Found(candidates[0], f"{name} is not where the script says, so {shown} was read.")
+        return Found(
+            candidates[0], f"The script's path leads nowhere here, so the project's {shown} was read."
+        )
 
 
 def _nearest(paths: list[str], written: str) -> list[str]:

@@ -37,6 +37,8 @@ def _rows(flow: Planner, raw: Any) -> Step | None:
         raw = _argument(raw.args, raw.options, 0, "data")
     if raw is None:
         return None
+    if isinstance(raw, Made):  # such as a generator of batches
+        return flow.unknown(raw.name, *raw.args, *raw.options.values()).step
     data = flow.as_data(raw)
     return data if isinstance(data, Step) else Step("numpy.asarray", flow.here, data)
 

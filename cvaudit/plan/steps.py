@@ -47,7 +47,7 @@ class Step:
         self.has_table: bool = op == READ or any(each.has_table for each in self.inputs)
         # In a long loop it has a value for each turn, and so no one value to go by.
         self.is_per_turn: bool = op in TURNS or (
-            op != "turns" and any(each.is_per_turn for each in self.inputs)
+            op not in ("turns", "either") and any(each.is_per_turn for each in self.inputs)
         )
         self.prediction: Use | None = next((each.prediction for each in self.inputs if each.prediction), None)
 

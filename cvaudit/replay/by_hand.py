@@ -1,7 +1,7 @@
 """A hold-out that the script makes itself: it is told by the rows that a model is fitted and scored on."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,9 @@ def held_by_hand(uses: list[Use], scored: Step, carrier: Carrier) -> Held | None
     steps = [*dict.fromkeys([*fit.X.history(), *scored.history()])]
     train, test, truth = carrier.result([fit.X, scored, use.truth])
     if failure := next((each for each in (train, test) if isinstance(each, Failure)), None):
-        return Held(fit.site, steps, failure) if use.truth and fit.X is not scored else None
+        if not use.truth or fit.X is scored:
+            return None
+        return _around_unknown_steps(uses, steps, carrier) or Held(fit.site, steps, failure)
     if not (isinstance(train, Frame) and isinstance(test, Frame) and len(train) and len(test)):
         return None
     is_one_table = train.origin is test.origin
@@ -43,17 +45,40 @@ def held_by_hand(uses: list[Use], scored: Step, carrier: Carrier) -> Held | None
         truth = _own_labels(test, names_of(trained))
         if truth is None or not is_one_table or len(test) < _FEWEST_UNSCORED:
             return None  # a submission, say
-    site, whole = _cut(fit.X, fit.site, train, test, carrier)
     if use.X is None:  # a forecast is given no features
         train, test = (each.holding(each.table.iloc[:, :0]) for each in (train, test))
+    return _held(uses, steps, (train, test), (trained, truth), carrier)
+
+
+def _around_unknown_steps(uses: list[Use], steps: list[Step], carrier: Carrier) -> Held | None:
+    """What is done to each side after a clean cut, as making batches of it, moves no row across."""
+    fit, truth = uses[0].fit, carrier.result(uses[0].truth)
+    lost = [step for step in fit.X.history() if isinstance(carrier.result(step), Failure)]
+    inputs = [each for step in lost for each in step.inputs] or [fit.X]
+    known = [rows for rows in carrier.result(inputs) if isinstance(rows, Frame)]
+    if not (known and isinstance(truth, Frame) and all(rows.has_rows_of(known[0]) for rows in known)):
+        return None
+    train, names = known[0], names_of(truth)
+    if train.origin is not truth.origin or np.isin(truth.rows, train.rows).any():
+        return None
+    labels = _own_labels(train, names), _own_labels(truth, names)
+    bare = [rows.holding(rows.table.iloc[:, :0], is_vague=True) for rows in (train, truth)]
+    return _held(uses, steps, (bare[0], bare[1]), labels, carrier) if all(labels) else None
+
+
+def _held(
+    uses: list[Use], steps: list[Step], sides: tuple[Frame, Frame], labels: tuple[Any, Any], carrier: Carrier
+) -> Held:
+    fit, (train, test) = uses[0].fit, sides
+    site, whole = _cut(fit.X, fit.site, train, test, carrier)
     if (rows := _together(fit.X, train, test)) is None:
         return Held(site, steps, Failure(site, "parts that have different columns"))
-    labels = _together(fit.X, trained, truth)
     order = np.arange(len(rows))
     if whole is not None:
         order = np.argsort(pd.Index(whole.rows).get_indexer(rows.rows), kind="stable")
     held = Held(site, steps, rows.take(order), is_stacked=whole is None, fits=[fit], uses=uses)
-    held.labels = labels.take(order) if labels and len(labels) == len(rows) else None
+    if (stacked_labels := _together(fit.X, *labels)) and len(stacked_labels) == len(rows):
+        held.labels = stacked_labels.take(order)
     held.pair = np.flatnonzero(order < len(train)), np.flatnonzero(order >= len(train))
     return held
 

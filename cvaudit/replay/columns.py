@@ -8,6 +8,7 @@ import pandas as pd
 
 from cvaudit.data.labels import label_columns
 from cvaudit.data.table import distinct_names, spread_rows
+from cvaudit.replay.cell_names import CellNames
 from cvaudit.replay.frame import UNKNOWN, Frame, with_index_columns
 
 _MOST_CONTEXT, _COMPARED_ROWS = 200, 2000
@@ -19,16 +20,17 @@ class Columns(NamedTuple):
     stand_ins: list[str]  # features that hold only what they were computed from
 
 
-def columns_of(rows: Frame, earlier: list[Any], labels: Any) -> Columns:
+def columns_of(rows: Frame, earlier: list[Any], labels: Any, cell_names: CellNames) -> Columns:
     """`earlier` are the results of the steps that led to these rows."""
     context, names = _context(rows, earlier), distinct_names(rows.table.columns)
+    context = context.drop(columns=list(cell_names.dummies), errors="ignore")
     table = rows.table.set_axis(names, axis=1).reset_index(drop=True)
     doubts = rows.column_doubts
     unsure = [name for name, own in zip(names, rows.table, strict=True) if doubts.get(own) == UNKNOWN]
     useless = {name for name in unsure if not table[name].count()}
     useless |= {unsure[position] for position in label_columns(table[unsure], labels)}
     table = table.drop(columns=list(useless))
-    sources = _sources(table, context)
+    sources = _sources(table, context, cell_names.dummies)
     uses = Counter(sources.values())
     renamed = {
         name: own
@@ -37,12 +39,14 @@ def columns_of(rows: Frame, earlier: list[Any], labels: Any) -> Columns:
     }
     sources = {name: own for name, own in sources.items() if name not in renamed}
     context = context.drop(columns=list(renamed.values()))
+    kept = dict.fromkeys(sources.get(name, name) for name in table)
     features = {
-        sources.get(name, name): context[sources[name]] if name in sources else table[name] for name in table
+        name: table[name] if name in table and name not in sources else context[name] for name in kept
     }
     exact = {sources.get(name, name) for name in table if name not in unsure}
     stand_ins = sorted({sources.get(name, name) for name in unsure} - exact)
-    return Columns(pd.DataFrame(features, table.index) if sources else table, context, stand_ins)
+    table, safe = pd.DataFrame(features, table.index) if sources else table, cell_names.safe
+    return Columns(table.rename(columns=safe), context.rename(columns=safe), list(map(safe, stand_ins)))
 
 
 def _context(rows: Frame, earlier: list[Any]) -> pd.DataFrame:
@@ -57,7 +61,9 @@ def _context(rows: Frame, earlier: list[Any]) -> pd.DataFrame:
     return rows.context.iloc[:, :_MOST_CONTEXT].assign(**parsed)
 
 
-def _sources(table: pd.DataFrame, context: pd.DataFrame) -> dict[str, str]:
+def _sources(
+    table: pd.DataFrame, context: pd.DataFrame, dummies: dict[str, tuple[str, ...]]
+) -> dict[str, str]:
     """Return the table's column behind each feature that only renames it, numbers it or is a dummy of it.
 
     Beside its own source, such a feature would make that look like an id.
@@ -79,7 +85,9 @@ def _sources(table: pd.DataFrame, context: pd.DataFrame) -> dict[str, str]:
         if source and (mine.max() < len(mine) / 2 or source == name or own[name].equals(theirs[source])):
             if source == name or source not in own:
                 sources[name] = source
-        elif mine.max() <= 1 and (parent := _parent(name, mine, codes, theirs)) and parent not in own:
+        elif parent := _parent(
+            name, mine, [each for each in dummies.get(name, ()) if each in theirs], theirs
+        ):
             sources[name] = parent
     return sources
 
@@ -88,12 +96,10 @@ def _codes(column: pd.Series) -> Any:
     return pd.factorize(column.astype(str) if column.dtype == object else column, use_na_sentinel=False)[0]
 
 
-def _parent(dummy: str, flags: Any, codes: dict[str, Any], table: pd.DataFrame) -> str | None:
-    """A dummy is named after its column, or after one of that column's values."""
-    for name, own in codes.items():
-        is_named = dummy.startswith(f"{name}_") or (
-            table[name].dtype.kind in "OT" and table[name].eq(dummy).any()
-        )
-        if is_named and min(len(np.unique(own[flags == side])) for side in (0, 1)) <= 1:
-            return name
-    return None
+def _parent(dummy: str, flags: Any, candidates: list[str], table: pd.DataFrame) -> str | None:
+    """Of the columns that were encoded together, find the one in which a dummy marks one value."""
+    candidates = [name for name in candidates if dummy.startswith(f"{name}_")] or candidates
+    if len(candidates) == 1:
+        return candidates[0]
+    marking = (n for n in candidates if min(table[n][flags == side].nunique() for side in (0, 1)) <= 1)
+    return next(marking, None)

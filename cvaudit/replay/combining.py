@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.plan.steps import leaves
-from cvaudit.replay.frame import EXACT, MOST_CELLS, UNKNOWN, Frame
+from cvaudit.replay.frame import EXACT, MOST_CELLS, UNKNOWN, Frame, is_blank
 from cvaudit.replay.operation import Failure, Operation
 from cvaudit.replay.rows import is_about_columns
 
@@ -118,7 +118,7 @@ def either(work: Operation) -> Any:
     """Return what holds for both arms of a condition that the code does not decide."""
     first, second = work.args
     for one, other in ((first, second), (second, first)):
-        if isinstance(one, Failure) and one.lacks == "table":
+        if is_blank(one) or (isinstance(one, Failure) and one.lacks == "table"):
             return other
     if not (isinstance(first, Frame) and isinstance(second, Frame) and first.has_rows_of(second)):
         failure = next((each for each in work.args if isinstance(each, Failure)), None)

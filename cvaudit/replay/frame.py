@@ -99,3 +99,8 @@ def with_index_columns(values: pd.DataFrame | pd.Series) -> pd.DataFrame:
     table = table.set_axis(distinct_names(table.columns), axis=1).reset_index(drop=True)
     levels = {name: at for name, at in index_levels(values.index).items() if name not in table}
     return table.assign(**{name: values.index.get_level_values(at).array for name, at in levels.items()})
+
+
+def is_blank(values: object) -> bool:
+    """Whether it is a table that the script has made to fill."""
+    return isinstance(values, pd.DataFrame | pd.Series) and bool(values.isna().all(axis=None))

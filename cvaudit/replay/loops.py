@@ -40,7 +40,8 @@ def each(work: Operation) -> Any:
     rows = rows if indexing.is_all(columns) else indexing.pick_columns(work, rows, columns, by_position)
     if isinstance(wanted, slice):
         return replace(_windows(work, rows, *work.plain([wanted.start, wanted.stop])), per_turn="window")
-    if not by_position and not rows.values.index.equals(pd.RangeIndex(len(rows))):
+    labels = rows.values.index  # before pandas 3, a number was a position where the labels were no numbers
+    if not by_position and labels.dtype.kind in "iuf" and not labels.equals(pd.RangeIndex(len(rows))):
         raise work.fail("a loop over the rows")
     # A turn that reads past the end is one that the loop skips.
     taken = replace(rows.take(np.clip(wanted, 0, len(rows) - 1)).as_array(), per_turn="row")

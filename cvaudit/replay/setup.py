@@ -20,7 +20,7 @@ from cvaudit.model import Location, Statement
 from cvaudit.options import Declaration
 from cvaudit.plan.steps import READ, Spec, Step
 from cvaudit.replay.carrier import Carrier
-from cvaudit.replay.cell_names import safe_namer
+from cvaudit.replay.cell_names import CellNames
 from cvaudit.replay.columns import columns_of
 from cvaudit.replay.frame import UNKNOWN, Frame
 from cvaudit.replay.held import Held
@@ -52,12 +52,12 @@ def set_up(
     model = carrier.result(held.model)
     if model and (used := columns_used(model, list(rows.table.columns))) != list(rows.table.columns):
         rows = rows.holding(rows.table[used] if used else rows.table, is_vague=rows.is_vague or not used)
-    features, context, stand_ins = columns_of(rows, carrier.result(held.steps), labels)
-    safe = safe_namer(held.steps, carrier)
-    features, context = features.rename(columns=safe), context.rename(columns=safe)
-    stand_ins = list(map(safe, stand_ins))
+    names = CellNames(held.steps, carrier)
+    features, context, stand_ins = columns_of(rows, carrier.result(held.steps), labels, names)
     if labels is not None:
-        labels = labels.rename(safe(labels.name)) if labels.ndim == 1 else labels.rename(columns=safe)
+        labels = (
+            labels.rename(names.safe(labels.name)) if labels.ndim == 1 else labels.rename(columns=names.safe)
+        )
     groups = held.groups
     if isinstance(groups, Failure) or (isinstance(groups, Frame) and groups.doubt == UNKNOWN):
         raise Failure(held.site, "computed groups")

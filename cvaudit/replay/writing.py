@@ -9,13 +9,18 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.plan.steps import leaves
-from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
+from cvaudit.replay.frame import EXACT, UNKNOWN, Frame, is_blank
 from cvaudit.replay.indexing import ALL, is_all, pick_columns, positions_of, rows_and_columns
 from cvaudit.replay.operation import Failure, Operation
 
 
 def put(work: Operation) -> Any:
     rows, key, value = work.args
+    if is_blank(rows) and isinstance(value, Frame) and len(rows) in (0, len(value)):
+        if isinstance(rows, pd.Series) and np.array_equal(key, np.arange(len(value))):  # a loop fills it
+            return replace(value, per_turn="")
+        table = rows if len(rows) else rows.reindex(value.values.index)
+        rows = replace(value, values=table, doubts={}, is_array=False)
     if not isinstance(rows, Frame):
         raise work.fail("an assignment")
     by = "columns" if work.options["by"] == "getitem" and isinstance(key, Failure) else work.options["by"]

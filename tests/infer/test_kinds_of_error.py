@@ -244,3 +244,14 @@ def test_listings_that_repeat_with_their_price_are_copies():
     df = listings(0, 2000).assign(used=np.random.default_rng(1).integers(100, size=2000))
     assert alarms(audit(df)) == []
     assert alarms(audit(pd.concat([df, df[:150]], ignore_index=True))) == [("duplicate-overlap", "warning")]
+
+
+def test_copies_are_found_beside_listings_that_only_share_their_features():
+    df = listings(0, 2000).assign(used=np.random.default_rng(1).integers(100, size=2000))
+    repriced = df[150:270].assign(y=lambda rows: rows.y + 0.01)
+    assert ("duplicate-overlap", "warning") in alarms(audit(pd.concat([df, df[:150], repriced])))
+
+
+def test_a_date_past_the_range_of_nanoseconds():
+    ends = pd.Series(pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"))
+    audit(noise(200).assign(until=ends.mask(ends.index % 5 == 0, "9999-12-31"), y=np.arange(200) % 2))

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scripts
 from support import noise, panel, random_walk
@@ -114,6 +115,34 @@ def test_parts_are_taken_at_their_names_where_no_model_is_in_sight(cli):
     parts = "X_train, X_test, y_train, y_test = X[:400], X[400:], y[:400], y[400:]  # here"
     report = scripts.check(cli, f"import own\n{READ}{parts}\nown.fit(X_train, y_train, X_test, y_test)")
     assert [scripts.finding(report, "group-overlap")["line"]] == scripts.marked()
+
+
+def test_batches_that_are_made_after_a_clean_cut_do_not_hide_it(cli):
+    code = """df = pd.read_csv("walk.csv").iloc[::-1]
+early, late = df[["y"]][:300], df[["y"]][300:]
+model = keras.Sequential().fit(TimeseriesGenerator(early.values, early.values, length=5))
+(late.y - model.predict(batches(late))).abs().mean()"""
+    assert scripts.alarms(scripts.check(cli, code)) == [("future-in-training", "warning")]
+    assert scripts.check(cli, code.replace("early.values", "df.values"))["audits"] == []
+
+
+def test_a_table_that_is_copied_row_by_row(cli):
+    code = """df = pd.read_csv("walk.csv", index_col="date", parse_dates=True)
+new = pd.DataFrame(index=range(len(df)), columns=["x0", "y"])
+for i in range(len(df)):
+    new["x0"][i] = df["x0"][i]
+    new["y"][i] = df["y"][i]
+X, y = new[["x0"]][: len(new) - 1], new.y[: len(new) - 1]
+"""
+    assert scripts.finding(scripts.check(cli, code + HOLD_OUT + RIDGE), "future-in-training")
+
+
+def test_dummies_stand_for_their_column_under_any_prefix(cli):
+    makes = np.random.default_rng(0).choice(list("ABCDEFGHIJKLMNOP"), 600)
+    pd.read_csv("plain.csv").assign(make=makes).to_csv("cars.csv", index=False)
+    code = "df = pd.read_csv('cars.csv')\ndf = df.join(pd.get_dummies(df.make, prefix='m'))\n"
+    report = scripts.check(cli, code + "X, y = df.drop(columns=['make', 'y']), df.y\n" + HOLD_OUT + FIT)
+    assert scripts.alarms(report) == []
 
 
 def test_a_declared_column_need_not_be_in_every_scripts_table(cli):

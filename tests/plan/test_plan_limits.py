@@ -102,6 +102,8 @@ def test_labels_that_are_not_worked_out_are_not_counted(cli):
         ("'/kaggle/input/visits/d.csv'", True),
         (r"r'C:\Users\me\D (1).csv'", True),
         ("os.path.join(os.environ['HOME'], 'd.csv')", True),
+        ("'https://raw.githubusercontent.com/owner/project/main/data/d.csv'", True),
+        ("'https://github.com/owner/project/blob/main/data/d.csv?raw=true'", True),
     ],
 )
 def test_the_table_is_found(cli, path, is_said):
@@ -112,13 +114,14 @@ def test_the_table_is_found(cli, path, is_said):
     start = f"import os, yaml\nfrom pathlib import Path\nFOLDER = 'data'\ndf = pd.read_csv({path})"
     done = cli("check", scripts.write(start + SCORE, "src/train.py"))
     assert done.status == 1 and "[group-overlap]" in done.out
-    assert (f"so {Path('data/d.csv')} was read" in done.out) == is_said
+    assert (f"the project's {Path('data/d.csv')} was read" in done.out) == is_said
 
 
 @pytest.mark.parametrize(
     ("path", "words"),
     [
         ("https://example.org/visits.csv", "URL"),
+        ("https://raw.githubusercontent.com/owner/project/main/other/visits.csv", "URL"),
         ("absent.csv", "absent.csv is not in the project"),
         ("../outside.csv", "outside.csv is not in the project"),
         ("link.csv", "link.csv is not in the project"),

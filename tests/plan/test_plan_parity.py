@@ -62,6 +62,13 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--least", type=int, default=45)
 df = Loader(parser.parse_args()).kept(df)""",
     "a file in between": "df[df.age > 30].to_csv('kept.csv', index=False)\ndf = pd.read_csv('kept.csv')",
+    "an empty table that is filled": """
+new = pd.DataFrame()
+for name in ("a", "b", "y"):
+    new[name] = df[name]
+df = new[new.b > -1]""",
+    "columns that lambdas assign": "df = df.assign(d=lambda t: t.a * 2, e=lambda t: t.d + 1).query('e > 0')",
+    "numbers for text": "df = df[pd.factorize(df.ward)[0] > 0]",
     "an unknown column": "df['d'] = df.a.apply(lambda value: value * 2)\ndf = df[df.age > 30]",
 }
 SPLITS = {
@@ -69,6 +76,7 @@ SPLITS = {
     "a hold-out in order": HOLD_OUT.replace("random_state=1", "shuffle=False"),
     "a number of folds": FOLDS.replace("shuffled", "4"),
     "a number of folds of a regression": "cross_val_score(Ridge(), X, y, cv=4)",
+    "pairs": FOLDS.replace("shuffled", "[(np.arange(n), np.arange(n, n + 99)) for n in (200, 400)]"),
     "groups": FOLDS.replace("shuffled", "GroupKFold(3), groups=df.patient"),
     "a search": "GridSearchCV(GaussianNB(), {'var_smoothing': [1e-9]}, cv=stratified).fit(X, y)",
     "arrays": "X, y = StandardScaler().fit_transform(X.values), y.to_numpy()\n" + FOLDS,

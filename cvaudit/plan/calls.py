@@ -215,7 +215,7 @@ def _library_function(
         return _builtin(flow, ref, args, options)
     if (planned := models.function(flow, ref, args, options)) is not None:
         return planned
-    if name == "_safe_indexing" and len(args) == 2 and not options:
+    if role == "pick" and len(args) == 2 and not options:
         return flow.planned("pick", *args, options={"by": "iloc"})
     if name in ("shuffle", "resample") and len(args) > 1:  # one draw for all of them
         return [flow.planned(f"{package}.{name}", each, options=options) for each in args]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cvaudit.plan import plain, steps
@@ -73,6 +74,7 @@ _FUNCTIONS: dict[str, Handler] = {
     **_by_name(lambda work: work.call(pd.Timestamp, 0), "datetime.datetime", "datetime.date"),
     "datetime.timedelta": lambda work: pd.Timedelta(work.call(timedelta, 0)),
     **_by_name(splitting.blank, "numpy.zeros", "numpy.ones", "numpy.empty"),
+    "numpy.shape": lambda work: np.shape(work.plain(work.args[0])),
     "numpy.arange": splitting.positions,
     "pandas.factorize": transformers.factorize,
     "pandas.get_dummies": transformers.dummies,

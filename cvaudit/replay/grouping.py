@@ -13,7 +13,7 @@ from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
 from cvaudit.replay.operation import LISTED, METHODS, Operation
 
 _OF_ACCESSORS = METHODS["of_texts"] | METHODS["of_dates"]
-_BY_ROW = METHODS["cells"] | {"cumcount", "ngroup", "transform"}
+_BY_ROW = METHODS["cells"] | {"transform"}
 _PICK_ROWS = ("head", "tail", "nth", "sample", "get_group")
 
 
@@ -46,9 +46,9 @@ def group(work: Operation) -> Grouped:
     if isinstance(owner, Grouped):
         return replace(owner, kind=work.name, of=work.call(getattr(owner.of, work.name)))
     keys = work.arg(1, "by") if work.name == "groupby" else None
-    if any(
-        owner.column_doubts.get(key) == UNKNOWN for key in leaves(work.exact(keys)) if isinstance(key, str)
-    ):
+    named = [key for key in leaves(work.exact(keys)) if isinstance(key, str | int)]
+    # A column in doubt was computed from the others, so with them it parts no rows that they do not.
+    if len(named) < owner.table.shape[1] and UNKNOWN in map(owner.column_doubts.get, named):
         raise work.fail("computed groups")
     if work.name == "resample":
         work.args[1:2] = [_frequency(work, owner, work.options.pop("rule", None) or work.args[1])]
@@ -116,6 +116,8 @@ def method(work: Operation) -> Any:
         return group(work)
     if grouped.kind == "groupby" and name in _PICK_ROWS:
         return _some_rows(work, grouped, rows)
+    if name in ("ngroup", "cumcount"):  # they depend on the keys alone
+        return replace(rows, values=work.call(getattr(grouped.of, name)), doubts={}, is_array=False)
     keeps_rows = grouped.kind != "resample" and (name in _BY_ROW or grouped.kind != "groupby")
     try:
         return new_table(rows, _summed_up(work, grouped))
@@ -151,7 +153,7 @@ def _summed_up(work: Operation, grouped: Grouped) -> Any:
         work.options = {
             key: named.get(key) or _summary_names(work, value) for key, value in work.options.items()
         }
-    elif name not in METHODS["summaries"] | METHODS["cells"] | METHODS["of_groups"] | {"asfreq"}:
+    elif name not in METHODS["summaries"] | METHODS["cells"] | {"asfreq"}:
         raise work.fail()
     try:
         return work.call(getattr(grouped.of, name))

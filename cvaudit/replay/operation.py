@@ -22,7 +22,8 @@ _TYPE = re.compile(
 )
 _CONSTANTS = {"numpy.nan": np.nan, "numpy.inf": np.inf, "numpy.pi": np.pi, "math.pi": np.pi}
 _CONSTANTS |= {"numpy.e": np.e, "pandas.na": np.nan, "pandas.nat": pd.NaT}
-_RUNS_AWAY = re.compile(r"[*+}|][^()]*\)[*+{]")  # a repeat of a repeat can take a regular expression years
+# An open repeat of a repeat can take a regular expression years.
+_RUNS_AWAY = re.compile(r"[*+}|][^()]*\)([*+]|\{(?!\d\}))")
 Lacking = Literal["", "table", "column"]
 
 

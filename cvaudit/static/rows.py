@@ -73,6 +73,10 @@ class Side:
         return is_one or isinstance(self.low or self.high, Threshold)
 
     @property
+    def is_by_range(self) -> bool:
+        return bool(self._ordered_by) or (isinstance(self.low, tuple) and self.low[0] == "between")
+
+    @property
     def column(self) -> str | None:
         """The column whose values a mask picked these rows by."""
         return self.axis[1] if isinstance(self.axis, tuple) else None

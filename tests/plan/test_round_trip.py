@@ -42,6 +42,10 @@ CLASSES = {
     "a random mask": READ
     + "mask = rng.random(len(df)) < 0.8\ntrain, test = df[mask], df.loc[~mask]" + FIT_PARTS,
     "copies": "df = pd.read_csv('copies.csv')\nX, y = df.drop(columns='y'), df.y\n" + HOLD_OUT + FIT,
+    "copies, with a column that is not worked out": "df = pd.read_csv('copies.csv')\n"
+    "X, y = df.drop(columns='y').assign(x0=df.x0.apply(lambda x: x * 2)), df.y\n" + HOLD_OUT + FIT,
+    "an id within a name": "df = pd.read_csv('named.csv')\nX, y = df[['a', 'b']], df.y\n" + HOLD_OUT + FIT,
+    "hidden groups": "df = pd.read_csv('nameless.csv')\nX, y = df.drop(columns='y'), df.y\n" + HOLD_OUT + FIT,
     "a leak, in folds": LEAK + FOLDS,
     "a leak, in a hold-out": LEAK + HOLD_OUT + FIT,
     "a leak, in a loop": LEAK + LOOP,
@@ -53,6 +57,9 @@ NUMBERS = {
     + SERIES + HOLD_OUT + FIT,
     "the newest first": 'df = pd.read_csv("walk.csv").iloc[::-1]\n' + SERIES
     + "X_train, X_test, y_train, y_test = X[:300], X[300:], y[:300], y[300:]" + FIT,
+    "the order of the rows": 'df = pd.read_csv("undated.csv")\n' + SERIES + HOLD_OUT + FIT,
+    "time, with a score that is named": WALK + SERIES + HOLD_OUT.replace("X_test", "B") +
+    "\nmodel = GaussianNB().fit(X_train, y_train)\nprint('Score', model.score(B, y_test))",
     "a panel": PANEL + FOLDS,
     "a panel, in a loop": PANEL + LOOP,
     "a panel, with new stores": PANEL + FOLDS,
@@ -73,6 +80,11 @@ def tables(cli):
     scripts.visits().to_csv("visits.csv", index=False)
     scripts.visits().to_csv("bare.csv", index=False, header=False)
     random_walk().to_csv("walk.csv", index=False)
+    random_walk().drop(columns="date").to_csv("undated.csv", index=False)
+    patients = scripts.patients()
+    patients.drop(columns="patient").to_csv("nameless.csv", index=False)
+    names = "voice_R1_" + patients.pop("patient") + "_" + (patients.index % 10).astype(str)
+    patients.assign(name=names).to_csv("named.csv", index=False)
     panel(14, 60).to_csv("panel.csv", index=False)
     pd.concat([noise(600).assign(y=classes)] * 2).to_csv("copies.csv", index=False)
     noise(600).assign(y=classes, refund=classes * rng.uniform(20, 90, 600)).to_csv("refunds.csv", index=False)

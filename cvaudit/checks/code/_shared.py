@@ -49,7 +49,11 @@ def random_cuts(facts: CodeFacts) -> Iterator[tuple[Site, str, ModelInput]]:
             )
             yield from ((each.site, each.name, _before(each, split.sample)) for each in shuffles)
     for holdout in facts.holdouts:
-        for shuffle in holdout.tainted_by_held_rows("shuffle") if not holdout.split else ():
+        if holdout.split or any(
+            s.site == holdout.site and s.is_by_range for s in sides_of(holdout.held.rows)
+        ):
+            continue  # a range of values holds the same rows in any order
+        for shuffle in holdout.tainted_by_held_rows("shuffle"):
             yield shuffle.site, shuffle.name, _before(shuffle, holdout.training or holdout.held)
 
 

@@ -313,6 +313,9 @@ TABLE_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     "generator": lambda call: Ref("numpy.random"),
     "merge": lambda call: merge(call, call.arg(0, "left"), call.arg(1, "right")),
     "missing": _missing,
+    "pick": lambda call: rows_at(
+        call.flow, as_data(call.arg(0, "X")), call.arg(1, "indices"), call.site.line
+    ),
     "pieces": lambda call: cut_in_pieces(call, call.arg(0)),
     "same": lambda call: call.arg(0) or Data(),
     "stack": _stack,

@@ -1,6 +1,6 @@
-"""Times whole processes side by side, and prints each ratio beside its target.
+"""Times audits of tables as whole processes side by side, and prints each ratio beside its target.
 
-    python benchmarks/speed.py [--notebooks FOLDER] [--large] [--repeats N] [--only WORD]
+    python benchmarks/speed.py [--large] [--repeats N] [--only WORD]
 
 `--large --only large` times only the tables of 10 and 50 million rows. They take 8 GB of disk.
 The peers are installed into an environment of their own, in the scratch folder.
@@ -79,15 +79,14 @@ def prepare(folder: Path, large: bool) -> None:
             subprocess.run(make, cwd=Path(__file__).parent, check=True)
 
 
-def comparisons(folder: Path, notebooks: Path | None, large: bool) -> list[Row]:
+def comparisons(folder: Path, large: bool) -> list[Row]:
     def python(code: str) -> list[str]:
         return [sys.executable, "-c", code]
 
     def check(*arguments: str) -> list[str]:
         return [*CVAUDIT, "check", *arguments]
 
-    leaklens, timeleak = (str(folder / "peers/bin" / name) for name in ("leaklens", "timeleak"))
-    rows = []
+    leaklens, rows = str(folder / "peers/bin/leaklens"), []
     for form in ("parquet", "csv"):
         declared = check(f"1m.{form}", *DECLARED)
         pair = [f"1m-train.{form}", "--test", f"1m-test.{form}", "--target", "label"]
@@ -123,19 +122,11 @@ def comparisons(folder: Path, notebooks: Path | None, large: bool) -> list[Row]:
         rows.append(
             Row(f"10,000 rows, csv, {name}", check("10k.csv", *options), "imports", python(IMPORTS), 1.25)
         )
-    if notebooks:
-        path = str(notebooks.resolve())
-        rows.append(Row("Linting the notebooks", check(path), "leaklens-ml", [leaklens, "--scan", path], 0.5))
-        rows.append(Row("Linting the notebooks", check(path), "timeleak", [timeleak, path], 1.5))
-    script = str(Path(__file__).resolve().parent.parent / "examples/contest/first_attempt.py")
-    rows.append(Row("Linting one file", check(script), "import click", python("import click"), 3))
-    rows.append(Row("--help", [*CVAUDIT, "--help"], "import click", python("import click"), 3))
     return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--notebooks", type=Path, help="a folder of scripts or notebooks to lint")
     parser.add_argument("--large", action="store_true", help="also audit 10M and 50M rows")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--only", default="", help="only the work whose name holds this")
@@ -144,7 +135,7 @@ def main() -> None:
     folder = options.scratch.resolve()
     prepare(folder, options.large)
     print("| Work | Seconds | Peak MB | Against | Seconds | Ratio | Target |\n|---|---|---|---|---|---|---|")
-    for row in comparisons(folder, options.notebooks, options.large):
+    for row in comparisons(folder, options.large):
         if options.only not in row.work:
             continue
         # Taking turns spreads the machine's moods over both; the median drops a cold start.

@@ -255,3 +255,12 @@ def test_copies_are_found_beside_listings_that_only_share_their_features():
 def test_a_date_past_the_range_of_nanoseconds():
     ends = pd.Series(pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"))
     audit(noise(200).assign(until=ends.mask(ends.index % 5 == 0, "9999-12-31"), y=np.arange(200) % 2))
+
+
+@pytest.mark.parametrize(("rows_a_day", "severity"), [(2, "note"), (64, "warning")])
+def test_a_cut_inside_one_time_warns_only_if_it_matters(rows_a_day, severity):
+    days = pd.to_datetime(np.arange(2000) // rows_a_day, unit="D", origin="2020-01-01")
+    df = noise(2000).assign(date=days, y=noise(2000, seed=1).x0.cumsum())
+    cut = [(np.arange(1501), np.arange(1501, 2000))]
+    report = cvaudit.audit(None, *split_off(df, "y"), cv=cut)
+    assert finding(report, "future-in-training").severity == severity

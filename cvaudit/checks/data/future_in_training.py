@@ -5,6 +5,8 @@ from cvaudit.data import Facts
 from cvaudit.model import Finding, NotChecked
 from cvaudit.words import count, percent
 
+_FEWEST_TIES = 0.02  # of the validation rows; fewer hardly move a score
+
 
 def check(facts: Facts) -> Results:
     data = facts.data
@@ -51,9 +53,11 @@ def check(facts: Facts) -> Results:
             "These folds hold out entities, so the score holds for unseen ones in the same period."
             " If the model will predict later rows, go forward in time as well."
         )
+    validated = sum(len(order.fold.test) for order in facts.time_order)
+    is_slight = not (later or time.declared) and tied < _FEWEST_TIES * validated
     yield Finding(
         "future-in-training",
-        severity,
+        "note" if is_slight else severity,
         message,
         fix,
         time.columns,

@@ -74,7 +74,8 @@ def _may_pick_rows(flow: Flow, source: ast.expr) -> bool:
             source.value, ast.Call
         )
     if not isinstance(source, ast.Call):
-        return isinstance(source, ast.ListComp) and bool(source.generators[0].ifs)
+        clauses = source.generators if isinstance(source, ast.ListComp) else []
+        return len(clauses) > 1 or any(clause.ifs for clause in clauses)
     owner = source.func.value if isinstance(source.func, ast.Attribute) else source.func
     is_own = isinstance(flow.scope.get(getattr(owner, "id", "")), Function | Deferred | Module | Instance)
     return is_own and len(source.args) + len(source.keywords) > 1

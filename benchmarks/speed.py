@@ -58,7 +58,9 @@ def run(command: list[str], folder: Path) -> tuple[float, float]:
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         errors.seek(0)
-        if b"Traceback" in (text := errors.read()) or process.returncode not in (0, 1):
+        # A real repository may hold a file that cannot be parsed, which gives status 2.
+        text = errors.read()
+        if b"Traceback" in text or not (process.returncode in (0, 1) or b"cannot be parsed" in text):
             sys.exit(f"{' '.join(command)} failed:\n{text.decode()[-1000:]}")
     return seconds, usage.ru_maxrss / 1024
 

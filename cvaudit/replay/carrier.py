@@ -13,7 +13,7 @@ from cvaudit.plan.values import LONGEST
 from cvaudit.replay.dispatch import Handler, handler_of
 from cvaudit.replay.frame import MOST_CELLS, Frame
 from cvaudit.replay.grouping import Grouped
-from cvaudit.replay.operation import Failure, Operation
+from cvaudit.replay.operation import NO_ROWS, Failure, Operation
 
 # Any other operation fails when its first input does.
 _TAKES_FAILURES = (steps.UNKNOWN, "either")
@@ -68,7 +68,7 @@ class Carrier:
             return work.fail(why="The script does too much to its table to be followed. Use cvaudit run.")
         result = self._attempt(work)
         if isinstance(result, Failure) and work.frames and not len(work.frames[0]):
-            return work.fail(why="No rows are left here. Is this the table that the script was written for?")
+            return work.fail(why=NO_ROWS)
         if isinstance(result, Frame):
             shares_columns = (
                 any(result.rows is each.rows for each in work.frames) and step.op in _COPY_NO_COLUMNS

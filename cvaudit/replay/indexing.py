@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvaudit.data.table import folded
 from cvaudit.plan.steps import leaves
 from cvaudit.replay.frame import Frame
 from cvaudit.replay.grouping import Grouped
@@ -85,10 +86,18 @@ def pick_columns(work: Operation, rows: Frame, key: Any, by_position: bool = Fal
     elif absent and rows.doubt and listed is key:  # an encoder made them, out of the columns in doubt
         found, is_vague = np.flatnonzero([n in list(key) or n in rows.doubts for n in names]), True
     elif absent:
-        why = f"The table has no column {str(absent[0])[:60]!r}, which the script uses."
-        raise work.fail(why=why, lacks="column")
+        raise work.fail(why=_why_absent(str(absent[0])[:60], rows), lacks="column")
     else:
         found, is_vague = numbers.loc[key], False
     if np.ndim(found) == 0:
         return rows.column(int(found))
     return rows.holding(rows.values.iloc[:, np.asarray(found)], is_vague=is_vague)
+
+
+def _why_absent(name: str, rows: Frame) -> str:
+    missing = f"The table has no column {name!r}, which the script uses"
+    if alike := [other for other in rows.values.columns if folded(str(other)) == folded(name)]:
+        return f"{missing}. It has {alike[0]!r}."
+    if sum(not other.startswith("Unnamed") for other in rows.origin.columns) == 1:
+        return f"{missing}. It is read as one column, so check its separator and the lines above its header."
+    return f"{missing}."

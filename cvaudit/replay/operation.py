@@ -24,6 +24,7 @@ _CONSTANTS = {"numpy.nan": np.nan, "numpy.inf": np.inf, "numpy.pi": np.pi, "math
 _CONSTANTS |= {"numpy.e": np.e, "pandas.na": np.nan, "pandas.nat": pd.NaT}
 # An open repeat of a repeat can take a regular expression years.
 _RUNS_AWAY = re.compile(r"[*+}|][^()]*\)([*+]|\{(?!\d\}))")
+NO_ROWS = "No rows are left here. Is this the table that the script was written for?"
 Lacking = Literal["", "table", "column"]
 
 

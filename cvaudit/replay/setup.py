@@ -24,7 +24,7 @@ from cvaudit.replay.cell_names import CellNames
 from cvaudit.replay.columns import columns_of
 from cvaudit.replay.frame import UNKNOWN, Frame
 from cvaudit.replay.held import Held
-from cvaudit.replay.operation import LISTED, Failure
+from cvaudit.replay.operation import LISTED, NO_ROWS, Failure
 from cvaudit.replay.resampling import oversampling, with_each_row_once
 from cvaudit.replay.splitting import splitter_of
 from cvaudit.replay.transformers import columns_used
@@ -45,6 +45,8 @@ def set_up(
     """Raises Failure."""
     if isinstance(held.rows, Failure):
         raise held.rows
+    if not len(held.rows):
+        raise Failure(held.site, why=NO_ROWS)
     if sampling := oversampling(held, carrier):
         held = with_each_row_once(held)
     rows = cast(Frame, held.rows)

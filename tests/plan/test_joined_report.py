@@ -168,9 +168,19 @@ def test_columns_that_are_named_after_cells_are_not_reported_or_cached(cli, wide
     assert report["audits"][0]["target"] and "SECRET" not in json.dumps([report, kept])
 
 
-def test_a_filter_that_leaves_no_rows_is_named(cli):
-    scripts.write(READ.replace("X, y", "df = df[df.ward == 'south']\nX, y") + HOLD_OUT + FIT)
+@pytest.mark.parametrize("split", [HOLD_OUT + FIT, FOLDS])
+def test_a_filter_that_leaves_no_rows_is_named(cli, split):
+    scripts.write(READ.replace("X, y", "df = df[df.ward == 'south']\nX, y") + split)
     assert "no rows are left" in cli("check").out
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"), [({"sep": ";"}, "check its separator"), ({"header": list("ABCDEFy")}, "It has 'A'")]
+)
+def test_a_table_that_the_script_cannot_read_is_explained(cli, saved, cause):
+    scripts.visits().to_csv("visits.csv", index=False, **saved)
+    scripts.write(READ + FOLDS)
+    assert cause in cli("check").out
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Any
 from cvaudit.plan import plain
 from cvaudit.plan.finding import ELSEWHERE
 from cvaudit.plan.planner import Planner
-from cvaudit.plan.values import Made, Pairs, Planned, Turns, bare, is_plain
+from cvaudit.plan.values import Made, Opened, Pairs, Planned, Turns, bare, is_plain
 from cvaudit.static.interpreter.modules import member
 from cvaudit.static.libraries.attributes import own_member
 from cvaudit.static.roles import names_columns
@@ -35,6 +35,8 @@ def attribute(flow: Planner, owner: Any, node: ast.Attribute) -> Any:
         "transform",
     ):
         return owner
+    if isinstance(owner, Opened):
+        return owner
     if isinstance(owner, dict) and name in owner:  # settings
         return owner[name]
     if isinstance(owner, PurePath) and name in plain.PATH_ATTRIBUTES:
@@ -51,14 +53,17 @@ def key_of(flow: Planner, node: ast.Subscript) -> tuple[Any, Any, str]:
     if isinstance(inner, ast.Attribute) and inner.attr in _ACCESSORS:
         accessor, inner = _ACCESSORS[inner.attr], inner.value
     owner, key = flow.give(inner), flow.give(node.slice)
-    if (
-        accessor == "getitem"
-        and isinstance(owner, Planned)
-        and not is_plain(key)
-        and names_columns(node.slice)
-    ):
+    is_open = accessor == "getitem" and isinstance(owner, Planned) and not is_plain(key)
+    if is_open and (names_columns(node.slice) or _holds_a_name(key)):
         accessor = "columns"  # whatever they are, the rows stay
     return owner, key, accessor
+
+
+def _holds_a_name(key: Any) -> bool:
+    """Whether it is a list with a text in it, which no mask is."""
+    is_sum = isinstance(key, Planned) and key.step.op == "operator.add"
+    lists = [each for each in (key.step.args if is_sum else [key]) if isinstance(each, list)]
+    return any(isinstance(each, str) for listed in lists for each in listed)
 
 
 def item(flow: Planner, owner: Any, key: Any, accessor: str = "getitem") -> Any:

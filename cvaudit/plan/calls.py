@@ -26,6 +26,7 @@ from cvaudit.static.values import Class, Function, Instance, Module, Partial, Re
 
 _PASS_THROUGH = {"tqdm", "tqdm_notebook", "iter", "BytesIO", "StringIO"}
 _PASS_THROUGH |= {"ConfigBox", "Box", "Munch", "EasyDict", "AttrDict"}
+_DOWNLOADS = ("requests.get", "urllib.request.urlopen")
 _LISTS = ("tolist", "to_list", "to_dict", "items", "keys")
 # These only arrange the items that they are given, whatever those are.
 _ARRANGE = ("list", "tuple", "dict", "enumerate", "zip", "reversed", "len")
@@ -197,7 +198,7 @@ def _library_function(
     if role == "settings" and (isinstance(first, Opened) or is_path(first)):
         written = first.path if isinstance(first, Opened) else str(first)
         return read_settings(flow, written.replace(ELSEWHERE, "/"), dict) or flow.unknown(name)
-    if role == "open" and is_path(first):
+    if (role == "open" or ref.dotted in _DOWNLOADS) and is_path(first):
         return Opened(str(first))
     if role in ("parser", "namespace"):
         return Parser([], keys=[]) if role == "parser" else options
@@ -243,6 +244,8 @@ def _builtin(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) 
     is_long = isinstance(first, Planned) or (isinstance(first, list) and any(type(i) is Turns for i in first))
     if name in ("len", "int", "float", "round", "abs") and is_long:
         return flow.planned(ref.dotted, *args)
+    if name == "slice" and 0 < len(args) < 4:
+        return slice(*args)
     if name == "isinstance" and len(args) == 2 and isinstance(args[1], Ref):
         if is_plain(first) and args[1].package == "builtins":
             return type(first).__name__ == args[1].name

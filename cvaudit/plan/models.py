@@ -60,7 +60,8 @@ def function(flow: Planner, ref: Ref, args: list[Any], options: dict[str, Any]) 
         return flow.unknown(ref.name)
     if role in ("boosted_folds", "boosted_training") and ref.package != "catboost":
         return _boosted(flow, ref, _argument(args, options, 1, "dtrain", "train_set"), options)
-    if ref.package == "statsmodels" and "~" in str(formula := _argument(args, options, 0, "formula")):
+    formula = _argument(args, options, 0, "formula", "formula_like")
+    if ref.package in ("statsmodels", "patsy") and isinstance(formula, str) and "~" in formula:
         return _by_formula(flow, ref, formula, _argument(args, options, 1, "data"))
     if ref.name in METRICS or ".metrics." in ref.dotted:
         name = scorer_name(ref.name, flow.as_data(options)) if ref.name in METRICS else ""
@@ -110,10 +111,12 @@ def _boosted(flow: Planner, ref: Ref, dataset: Any, options: dict[str, Any]) -> 
     return flow.unknown(ref.name)
 
 
-def _by_formula(flow: Planner, ref: Ref, formula: Any, table: Any) -> Made:
-    target, features = (re.findall(r"\w+", side) for side in str(formula).split("~", 1))
-    y, X = (flow.planned(".filter", table, options={"items": names}) for names in (target, features))
-    return Made(ref.package, ref.name, [y, X], {"features": features})
+def _by_formula(flow: Planner, ref: Ref, formula: str, table: Any) -> Any:
+    """Give patsy's y and X, or a model that holds them. Both leave out the rows with a gap."""
+    target, features = (list(dict.fromkeys(re.findall(r"\w+", side))) for side in formula.split("~", 1))
+    whole = flow.planned(".dropna", flow.planned(".filter", table, options={"items": target + features}))
+    y, X = (flow.planned(".filter", whole, options={"items": names}) for names in (target, features))
+    return (y, X) if ref.package == "patsy" else Made(ref.package, ref.name, [y, X], {"features": features})
 
 
 def _cross_validate(flow: Planner, call: str, model: Any, X: Any, y: Any, options: dict[str, Any]) -> Step:

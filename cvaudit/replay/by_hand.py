@@ -52,18 +52,23 @@ def held_by_hand(uses: list[Use], scored: Step, carrier: Carrier) -> Held | None
 
 def _around_unknown_steps(uses: list[Use], steps: list[Step], carrier: Carrier) -> Held | None:
     """What is done to each side after a clean cut, as making batches of it, moves no row across."""
-    fit, truth = uses[0].fit, carrier.result(uses[0].truth)
-    lost = [step for step in fit.X.history() if isinstance(carrier.result(step), Failure)]
-    inputs = [each for step in lost for each in step.inputs] or [fit.X]
-    known = [rows for rows in carrier.result(inputs) if isinstance(rows, Frame)]
-    if not (known and isinstance(truth, Frame) and all(rows.has_rows_of(known[0]) for rows in known)):
+    train, truth = (_last_known(step, carrier) for step in (uses[0].fit.X, uses[0].truth) if step)
+    if train is None or truth is None:
         return None
-    train, names = known[0], names_of(truth)
+    names = names_of(truth)
     if train.origin is not truth.origin or np.isin(truth.rows, train.rows).any():
         return None
     labels = _own_labels(train, names), _own_labels(truth, names)
     bare = [rows.holding(rows.table.iloc[:, :0], is_vague=True) for rows in (train, truth)]
     return _held(uses, steps, (bare[0], bare[1]), labels, carrier) if all(labels) else None
+
+
+def _last_known(step: Step, carrier: Carrier) -> Frame | None:
+    """Return the rows that a step's result was made from, if it was made from no others."""
+    lost = [each for each in step.history() if isinstance(carrier.result(each), Failure)]
+    inputs = carrier.result([given for each in lost for given in each.inputs] or [step])
+    known = [rows for rows in inputs if isinstance(rows, Frame)]
+    return known[0] if known and all(rows.has_rows_of(known[0]) for rows in known) else None
 
 
 def _held(

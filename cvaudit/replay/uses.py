@@ -108,9 +108,14 @@ class Uses:
             held.fits, held.uses = fits, self._uses(split)
             held.labels = self._labels(fits, rows, others) or held.labels
             targets: list[Any] = [names_of(held.labels), []]
-            trained = [self._result(fit.X) for fit in fits if names_of(self._result(fit.y)) in targets]
+            trained = [self._inputs(fit) for fit in fits if names_of(self._result(fit.y)) in targets]
             held.rows = _features(rows, trained, None if others else names_of(held.labels))
         return held
+
+    def _inputs(self, fit: Fit) -> Any:
+        """A forecast is fitted to its labels alone."""
+        X = self._result(fit.X)
+        return X.holding(X.table.iloc[:, :0]) if fit.X is fit.y and isinstance(X, Frame) else X
 
     def _labels(self, fits: list[Fit], rows: Frame, others: list[Any]) -> Frame | Failure | None:
         """Return, for all the rows, what the first model was fitted to."""
@@ -138,7 +143,7 @@ def _features(rows: Frame, trained: list[Any], labels: list[Any] | None) -> Fram
     stems = {name[:end] for name in used for end, sign in enumerate(name) if sign in "_ "}
     kinds = zip(map(str, names_of(rows)), rows.table.dtypes, strict=True)
     kept = [name in used or (name in stems and dtype.kind != "f") for name, dtype in kinds]
-    if any(kept) and all(isinstance(each, Frame) for each in trained):
+    if (any(kept) or (trained and not used)) and all(isinstance(each, Frame) for each in trained):
         is_vague = any(each.is_vague for each in (rows, *trained))
         return rows.holding(rows.table.loc[:, kept], is_vague=is_vague)
     return (

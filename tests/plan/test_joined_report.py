@@ -126,6 +126,18 @@ model = keras.Sequential().fit(TimeseriesGenerator(early.values, early.values, l
     assert scripts.check(cli, code.replace("early.values", "df.values"))["audits"] == []
 
 
+def test_a_forecast_is_no_feature_of_itself(cli):
+    code = """from statsmodels.tsa.arima.model import ARIMA
+df = pd.read_csv("walk.csv", index_col="date")[["y"]]
+for early, late in TimeSeriesSplit(3).split(df):
+    forecast = ARIMA(df.iloc[early]["y"]).fit().forecast(len(late))
+    (forecast - df.iloc[late]["y"]).abs().mean()
+forecast = ARIMA(df.y[:300]).fit().forecast(100)
+(np.sign(np.diff(forecast)) == np.sign(np.diff(df.y[300:]))).mean()"""
+    report = scripts.check(cli, code)
+    assert (report["verdict"], len(report["audits"])) == ("passed", 2)
+
+
 def test_a_table_that_is_copied_row_by_row(cli):
     code = """df = pd.read_csv("walk.csv", index_col="date", parse_dates=True)
 new = pd.DataFrame(index=range(len(df)), columns=["x0", "y"])
@@ -206,6 +218,10 @@ def test_a_named_table_stands_for_a_read_that_shows_no_path(cli, read):
         "(model.predict(xgb.DMatrix(X[400:])) - y[400:]).mean()",
         "import statsmodels.formula.api as smf\ntrain, test = train_test_split(df, random_state=0)\n"
         "model = smf.logit('y ~ a + np.exp(b)', data=train).fit()\n(model.predict(test) - test.y).mean()",
+        "from patsy import dmatrices\ny, X = dmatrices('y ~ a + C(ward) + c', df)\n" + FOLDS,
+        "import own\nchosen = df[own.best(df) + ['y']]\nX, y = chosen.drop(columns='y'), chosen.y\n" + FOLDS,
+        "first, rest = slice(0, len(X) - 200), slice(-200, None)\n"
+        "GaussianNB().fit(X[first], y[first]).score(X[rest], y[rest])",
         "df['k'] = -1\n"
         "for k, (_, held) in enumerate(stratified.split(df, df.y)):\n    df.loc[held, 'k'] = k\n"
         "for k in range(5):\n    fit, held = df[df.k != k], df[df.k == k]\n"

@@ -103,6 +103,7 @@ def test_labels_that_are_not_worked_out_are_not_counted(cli):
         (r"r'C:\Users\me\D (1).csv'", True),
         ("os.path.join(os.environ['HOME'], 'd.csv')", True),
         ("'https://raw.githubusercontent.com/owner/project/main/data/d.csv'", True),
+        ("io.StringIO(requests.get('https://github.com/a/b/raw/main/data/d.csv').content.decode())", True),
         ("'https://github.com/owner/project/blob/main/data/d.csv?raw=true'", True),
     ],
 )
@@ -111,7 +112,9 @@ def test_the_table_is_found(cli, path, is_said):
     Path("src").mkdir()
     Path(".gitignore").write_text("data/\n")
     Path("settings.yaml").write_text("data:\n  path: data/d.csv\n")
-    start = f"import os, yaml\nfrom pathlib import Path\nFOLDER = 'data'\ndf = pd.read_csv({path})"
+    start = (
+        f"import io, os, requests, yaml\nfrom pathlib import Path\nFOLDER = 'data'\ndf = pd.read_csv({path})"
+    )
     done = cli("check", scripts.write(start + SCORE, "src/train.py"))
     assert done.status == 1 and "[group-overlap]" in done.out
     assert (f"the project's {Path('data/d.csv')} was read" in done.out) == is_said

@@ -65,19 +65,16 @@ class Finder:
         return found
 
     def _search(self, written: str) -> Found:
-        if (own := _IN_A_REPOSITORY.match(written)) and (
-            path := self.project.file_at(unquote(own[1]), self._entry)
-        ):
-            return Found(
-                path,
-                f"The table's URL is never fetched, so the project's {self.project.shown(path)} was read.",
-            )
+        shown, own = self.project.shown, _IN_A_REPOSITORY.match(written)
+        for path in self.project.files_at(unquote(own[1]), self._entry) if own else ():
+            return Found(path, f"The table's URL is never fetched, so the project's {shown(path)} was read.")
         if re.match(r"\w\w+:/", written):
             return Found("", f"The table is at a URL, which is never fetched. {_NAME_IT}")
         if not (name := base_name(written)):
             return Found("", f"The code does not show which file is read. {_NAME_IT}")
-        if ELSEWHERE not in written and (path := self.project.file_at(written, self._entry)):
-            return Found(path)
+        if ELSEWHERE not in written and (paths := self.project.files_at(written, self._entry)):
+            doubt = f"{shown(paths[0])} was read. If {shown(paths[-1])} is meant, name it."
+            return Found(paths[0], doubt if len(paths) > 1 else "")
         candidates = _nearest(self.project.files_like(name), written)
         if not candidates:
             return Found("", f"{name} is not in the project. {_NAME_IT}")
@@ -85,10 +82,8 @@ class Finder:
             self.project.stamp(path)  # a cached answer depends on each of them
         if not all(filecmp.cmp(candidates[0], other, shallow=False) for other in candidates[1:]):
             return Found("", f"The project has {len(candidates)} different files named {name}. {_NAME_IT}")
-        shown = self.project.shown(candidates[0])
-        return Found(
-            candidates[0], f"The script's path leads nowhere here, so the project's {shown} was read."
-        )
+        path = candidates[0]
+        return Found(path, f"The script's path leads nowhere here, so the project's {shown(path)} was read.")
 
 
 def _nearest(paths: list[str], written: str) -> list[str]:

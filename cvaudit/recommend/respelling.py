@@ -34,6 +34,12 @@ class Paste:
         self.steps: list[LeakingStep] = []
         if self.site and not self.site.cuts and called_name(call) not in ("split", "fit"):
             self.steps, self.X, self.y = traced_back(self.site, self.X, self.y)
+        if self.site and self.site.holders:
+            leaking = self.site.holders.droppable(self.setting.leaking, len(self.steps))
+            self.setting = self.setting._replace(leaking=leaking)
+        # The rest of the script keeps what it has under these names.
+        used = self.site.names_used_elsewhere if self.site else set()
+        self.cv, self.groups = (self._free(name) if name in used else name for name in ("cv", "groups"))
 
     def advice(self) -> Recommendation:
         advice = self.given
@@ -42,7 +48,7 @@ class Paste:
             filter(None, [titles and f"fit {titles} on the training rows only", self.setting.mends])
         )
         if advice.unchanged and not mends:
-            return replace(advice, paste=None)
+            return replace(advice, paste=None, mends_code="")
         folds = [] if self._keeps_its_cv else self._folds()
         if self.site and self.site.cuts:
             lines, mends = self._parts(self.site), ""
@@ -88,7 +94,7 @@ class Paste:
         tree = ast.parse(code)
         reads = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         own = bound_names(tree, imports=False) - {"cv", "groups", "model", "scoring", "params", NESTED}
-        names = {name: self._free(name) for name in own} | {"X": self.X}
+        names = {name: self._free(name) for name in own} | {"X": self.X, "cv": self.cv, "groups": self.groups}
         names |= {f"given_{role}": given for role, given in passed.items()}
         lines: list[str] = []
         if "df" in reads:
@@ -129,9 +135,9 @@ class Paste:
     def _split(self) -> str:
         """Return the expression that gives the pairs of positions."""
         if not hasattr(self.given.cv, "split"):
-            return "cv"
+            return self.cv
         labels = self._labels() if "Stratified" in type(self.given.cv).__name__ else self.y or "None"
-        return f"cv.split({self.X}, {labels}{', groups' * self._has_groups})"
+        return f"{self.cv}.split({self.X}, {labels}{f', {self.groups}' * self._has_groups})"
 
     def _with(self, arguments: list[str], **keywords: str | None) -> str:
         """Return the call with other first arguments and keywords. The author's other ones stay."""
@@ -156,11 +162,11 @@ class Paste:
         if f"def {NESTED}" in (self.given.code or "") and called_name(self.call) == "cross_val_score":
             scoring = argument(self.call, None, "scoring")
             return lines, f"{NESTED}({model}{scoring and f', scoring={scoring}'})", []
-        groups = "groups" if self._has_groups else None
-        keywords: dict[str, str | None] = {} if self._keeps_its_cv else {"cv": "cv", "groups": groups}
+        groups = self.groups if self._has_groups else None
+        keywords: dict[str, str | None] = {} if self._keeps_its_cv else {"cv": self.cv, "groups": groups}
         if self.setting.is_routed and keywords and self.given.groups is not None:
             others = argument(self.call, None, "params")
-            keywords |= {"groups": None, "params": f'{others and f"{others} | "}{{"groups": groups}}'}
+            keywords |= {"groups": None, "params": f'{others and f"{others} | "}{{"groups": {self.groups}}}'}
         arguments = [model, self.setting.without_leaks(self.X), self.y or "None"]
         return lines, self._with(arguments, **keywords), []
 
@@ -190,7 +196,7 @@ class Paste:
     def _loop(self) -> tuple[list[str], str, list[str]]:
         if self.given.unchanged or self.setting.mends:  # the loop takes its rows from X itself
             return self._in_place(self._with([self.X]) if self.given.unchanged else self._split())
-        return [], self._split() if hasattr(self.given.cv, "split") else "iter(cv)", []
+        return [], self._split() if hasattr(self.given.cv, "split") else f"iter({self.cv})", []
 
     def _in_place(self, call: str) -> tuple[list[str], str, list[str]]:
         if not self.X.isidentifier() or self.setting.frozen:
@@ -205,10 +211,12 @@ class Paste:
             return [], self._with(arguments), []
         if isinstance(search := self.call.func.value, ast.Call) and called_name(search).endswith("CV"):
             others = [each for each in search.keywords if each.arg != "cv"]
-            search.keywords = [*others, ast.keyword("cv", ast.Name("cv"))]
+            search.keywords = [*others, ast.keyword("cv", ast.Name(self.cv))]
         else:
-            self.call.func = ast.parse(f"{ast.unparse(search)}.set_params(cv=cv).fit", mode="eval").body
-        return [], self._with(arguments, groups=None if self.given.groups is None else "groups"), []
+            self.call.func = ast.parse(
+                f"{ast.unparse(search)}.set_params(cv={self.cv}).fit", mode="eval"
+            ).body
+        return [], self._with(arguments, groups=None if self.given.groups is None else self.groups), []
 
     def _statement(self, call: str) -> str:
         if not self.site or self.site.is_added:

@@ -87,10 +87,8 @@ def _seeded(facts: Facts, rules: Rules) -> Advice | None:
 def _wanted_folds(facts: Facts) -> int:
     folds = facts.folds
     asked = getattr(folds.cv, "n_splits", folds.total)
-    if (
-        folds.watched and asked == len(folds.usable) == 1
-    ):  # so that one fold is about as large as the hold-out
-        asked = round(folds.rows / len(folds.usable[0].test))
+    if folds.watched and asked == len(folds.usable) == 1:  # one fold is to be about as large as the hold-out
+        return min(max(round(folds.rows / len(folds.usable[0].test)), 3), 10)
     return asked if isinstance(asked, int) and 3 <= asked <= 10 else _DEFAULT_FOLDS
 
 

@@ -42,6 +42,17 @@ class SplitSite(NamedTuple):
         return [node for place, node in sorted(found, key=lambda pair: pair[0]) if place < split]
 
     @property
+    def names_used_elsewhere(self) -> set[str]:
+        return {
+            node.id
+            for cell in self.source.cells
+            for top in cell.statements
+            for node in ast.walk(top)
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+            if cell.number != self.at.cell or node.lineno not in self.lines
+        }
+
+    @property
     def is_long_loop(self) -> bool:
         return hasattr(self.statement, "body") and len(self.lines) > _LONGEST_QUOTE
 

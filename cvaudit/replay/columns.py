@@ -30,7 +30,8 @@ def columns_of(rows: Frame, earlier: list[Any], labels: Any, cell_names: CellNam
     useless = {name for name in unsure if not table[name].count()}
     useless |= {unsure[position] for position in label_columns(table[unsure], labels)}
     table = table.drop(columns=list(useless))
-    sources = _sources(table, context, cell_names.dummies)
+    others = context.drop(columns=context.columns[label_columns(context, labels)])
+    sources = _sources(table, others, cell_names.dummies)
     uses = Counter(sources.values())
     renamed = {
         name: own

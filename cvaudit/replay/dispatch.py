@@ -76,6 +76,7 @@ _FUNCTIONS: dict[str, Handler] = {
     **_by_name(splitting.blank, "numpy.zeros", "numpy.ones", "numpy.empty"),
     "numpy.shape": lambda work: np.shape(work.plain(work.args[0])),
     "numpy.arange": splitting.positions,
+    "pandas.date_range": summaries.date_range,
     "pandas.factorize": transformers.factorize,
     "pandas.get_dummies": transformers.dummies,
     "pandas.merge": combining.merge,

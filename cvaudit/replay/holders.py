@@ -27,6 +27,7 @@ class Holders(NamedTuple):
     held: Held
     rows: Frame
     carrier: Carrier
+    is_repeated: bool  # the same lines also split other rows, or the same rows in other ways
 
     def having(self, names: set[str], X: str) -> str | None:
         """Return a table that has these columns for the rows of X."""
@@ -50,7 +51,20 @@ class Holders(NamedTuple):
         return f"{table}[{literal(self.feature_names)}]" if table else None
 
     def cuts(self) -> list[Cut]:
-        return cuts_of(self.held, self.carrier)
+        return [] if self.is_repeated else cuts_of(self.held, self.carrier)
+
+    def droppable(self, names: tuple[str, ...], steps_back: int) -> tuple[str, ...]:
+        """Return those that X had by name some steps earlier, unless the features are picked from X later."""
+        if not (split := self.held.split):
+            return ()
+        raw = split.arrays[0]
+        for _ in range(steps_back):
+            raw = next(iter(raw.inputs), raw)
+        whole, given = self.carrier.result([split.arrays[0], raw])
+        if not isinstance(given, Frame) or given.is_array or names_of(whole) != names_of(self.rows):
+            return ()
+        found = tuple(name for name in names if name in names_of(given))
+        return found if len(found) < len(names_of(given)) else ()
 
     def _aligned(self, X: str, wanted: set[str]) -> Iterator[tuple[str, pd.DataFrame]]:
         own = self.carrier.result(self.held.variables.get(X))
@@ -63,7 +77,8 @@ class Holders(NamedTuple):
                 or found.doubts.keys() & wanted
             ):
                 continue
-            if np.array_equal(found.rows, self.rows.rows):
+            is_fixed = self.is_repeated and code not in self.held.variables
+            if np.array_equal(found.rows, self.rows.rows) and not is_fixed:
                 yield code, found.values
             elif (
                 labels is not None and found.values.index.is_unique and labels.isin(found.values.index).all()

@@ -89,7 +89,7 @@ class Operation:
     def exact(self, value: Any) -> Any:
         """Like `plain`, for an argument that decides which rows are kept."""
         if any(isinstance(each, Frame) and each.doubt for each in leaves(value)):
-            raise self.fail("a computed column")
+            raise self.fail("a computed value")
         return self.plain(value)
 
     def call(self, function: Callable[..., Any], skipped: int = 1, **changes: Any) -> Any:

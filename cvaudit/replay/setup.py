@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 import pandas as pd
 
 from cvaudit.data import Dataset, Facts, Folds
@@ -149,9 +150,9 @@ def _folds(held: Held, data: Dataset, carrier: Carrier, groups: Any) -> Folds:
         return replace(
             own, cv=[(fold.train, fold.test) for fold in own.taken], traits=own.traits | {"stratifies": False}
         )
-    return replace(
-        take_folds(data, splitter, data.given_groups if groups is not None else None), assumed=False
-    )
+    # The script's groups need not be the declared ones, nor in the order of the rows.
+    are_declared = groups is not None and np.array_equal(groups, data.given_groups)
+    return replace(take_folds(data, splitter, data.given_groups if are_declared else groups), assumed=False)
 
 
 def _sampler(step: Step, carrier: Carrier, locate: Callable[[Site], Location]) -> Preprocessing:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.plan import plain
+from cvaudit.plan.values import LONGEST
 from cvaudit.replay import cells, grouping
 from cvaudit.replay.frame import Frame
 from cvaudit.replay.operation import LISTED, METHODS, Operation
@@ -60,6 +61,13 @@ def function(work: Operation) -> Any:
     result = work.call(getattr(package, work.name), 0)
     is_by_row = work.frames and work.name in ("all", "any", "sum", "mean") and work.arg(1, "axis") == 1
     return cells.spread(work, work.frames[0], result) if is_by_row else result
+
+
+def date_range(work: Operation) -> Any:
+    """Only with a number of periods, since two dates and a fine step could fill the memory."""
+    if work.plain(work.arg(2, "periods", LONGEST)) >= LONGEST:
+        raise work.fail()
+    return work.call(pd.date_range, 0)
 
 
 def member(work: Operation) -> Any:

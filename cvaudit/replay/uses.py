@@ -7,6 +7,7 @@ from typing import Any
 
 from cvaudit.data.table import is_prose
 from cvaudit.plan.steps import READ, Fit, Plan, PlannedSplit, Step, Use
+from cvaudit.replay.after_the_split import as_used
 from cvaudit.replay.by_hand import held_by_hand
 from cvaudit.replay.carrier import Carrier
 from cvaudit.replay.frame import EXACT, UNKNOWN, Frame
@@ -109,7 +110,10 @@ class Uses:
             held.labels = self._labels(fits, rows, others) or held.labels
             targets: list[Any] = [names_of(held.labels), []]
             trained = [self._inputs(fit) for fit in fits if names_of(self._result(fit.y)) in targets]
-            held.rows = _features(rows, trained, None if others else names_of(held.labels))
+            is_whole_table = not others or (split.call == "split" and not any(map(names_of, trained)))
+            held.rows = _features(rows, trained, names_of(held.labels) if is_whole_table else None)
+        if split.call == "train_test_split":
+            held = as_used(held, self._carrier)
         return held
 
     def _inputs(self, fit: Fit) -> Any:

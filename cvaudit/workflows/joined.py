@@ -29,7 +29,11 @@ def with_data(
         for audit in each.audits
         if path in wanted or os.path.abspath(audit.path) in wanted
     ]
-    gaps = {results[path].outcome.path: _gaps(path, followed) for path in scripts if path in wanted}
+    gaps = {
+        results[path].outcome.path: _gaps(path, followed, results, wanted)
+        for path in scripts
+        if path in wanted
+    }
     audits, outcomes = _joined(audits, report.files, follower)
     outcomes = [replace(each, not_checked=each.not_checked + gaps.get(each.path, [])) for each in outcomes]
     # The rules that only data shows are left out for the first reason, or else not at all.
@@ -66,17 +70,23 @@ def _followed(path: str, linted: Linted, follower: Follower, keep: Keep) -> Foll
     return followed
 
 
-def _gaps(path: str, followed: dict[str, Followed]) -> list[NotChecked]:
-    """A helper's split has its real rows, or its real gap, where another script calls it."""
-    if not followed[path].gaps:
-        return []
-    others = [each for other, each in followed.items() if other != path]
-    places = [audit.location for each in others for audit in each.audits]
-    places += [split for each in others for gap, split in each.gaps if gap.reason != NO_TABLE]
-    elsewhere = {place[:3] for place in places if place and os.path.abspath(place.path) == path}
-    return [
-        *dict.fromkeys(gap for gap, split in followed[path].gaps if gap.crashed or split[:3] not in elsewhere)
-    ]
+def _gaps(path: str, followed: dict[str, Followed], results: Results, wanted: set[str]) -> list[NotChecked]:
+    """A helper's function has its real rows, or its real gap, where another script calls it."""
+    callers = [other for other, each in followed.items() if other in wanted or each.audits]
+    called = {
+        range(first, last + 1)
+        for other in (callers if followed[path].gaps else ())
+        for where, first, last in results[other].followed - results[path].run
+        if os.path.abspath(where) == path and (followed[other].audits or followed[other].gaps)
+    }
+    gaps = (
+        gap
+        for gap, split in followed[path].gaps
+        if gap.crashed
+        or os.path.abspath(split.path) != path
+        or not any(split.line in each for each in called)
+    )
+    return list(dict.fromkeys(gaps))
 
 
 def _joined(

@@ -71,7 +71,8 @@ class PlanAuditor:
                     audits[key] = audits[key][0], _also_at(audits[key][1], at)
                 else:
                     audit = self._audit(setup, at, splits_left=len(everything) - position)
-                    audits[key] = held, self._in_script(audit, held, setup, in_code)
+                    is_repeated = _is_repeated(held, everything)
+                    audits[key] = held, self._in_script(audit, held, setup, in_code, is_repeated)
             except Failure as failure:
                 followed.leave(failure.reason, self._locate(failure.site), at)
             except InputError as error:
@@ -98,16 +99,17 @@ class PlanAuditor:
             switched_off=tuple(rule for rule in audit.switched_off if rule not in unjudged),
         )
 
-    def _in_script(self, audit: Audit, held: Held, setup: Setup, in_code: list[Finding]) -> Audit:
+    def _in_script(
+        self, audit: Audit, held: Held, setup: Setup, in_code: list[Finding], is_repeated: bool
+    ) -> Audit:
         audited, rows = setup.facts.data.table.frame, setup.rows
         X = self._carrier.result(held.split.arrays[0]) if held.split else rows
         X = X if isinstance(X, Frame) else rows
         is_named = held.split and not X.is_array and len(X) == len(rows)
         own = X.table.reset_index(drop=True) if is_named else {}
         columns = tuple(name for name in audited if name in own and audited[name].equals(own[name]))
-        leaking = tuple(name for name in audit.setting.leaking if not X.is_array and name in X.table)
-        setting = audit.setting._replace(columns=columns, leaking=leaking, is_indexed=not X.is_array)
-        holders = Holders(audited, list(setup.facts.data.features), held, rows, self._carrier)
+        setting = audit.setting._replace(columns=columns, is_indexed=True)
+        holders = Holders(audited, list(setup.facts.data.features), held, rows, self._carrier, is_repeated)
         with warnings.catch_warnings(action="ignore"):
             return in_script(replace(audit, setting=setting), self._source(audit.path), in_code, holders)
 
@@ -116,6 +118,17 @@ def _similar_rows(work: Operation) -> Frame:
     """Recommendations group rows with it, and the next check must follow them."""
     rows: Frame = work.args[0]
     return replace(rows, values=pd.Series(work.call(similar_rows, 0)), doubts={}).as_array()
+
+
+def _is_repeated(held: Held, everything: list[Held]) -> bool:
+    """Whether the lines of this split are also run for other rows."""
+
+    def rows(each: Held) -> bytes:
+        if not isinstance(each.rows, Frame):
+            return b""
+        return bytes((each.rows.rows if each.split else each.rows.rows[each.pair[1]]).tobytes())
+
+    return any(other.site == held.site and rows(other) != rows(held) for other in everything)
 
 
 def _repeats_a_fault(inner: Held, outer: Held, audit: Audit) -> bool:

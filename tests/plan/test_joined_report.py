@@ -157,6 +157,75 @@ def test_dummies_stand_for_their_column_under_any_prefix(cli):
     assert scripts.alarms(report) == []
 
 
+@pytest.mark.parametrize("declared", [[], ["--groups", "patient"]])
+@pytest.mark.parametrize(
+    "groups", ["df.ward", "df.patient.values\ndf = df.sample(frac=1, random_state=1)", "df.index"]
+)
+def test_the_folds_are_those_of_the_scripts_own_groups(cli, groups, declared):
+    code = f"df = pd.read_csv('visits.csv')\ngroups = {groups}\n"
+    code += "cross_val_score(GaussianNB(), df[['a', 'b']], df.y, cv=GroupKFold(3), groups=groups)"
+    assert "patient" in scripts.finding(scripts.check(cli, code, *declared), "group-overlap")["columns"]
+
+
+@pytest.mark.parametrize(("purged", "other"), [("test", "train"), ("train", "test")])
+def test_an_overlap_that_is_purged_after_the_split_is_none(cli, purged, other):
+    code = "df = pd.read_csv('visits.csv').groupby('patient').head(2)\n"
+    code += "train, test = train_test_split(df, test_size=0.5, random_state=0)\n{}\n"
+    code += "GaussianNB().fit(train[['a']], train.y).score(test[['a']], test.y)"
+    purge = f"{purged} = {purged}[~{purged}.patient.isin({other}.patient)]"
+    for line, is_found in (("", True), (purge, False)):
+        report = scripts.check(cli, code.format(line), "--groups", "patient")
+        assert report["audits"] and ("group-overlap" in dict(scripts.alarms(report))) == is_found
+
+
+def test_a_leak_that_is_joined_to_the_parts_or_hidden_in_a_lambda(cli):
+    (plain := pd.read_csv("plain.csv").reset_index(names="key")).to_csv("plain.csv", index=False)
+    plain[["key"]].assign(refund=plain.y * (plain.x0 + 9)).to_csv("refunds.csv", index=False)
+    start = "df, more = pd.read_csv('plain.csv'), pd.read_csv('refunds.csv')\n"
+    split = "train, test = train_test_split(df, random_state=0)\n"
+    fit = "GaussianNB().fit(train[['x0', 'refund']], train.y).score(test[['x0', 'refund']], test.y)"
+    joined = "train, test = train.merge(more, on='key'), test.merge(more, on='key')\n"
+    assert scripts.finding(scripts.check(cli, start + split + joined + fit), "target-leak")
+    hidden = "df = df.merge(more, on='key')\ndf['refund'] = df.refund.apply(lambda amount: amount > 0)\n"
+    scripts.write(start + hidden + split + fit)
+    assert cli("check").out.startswith("Partly checked: a feature is computed from refund")
+
+
+def test_a_table_that_is_split_only_to_number_its_folds_has_no_features(cli):
+    code = "df = pd.read_csv('plain.csv')\nfor k, (_, held) in enumerate(stratified.split(df, df.y)):\n"
+    report = scripts.check(cli, code + "    df.loc[held, 'fold'] = k\ndf.to_csv('folds.csv')")
+    assert report["audits"] and scripts.alarms(report) == []
+
+
+def test_folds_that_are_meant_to_go_forward_warn_on_a_panel_in_the_order_of_its_stores(cli):
+    panel(24, 60).sort_values(["store", "date"]).to_csv("panel.csv", index=False)
+    code = "df = pd.read_csv('panel.csv')\ncross_val_score(Ridge(), df[['x0']], df.y, cv=TimeSeriesSplit(5))"
+    assert ("future-in-training", "warning") in scripts.alarms(scripts.check(cli, code))
+
+
+def test_a_walk_over_a_range_of_dates(cli):
+    code = """df = pd.read_csv("walk.csv", parse_dates=["date"])
+for cut in pd.date_range("2020-08-01", periods=3, freq="MS"):
+    past, coming = df[df.date < cut], df[df.date.between(cut, cut + pd.DateOffset(months=2))]
+    Ridge().fit(past[["x0"]], past.y).score(coming[["x0"]], coming.y)"""
+    assert scripts.check(cli, code)["verdict"] == "passed"
+
+
+def test_a_sound_project_passes_though_its_helper_alone_has_no_table(cli):
+    scripts.write(
+        f"def train(X_train, y_train, X_test, y_test):\n    {FIT.strip().replace(chr(10), '; ')}", "helper.py"
+    )
+    code = f"df = pd.read_csv('plain.csv')\nX, y = df.drop(columns='y'), df.y\n{HOLD_OUT}\n"
+    scripts.write(f"from helper import train\n{code}train(X_train, y_train, X_test, y_test)")
+    assert cli("check").out.startswith("No fault found")
+
+
+def test_a_path_that_leads_to_two_tables_is_said(cli):
+    Path("src").mkdir()
+    scripts.visits().to_csv("src/visits.csv", index=False)
+    assert "If visits.csv is meant, name it." in cli("check", scripts.write(READ + FOLDS, "src/train.py")).out
+
+
 def test_a_declared_column_need_not_be_in_every_scripts_table(cli):
     scripts.write(READ + FOLDS)
     scripts.write(f"df = pd.read_csv('plain.csv')\nX, y = df.drop(columns='y'), df.y\n{FOLDS}", "other.py")

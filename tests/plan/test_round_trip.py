@@ -48,6 +48,12 @@ CLASSES = {
     "hidden groups": "df = pd.read_csv('nameless.csv')\nX, y = df.drop(columns='y'), df.y\n" + HOLD_OUT + FIT,
     "a leak, in folds": LEAK + FOLDS,
     "a leak, in a hold-out": LEAK + HOLD_OUT + FIT,
+    "names that the script uses": READ + "groups, cv = df.groupby('ward'), KFold(3)\n" + FOLDS
+    + "\nprint(groups.size(), cv.n_splits)\nassert cv.n_splits == 3",
+    "a helper that gets other rows too": "def score(X, y):\n"
+    "    return cross_val_score(GaussianNB(), X, y, cv=shuffled)\n"
+    + READ + "score(X, y), score(X[X.b > -1], y[X.b > -1])",
+    "a leak, behind a scaler": LEAK + "X = StandardScaler().fit_transform(X)\n" + FOLDS,
     "a leak, in a loop": LEAK + LOOP,
 }  # fmt: skip
 NUMBERS = {
@@ -118,3 +124,19 @@ def test_a_hold_out_gets_a_hold_out_of_its_size(cli, name):
 def test_a_sound_hold_out_stays_when_a_column_has_to_go(cli):
     paste = scripts.check(cli, CASES["a leak, in a hold-out"])["audits"][0]["recommendation"]["paste"]
     assert "train_test_split(X.drop(columns=['refund']), y, test_size=0.25, random_state=0)" in paste
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        LEAK + "train, test = train_test_split(df, random_state=0)\nnames = ['x0', 'refund']\n"
+        "GaussianNB().fit(train[names], train.y).score(test[names], test.y)",
+        READ
+        + "for ward in ('east', 'west'):\n    train, test = df[df.ward != ward], df[df.ward == ward]\n    "
+        + FIT_PARTS.strip(),
+    ],
+)
+def test_no_line_is_replaced_where_that_would_break_the_script(cli, code):
+    report = scripts.check(cli, code)
+    advice = report["audits"][0]["recommendation"]
+    assert scripts.alarms(report) and not (advice["paste"] or "").startswith("# In place")

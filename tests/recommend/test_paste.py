@@ -232,7 +232,7 @@ def test_a_split_by_hand_is_offered_cross_validation_on_all_rows(cli, parts):
     (visits := scripts.patients().sample(frac=1, random_state=0)).to_csv("patients.csv", index=False)
     paste = scripts.run(cli, READ + parts)["audits"][0]["recommendation"]["paste"]
     names = pasted(f"{Path('train.py').read_text()}\n{paste}")
-    assert paste.startswith("# Add this after line") and len(names["scores"]) == 5
+    assert paste.startswith("# Add this after line") and len(names["scores"]) == 3
     assert keeps_whole(names["cv"].split(visits, visits.y, names["groups"]), visits.patient)
 
 

@@ -20,4 +20,5 @@ def time_severity(facts: Facts, time: TimeAxis) -> Severity:
     """Group folds over a panel answer a fair question, so a guess at the other one is only a note."""
     if time.declared:
         return "error"
-    return "note" if time.is_guess and facts.holds_out_entities and not facts.goes_forward else "warning"
+    is_about_time = facts.goes_forward or facts.folds.is_forward_by_row
+    return "note" if time.is_guess and facts.holds_out_entities and not is_about_time else "warning"

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import islice
 
 from cvaudit.checks.data import NO_TARGET, Results
@@ -36,6 +37,7 @@ def check(facts: Facts) -> Results:
     if not facts.features_known:
         yield NotChecked("It is not known which columns of the split table the model gets.")
         return
+    yield from _behind_stand_ins(facts)
     sample = data.once(sample_features)
     if not sample.names and not sample.others.names:
         yield NotApplicable("There are no features.")
@@ -49,6 +51,22 @@ def check(facts: Facts) -> Results:
     for found in data.once(_leaks, facts.structure):
         alike.setdefault((found.kind, found.target), []).append(found)
     yield from (_finding(data, group) for group in alike.values())
+
+
+def _behind_stand_ins(facts: Facts) -> Results:
+    """What is computed from a leak is most likely one too, but only its own values could show that."""
+    if (data := facts.data).stand_ins:
+        for leak in data.once(_leaks_of_stand_ins, facts.structure)[:1]:
+            reason = f"A feature is computed from {leak.columns[0]}, which gives the target away."
+            yield NotChecked(f"{reason} Use cvaudit run to see whether it does too.", hides_a_fault=True)
+
+
+def _leaks_of_stand_ins(data: Dataset, structure: Structure) -> list[TargetLeak]:
+    sources = replace(data, features=sorted(data.stand_ins & {*data.features}), stand_ins=frozenset())
+    sample = sample_features(sources)
+    return (
+        list(single_features(sample, label_of(data, 0, sample.rows), structure)) if sources.features else []
+    )
 
 
 def _leaks(data: Dataset, structure: Structure) -> list[TargetLeak]:

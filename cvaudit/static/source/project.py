@@ -217,13 +217,11 @@ class Project:
         return None
 
     @_question
-    def file_at(self, written: str, entry: str) -> str | None:
-        """Like `named_file`, but all of the path must be right."""
-        for folder in (*self._folders_around(entry), os.getcwd()):
-            path = os.path.normpath(os.path.join(folder, written.replace("\\", "/")))
-            if os.path.isfile(path) and self._holds(path):
-                return path
-        return None
+    def files_at(self, written: str, entry: str) -> list[str]:
+        """Return what the whole of a path leads to from each folder, the script's own first."""
+        folders = (*self._folders_around(entry), os.getcwd())
+        paths = (os.path.normpath(os.path.join(folder, written.replace("\\", "/"))) for folder in folders)
+        return [path for path in dict.fromkeys(paths) if os.path.isfile(path) and self._holds(path)]
 
     @_question
     def files_like(self, name: str) -> list[str]:

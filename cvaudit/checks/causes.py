@@ -93,7 +93,7 @@ class Causes:
         """Keep whichever says more of a finding in the code and those on the data of the same cause."""
         twins = [finding for finding in seen if self._is_one_cause(static, finding)]
         lesser = [twin for twin in twins if _is_trace(twin) or _is_a_search_seen_alone(static, twin)]
-        for twin in lesser:
+        for twin in (*lesser, *(finding for finding in seen if self._makes_its_column(static, finding))):
             fates[id(twin)] = NotApplicable(f"Covered by the finding at {static.locations[0]}.", twin.rule)
         if len(twins) == 1 and not lesser:
             better = twin = twins[0]
@@ -105,6 +105,15 @@ class Causes:
                 better = replace(better, severity=static.severity, message=static.message)
             fates[id(twin)] = better
         return len(lesser) < len(twins)
+
+    def _makes_its_column(self, static: Finding, seen: Finding) -> bool:
+        """Whether a leaking step in the code assigns a feature that the values show to leak."""
+        if static.rule == seen.rule or not (static.taints_features and seen.subject.kind == "feature"):
+            return False
+        at, code = static.locations[0], self._source(static.path)
+        targets = getattr(code and code.statement(at.line, at.cell), "targets", ())
+        names = (getattr(getattr(target, "slice", None), "value", None) for target in targets)
+        return RANK[static.severity] >= RANK[seen.severity] and any(name in seen.columns for name in names)
 
     def _beside_code(
         self, audit: Audit, fates: dict[int, Finding | NotApplicable], in_code: list[Finding]

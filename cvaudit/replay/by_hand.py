@@ -38,7 +38,7 @@ def held_by_hand(uses: list[Use], scored: Step, carrier: Carrier) -> Held | None
     if not (isinstance(train, Frame) and isinstance(test, Frame) and len(train) and len(test)):
         return None
     is_one_table = train.origin is test.origin
-    if is_one_table and np.isin(test.rows, train.rows).any():
+    if np.isin(test.rows, train.rows).any() if is_one_table else train.context.equals(test.context):
         return None  # the linter says what that means
     trained = carrier.result(fit.y)
     if truth is None:
@@ -65,10 +65,12 @@ def _around_unknown_steps(uses: list[Use], steps: list[Step], carrier: Carrier) 
 
 def _last_known(step: Step, carrier: Carrier) -> Frame | None:
     """Return the rows that a step's result was made from, if it was made from no others."""
+    if isinstance(known := carrier.result(step), Frame):
+        return known
     lost = [each for each in step.history() if isinstance(carrier.result(each), Failure)]
-    inputs = carrier.result([given for each in lost for given in each.inputs] or [step])
-    known = [rows for rows in inputs if isinstance(rows, Frame)]
-    return known[0] if known and all(rows.has_rows_of(known[0]) for rows in known) else None
+    inputs = carrier.result([given for each in lost for given in each.inputs])
+    frames = [rows for rows in inputs if isinstance(rows, Frame)]
+    return frames[0] if frames and all(rows.has_rows_of(frames[0]) for rows in frames) else None
 
 
 def _held(

@@ -21,7 +21,7 @@ def side_by_side(work: Operation, parts: list[Any]) -> Frame:
         raise next((each for each in parts if isinstance(each, Failure)), work.fail())
     first = frames[0]
     tables = [each.table.set_axis(first.values.index) if each.is_array else each.table for each in frames]
-    table = pd.concat(tables, axis=1)
+    table = pd.concat(tables, axis=1, join=work.plain(work.options.get("join", "outer")))
     table = table.loc[:, ~table.columns.duplicated()]
     doubts = {name: n for each in reversed(frames) for name, n in each.column_doubts.items() if n}
     if table.index.equals(first.values.index):

@@ -82,6 +82,11 @@ def test_structure_can_be_declared_or_dismissed(cli):
             f"X, y = df.drop(columns='high'), df.high\n{HOLD_OUT}{FIT}",
             ["target-leak"],
         ),
+        (
+            f"{READ}df['rate'] = df.groupby('patient').y.transform('mean')\n"
+            "cross_val_score(GaussianNB(), df[['a', 'rate']], y, cv=GroupKFold(5), groups=df.patient)",
+            ["fit-outside-folds"],
+        ),
     ],
 )
 def test_one_cause_gives_one_finding(cli, code, rules):
@@ -121,7 +126,8 @@ def test_batches_that_are_made_after_a_clean_cut_do_not_hide_it(cli):
     code = """df = pd.read_csv("walk.csv").iloc[::-1]
 early, late = df[["y"]][:300], df[["y"]][300:]
 model = keras.Sequential().fit(TimeseriesGenerator(early.values, early.values, length=5))
-(late.y - model.predict(batches(late))).abs().mean()"""
+late["guess"] = model.predict(batches(late))
+mean_absolute_error(late.y, late.guess)"""
     assert scripts.alarms(scripts.check(cli, code)) == [("future-in-training", "warning")]
     assert scripts.check(cli, code.replace("early.values", "df.values"))["audits"] == []
 
@@ -136,6 +142,12 @@ forecast = ARIMA(df.y[:300]).fit().forecast(100)
 (np.sign(np.diff(forecast)) == np.sign(np.diff(df.y[300:]))).mean()"""
     report = scripts.check(cli, code)
     assert (report["verdict"], len(report["audits"])) == ("passed", 2)
+
+
+def test_a_training_score_is_no_hold_out_though_each_side_is_joined_anew(cli):
+    code = "df = pd.read_csv('plain.csv')\nX, more = df[['x0']][:400], df[['x1']]\n"
+    code += "GaussianNB().fit(X.join(more), df.y[:400]).score(X.join(more), df.y[:400])"
+    assert scripts.check(cli, code)["audits"] == []
 
 
 def test_a_table_that_is_copied_row_by_row(cli):

@@ -41,6 +41,7 @@ for column in df.select_dtypes("number").columns.drop("y"):
     "one row a group": "df = df.groupby('patient').agg({'a': 'mean', 'b': 'max', 'y': 'first'})",
     "groups that are large": "df = df[df.groupby('patient')['a'].transform('count') == 10]",
     "concat": "df = pd.concat([df[df.y == 1], df[df.y == 0].sample(200, random_state=0)], ignore_index=True)",
+    "an inner concat": "df = pd.concat([df[['a', 'y']], df[['b', 'c']].dropna()], axis=1, join='inner')",
     "a merge": "df = df.merge(pd.read_csv('wards.csv'), on='ward')",
     "a class that is left out": "df['kind'] = df.ward.map({'east': 0, 'west': 1})\ndf = df[df.kind.notna()]",
     "numbered classes": """

@@ -66,6 +66,8 @@ def _despite_a_split(facts: CodeFacts) -> Iterator[Finding]:
         model, held = spell(training.model, "The model"), spell(evaluation.sample.node, "the held-out part")
         rest = spell(side.split.parts[0], "") if side.split and side.split.parts else ""
         fix = f"Fit on {rest or 'the training part'} only. Refit on all rows after the scoring, if at all."
+        if side.is_by_range and any(each.is_by_range for each in sides_of(training.sample.rows)):
+            fix = "The two ranges overlap. Let the held-out one start where the training one ends."
         if _is_from_another_split(training, evaluation):
             fix = "Make the second split from the training part of the first, not from the whole table."
         if is_carried_over:

@@ -55,6 +55,8 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
     if folds.traits and not folds.traits.get("groups") and entity.declared and not folds.is_fixed:
         resolved = f"{folds.given_as} resolves to {folds.name}, which" if folds.given_as else folds.name
         message += f" {resolved} ignores groups."
+    elif folds.traits.get("groups") and folds.watched and entity.declared and not entity.respelled:
+        message += " The splitter gets other groups, or these in another order than the rows."
     where = "in one part" if folds.is_fixed else "on one side"
     fix = f"Keep each {entity.name} {where}, so that the score holds for unseen {plural(entity.name)}."
     if entity.respelled:
@@ -62,10 +64,9 @@ def _overlap(facts: Facts, entity: Entity, inner: Entity | None) -> Finding:
         message += " which hides this from a group splitter."
         fix = f"Clean the ids first. {fix}"
     if inner:
-        message += (
-            f" Holding out {inner.name} is not enough: one {entity.name} has several, and they are alike."
-        )
-        fix = FORWARD_OVER_KNOWN if facts.goes_forward else f"Group by {entity.name} instead of {inner.name}."
+        held = "the given groups" if inner.name == "group" else inner.name
+        message += f" Holding out {held} is not enough: one {entity.name} has several, and they are alike."
+        fix = FORWARD_OVER_KNOWN if facts.goes_forward else f"Group by {entity.name} instead of {held}."
     elif entity.like_test:
         message += f" The test rows have new {plural(entity.name)}."
     elif not entity.declared:

@@ -10,7 +10,7 @@ from cvaudit.options import Keep
 from cvaudit.progress import progress
 from cvaudit.report import Report
 from cvaudit.workflows.following import NO_TABLE, Follower
-from cvaudit.workflows.linking import Linted, Results
+from cvaudit.workflows.linking import Linted, Results, is_within, judged_elsewhere
 
 
 def with_data(
@@ -29,8 +29,10 @@ def with_data(
         for audit in each.audits
         if path in wanted or os.path.abspath(audit.path) in wanted
     ]
+    callers = [path for path, each in followed.items() if each.audits or (each.gaps and path in wanted)]
+    called = judged_elsewhere(results, callers)
     gaps = {
-        results[path].outcome.path: _gaps(path, followed, results, wanted)
+        results[path].outcome.path: _gaps(path, followed[path], called[path])
         for path in scripts
         if path in wanted
     }
@@ -70,21 +72,12 @@ def _followed(path: str, linted: Linted, follower: Follower, keep: Keep) -> Foll
     return followed
 
 
-def _gaps(path: str, followed: dict[str, Followed], results: Results, wanted: set[str]) -> list[NotChecked]:
+def _gaps(path: str, followed: Followed, called: set[tuple[int, int]]) -> list[NotChecked]:
     """A helper's function has its real rows, or its real gap, where another script calls it."""
-    callers = [other for other, each in followed.items() if other in wanted or each.audits]
-    called = {
-        range(first, last + 1)
-        for other in (callers if followed[path].gaps else ())
-        for where, first, last in results[other].followed - results[path].run
-        if os.path.abspath(where) == path and (followed[other].audits or followed[other].gaps)
-    }
     gaps = (
         gap
-        for gap, split in followed[path].gaps
-        if gap.crashed
-        or os.path.abspath(split.path) != path
-        or not any(split.line in each for each in called)
+        for gap, split in followed.gaps
+        if gap.crashed or os.path.abspath(split.path) != path or not is_within(split.line, called)
     )
     return list(dict.fromkeys(gaps))
 

@@ -77,7 +77,7 @@ def chains(results: Results) -> Iterator[list[str]]:
         for saved in sorted(linted.saves):
             saves.setdefault(plain_name(saved), []).append((saved, path))
     savers: dict[str, list[str]] = {}
-    called = _judged_elsewhere(results)
+    called = judged_elsewhere(results, results)
 
     def before(path: str, chain: list[str], pending: set[str]) -> None:
         # A module's callers make those reads too, and with the real paths.
@@ -128,14 +128,14 @@ def with_chain(results: Results, alone: Results, chain: list[str], joint: Outcom
 
 def once_each(results: Results, wanted: Iterable[str]) -> list[Outcome]:
     """Return the outcomes of the wanted files, and of any other whose findings pass through one of them."""
-    named, elsewhere = set(wanted), _judged_elsewhere(results)
+    named, elsewhere = set(wanted), judged_elsewhere(results, results)
     homes: dict[object, tuple[str, Finding, bool]] = {}
     outcomes: dict[str, Outcome] = {}
     for path, (outcome, *_) in results.items():
         shared = []
         for finding in (*outcome.findings, *outcome.dismissed):
             places = [(os.path.abspath(each.path), each.line) for each in finding.locations]
-            if all(where == path and _is_within(line, elsewhere[path]) for where, line in places):
+            if all(where == path and is_within(line, elsewhere[path]) for where, line in places):
                 continue
             if path in named or any(where in named for where, _ in places):
                 home = places[0][0] if places[0][0] in named and places[0][0] in results else path
@@ -146,7 +146,7 @@ def once_each(results: Results, wanted: Iterable[str]) -> list[Outcome]:
         gaps = [
             gap
             for gap in outcome.not_checked
-            if not (gap.location and _is_within(gap.location.line, elsewhere[path]))
+            if not (gap.location and is_within(gap.location.line, elsewhere[path]))
         ]
         outcomes[path] = replace(
             outcome,
@@ -160,16 +160,16 @@ def once_each(results: Results, wanted: Iterable[str]) -> list[Outcome]:
     return [each for path, each in outcomes.items() if path in named or each.findings or each.dismissed]
 
 
-def _judged_elsewhere(results: Results) -> dict[str, set[tuple[int, int]]]:
+def judged_elsewhere(results: Results, callers: Iterable[str]) -> dict[str, set[tuple[int, int]]]:
     """Return the functions of each file that only other files call. There they have their real arguments."""
     functions: dict[str, set[tuple[int, int]]] = defaultdict(set)
-    for linted in results.values():
-        for path, first, last in linted.followed:
+    for caller in callers:
+        for path, first, last in results[caller].followed:
             functions[os.path.abspath(path)].add((first, last))
     for path, linted in results.items():
         functions[path] -= {(first, last) for _, first, last in linted.run}
     return functions
 
 
-def _is_within(line: int, functions: set[tuple[int, int]]) -> bool:
+def is_within(line: int, functions: set[tuple[int, int]]) -> bool:
     return any(first <= line <= last for first, last in functions)
